@@ -1,0 +1,24 @@
+set(generated ${CMAKE_CURRENT_BINARY_DIR})
+
+# Runs protoc on <stem>.proto and appends the source that it writes to the list <sources>.
+function(generate sources stem suffix)
+  set(source ${generated}/${stem}.${suffix}.cc)
+  file(GLOB_RECURSE protos ${CMAKE_CURRENT_SOURCE_DIR}/*.proto)
+  add_custom_command(
+    OUTPUT ${source} ${generated}/${stem}.${suffix}.h
+    COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN} ${stem}.proto
+    DEPENDS ${protos})
+  set(${sources} ${${sources}} ${source} PARENT_SCOPE)
+endfunction()
+
+foreach(stem v1/model v1/feed v1/export v1/service tb/event tb/hparams)
+  generate(messages trackd/${stem} pb --cpp_out=${generated})
+endforeach()
+add_library(trackd_messages STATIC ${messages})
+target_include_directories(trackd_messages SYSTEM PUBLIC ${generated})
+target_link_libraries(trackd_messages PUBLIC protobuf::libprotobuf)
+
+generate(stubs trackd/v1/service grpc.pb --grpc_out=${generated}
+  --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
+add_library(trackd_stubs STATIC ${stubs})
+target_link_libraries(trackd_stubs PUBLIC trackd_messages gRPC::grpc++)

@@ -1,0 +1,13 @@
+// Settings that both ends of a connection must agree on.
+#pragma once
+
+namespace trackd {
+
+inline constexpr int kMaxRequestBytes = 16 << 20;
+
+// A client pings a quiet connection this often during a call, to notice a server that vanished. The
+// server must allow that, or it closes the connection.
+inline constexpr int kClientPingMillis = 10'000;
+inline constexpr int kShortestPingAllowedMillis = kClientPingMillis / 2;
+
+}  // namespace trackd
