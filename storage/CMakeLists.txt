@@ -1,0 +1,36 @@
+# All that a training process loads of storage/.
+trackd_library(trackd_base
+  SOURCES base/address.cc base/crc32c.cc base/file.cc base/id.cc base/names.cc base/text.cc
+  PUBLIC absl::status absl::statusor fmt::fmt Threads::Threads
+  PRIVATE PkgConfig::isal)
+
+trackd_library(trackd_log SOURCES base/log.cc PRIVATE trackd_base spdlog::spdlog)
+
+trackd_library(trackd_planes SOURCES base/planes.cc PUBLIC trackd_base PRIVATE PkgConfig::zstd)
+target_compile_options(trackd_planes PRIVATE $<$<CONFIG:Release>:-O3>)
+
+trackd_library(trackd_blobs
+  SOURCES blobs/chunk_codec.cc blobs/chunker.cc blobs/digest.cc blobs/disk_pack_store.cc
+          blobs/pack.cc blobs/tree.cc
+  PUBLIC trackd_base trackd_messages
+  PRIVATE trackd_planes OpenSSL::Crypto)
+
+trackd_library(trackd_series
+  SOURCES series/attempts.cc series/batch.cc series/block.cc series/columns.cc series/reduce.cc
+          series/timeline.cc
+  PUBLIC trackd_base trackd_messages
+  PRIVATE trackd_planes)
+
+trackd_library(trackd_logdir
+  SOURCES logdir/event_encoder.cc logdir/event_index.cc logdir/event_values.cc
+          logdir/experiment_export.cc logdir/export_folder.cc logdir/exporter.cc logdir/feed.cc
+          logdir/layout.cc logdir/published_files.cc logdir/record.cc
+  PUBLIC trackd_series
+  PRIVATE trackd_blobs)
+
+trackd_library(trackd_metadata
+  SOURCES metadata/checkpoints.cc metadata/chunks.cc metadata/experiments.cc metadata/jobs.cc
+          metadata/log_files.cc metadata/points.cc metadata/series.cc metadata/sources.cc
+          metadata/sqlite_connection.cc metadata/sqlite_database.cc
+  PUBLIC trackd_blobs trackd_series
+  PRIVATE SQLite::SQLite3)

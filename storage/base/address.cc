@@ -1,0 +1,34 @@
+#include "storage/base/address.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "storage/base/text.h"
+
+namespace trackd {
+namespace {
+
+bool IsHost(std::string_view host) {
+  const bool bracketed = host.starts_with('[') && host.ends_with(']');
+  if (bracketed) host = host.substr(1, host.size() - 2);
+  const std::string_view marks = bracketed ? ":.%" : ".-_";
+  return !host.empty() && std::ranges::all_of(host, [&](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+           marks.find(c) != std::string_view::npos;
+  });
+}
+
+}  // namespace
+
+Status CheckAddress(std::string_view what, std::string_view address) {
+  if (address.starts_with("unix:") && address != "unix:") return OkStatus();
+  const size_t colon = address.rfind(':');
+  if (colon != std::string_view::npos && IsHost(address.substr(0, colon)) &&
+      ParseNumber<uint16_t>(address.substr(colon + 1))) {
+    return OkStatus();
+  }
+  return Invalid("{} is {}, which is no address; write HOST:PORT, such as {}, or unix:PATH", what,
+                 Quoted(address), kDefaultAddress);
+}
+
+}  // namespace trackd

@@ -1,0 +1,19 @@
+#include "storage/base/crc32c.h"
+
+#include <isa-l/crc.h>
+
+namespace trackd {
+
+uint32_t Crc32c(std::string_view bytes, uint32_t prefix_crc) {
+  constexpr size_t kLongestCall = 1U << 30;  // ISA-L takes an int.
+  uint32_t state = ~prefix_crc;
+  while (!bytes.empty()) {
+    const std::string_view piece = bytes.substr(0, kLongestCall);
+    auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(piece.data()));
+    state = crc32_iscsi(data, static_cast<int>(piece.size()), state);
+    bytes.remove_prefix(piece.size());
+  }
+  return ~state;
+}
+
+}  // namespace trackd

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace trackd {
+
+// The CRC-32C of `bytes` appended to data whose CRC-32C is `prefix_crc`.
+uint32_t Crc32c(std::string_view bytes, uint32_t prefix_crc = 0);
+
+}  // namespace trackd

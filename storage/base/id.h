@@ -1,0 +1,21 @@
+// Ids of experiments, writers and the like: 32 lower-case hex digits.
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+namespace trackd {
+
+// Safe to call in a forked child: it keeps no state.
+std::string RandomId();
+
+// The same id for the same parts, on any machine and in any release. Not cryptographic.
+std::string DerivedId(std::initializer_list<std::string_view> parts);
+
+bool IsId(std::string_view text);
+
+// The start of an id, as shown to people.
+inline std::string ShortId(std::string_view id) { return std::string(id.substr(0, 8)); }
+
+}  // namespace trackd

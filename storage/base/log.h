@@ -1,0 +1,11 @@
+// The server's log, on standard error. Thread-safe.
+#pragma once
+
+#include <string_view>
+
+namespace trackd {
+
+void LogInfo(std::string_view message);
+void LogWarning(std::string_view message);
+
+}  // namespace trackd

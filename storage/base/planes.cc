@@ -1,0 +1,131 @@
+#include "storage/base/planes.h"
+
+#include <zstd.h>
+
+#include <cstring>
+#include <memory>
+
+#include "storage/base/bytes.h"
+
+namespace trackd {
+namespace {
+
+enum class PlaneForm : uint8_t { kConstant = 0, kPlain = 1, kZstd = 2 };
+
+// Planes hold few repeats worth finding, so their search for matches is cut to a minimum.
+ZSTD_CCtx* Compressor(bool for_planes) {
+  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
+                                                                                  ZSTD_freeCCtx);
+  ZSTD_CCtx_reset(context.get(), ZSTD_reset_session_and_parameters);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
+  if (for_planes) {
+    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_minMatch, 7);
+    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_hashLog, 6);
+  }
+  return context.get();
+}
+
+ZSTD_DCtx* Decompressor() {
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
+                                                                                  ZSTD_freeDCtx);
+  return context.get();
+}
+
+void PutPlane(std::string_view plane, bool one_of_several, std::string& out) {
+  if (plane.substr(1) == plane.substr(0, plane.size() - 1)) {
+    Put(out, PlaneForm::kConstant);
+    out += plane.front();
+    return;
+  }
+  thread_local std::string packed;
+  packed.resize(std::max(packed.size(), ZSTD_compressBound(plane.size())));
+  const size_t size = ZSTD_compress2(Compressor(one_of_several), packed.data(), packed.size(),
+                                     plane.data(), plane.size());
+  const bool smaller = ZSTD_isError(size) == 0 && size < plane.size();
+  Put(out, smaller ? PlaneForm::kZstd : PlaneForm::kPlain);
+  out += smaller ? std::string_view(packed.data(), size) : plane;
+}
+
+bool GetPlane(ByteReader& reader, char* plane, size_t size) {
+  switch (reader.Get<PlaneForm>()) {
+    case PlaneForm::kConstant:
+      std::memset(plane, reader.Get<char>(), size);
+      return reader.ok();
+    case PlaneForm::kPlain:
+      return reader.Take(size).copy(plane, size) == size;
+    case PlaneForm::kZstd: {
+      // An error code is a huge size, which Take refuses.
+      const std::string_view frame =
+          reader.Take(ZSTD_findFrameCompressedSize(reader.rest().data(), reader.rest().size()));
+      return ZSTD_decompressDCtx(Decompressor(), plane, size, frame.data(), frame.size()) == size;
+    }
+  }
+  return false;
+}
+
+// With the width a constant, the compiler vectorises these loops.
+template <size_t kWidth>
+void Transpose(bool split, const char* __restrict from, char* __restrict to, size_t count) {
+  if (split) {
+    for (size_t i = 0; i < count; ++i) {
+      for (size_t k = 0; k < kWidth; ++k) to[k * count + i] = from[i * kWidth + k];
+    }
+  } else {
+    for (size_t i = 0; i < count; ++i) {
+      for (size_t k = 0; k < kWidth; ++k) to[i * kWidth + k] = from[k * count + i];
+    }
+  }
+}
+
+using Transposer = void (*)(bool split, const char* from, char* to, size_t count);
+
+Transposer TransposerFor(size_t width) {
+  switch (width) {
+    case 1:
+      return Transpose<1>;
+    case 2:
+      return Transpose<2>;
+    case 4:
+      return Transpose<4>;
+    case 8:
+      return Transpose<8>;
+    default:
+      return nullptr;
+  }
+}
+
+char* Scratch(size_t size) {
+  thread_local std::string scratch;
+  scratch.resize(std::max(scratch.size(), size));
+  return scratch.data();
+}
+
+}  // namespace
+
+void CompressPlanes(std::string_view bytes, size_t width, std::string& out) {
+  const size_t count = bytes.size() / width;
+  char* planes = Scratch(bytes.size());
+  TransposerFor(width)(true, bytes.data(), planes, count);
+  for (size_t k = 0; k < width && count > 0; ++k) {
+    PutPlane({planes + k * count, count}, width > 1, out);
+  }
+  out += bytes.substr(count * width);
+}
+
+Status DecompressPlanes(std::string_view& input, size_t width, char* out, size_t size) {
+  const Transposer transpose = TransposerFor(width);
+  if (transpose == nullptr) return Damaged("compressed data has an unknown width of {}", width);
+  const size_t count = size / width;
+  char* planes = Scratch(size);
+  ByteReader reader(input);
+  for (size_t k = 0; k < width && count > 0; ++k) {
+    if (!GetPlane(reader, planes + k * count, count)) return Damaged("compressed data is damaged");
+  }
+  transpose(false, planes, out, count);
+  reader.Take(size % width).copy(out + count * width, size % width);
+  if (!reader.ok()) return Damaged("compressed data is cut short");
+  input = reader.rest();
+  return OkStatus();
+}
+
+}  // namespace trackd

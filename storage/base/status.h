@@ -1,0 +1,69 @@
+// Errors as values: constructors that format their message, and macros that pass errors up.
+#pragma once
+
+#include <absl/status/status.h>
+#include <absl/status/statusor.h>
+#include <fmt/core.h>
+
+#include <string>
+#include <utility>
+
+namespace trackd {
+
+using absl::OkStatus;
+using absl::Status;
+using absl::StatusCode;
+using absl::StatusOr;
+
+template <typename... Args>
+Status Error(StatusCode code, fmt::format_string<Args...> format, Args&&... args) {
+  return {code, fmt::format(format, std::forward<Args>(args)...)};
+}
+
+// The input is wrong, and trying again will not help.
+template <typename... Args>
+Status Invalid(fmt::format_string<Args...> format, Args&&... args) {
+  return Error(StatusCode::kInvalidArgument, format, std::forward<Args>(args)...);
+}
+
+template <typename... Args>
+Status NotFound(fmt::format_string<Args...> format, Args&&... args) {
+  return Error(StatusCode::kNotFound, format, std::forward<Args>(args)...);
+}
+
+// Stored or transmitted bytes are not what was written.
+template <typename... Args>
+Status Damaged(fmt::format_string<Args...> format, Args&&... args) {
+  return Error(StatusCode::kDataLoss, format, std::forward<Args>(args)...);
+}
+
+inline std::string Message(const Status& status) { return std::string(status.message()); }
+
+// The refusal for anything on disk whose format is of a later release.
+inline Status NewerFormat(std::string_view what, int64_t found, int64_t known) {
+  return Error(StatusCode::kFailedPrecondition,
+               "{} has format version {}, but this trackd reads up to {}; upgrade trackd", what,
+               found, known);
+}
+
+}  // namespace trackd
+
+#define RETURN_IF_ERROR(expression)                               \
+  do {                                                            \
+    if (::trackd::Status failure = (expression); !failure.ok()) { \
+      return failure;                                             \
+    }                                                             \
+  } while (false)
+
+#define TRACKD_JOIN_TOKENS(a, b) a##b
+#define TRACKD_JOIN(a, b) TRACKD_JOIN_TOKENS(a, b)
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
+#define TRACKD_ASSIGN_OR_RETURN(result, target, ...)   \
+  auto result = (__VA_ARGS__);                         \
+  if (!result.ok()) return std::move(result).status(); \
+  target = *std::move(result)
+// NOLINTEND(bugprone-macro-parentheses)
+
+#define ASSIGN_OR_RETURN(target, ...) \
+  TRACKD_ASSIGN_OR_RETURN(TRACKD_JOIN(result_, __COUNTER__), target, __VA_ARGS__)

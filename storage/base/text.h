@@ -1,0 +1,51 @@
+// Checks and conversions for text that users supply.
+#pragma once
+
+#include <charconv>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace trackd {
+
+bool IsUtf8(std::string_view text);
+
+// Replaces each byte that is not part of valid UTF-8 by %XX.
+std::string ToUtf8(std::string_view bytes);
+
+// At most `size` bytes from the start of UTF-8 text, cut between characters.
+std::string_view Utf8Prefix(std::string_view text, size_t size);
+
+// Safe for a terminal or a log: control characters and invalid bytes become \xNN.
+std::string Printable(std::string_view bytes);
+
+// Printable, in quotes, and shortened if long: for naming something in a message.
+std::string Quoted(std::string_view bytes);
+
+std::string Hex(std::string_view bytes);
+
+// "512 B", "1.5 MiB".
+std::string HumanSize(int64_t bytes);
+
+// One argument of a command that the user may paste into a shell.
+std::string ShellQuoted(std::string_view word);
+
+// A whole such command.
+std::string ShellCommand(const std::vector<std::string>& words);
+
+// Keeps empty pieces. The views point into `text`.
+std::vector<std::string_view> Split(std::string_view text, char separator);
+
+// The number that makes up the whole of `text`.
+template <typename T>
+std::optional<T> ParseNumber(std::string_view text) {
+  T value{};
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  if (error != std::errc() || stop != end) return std::nullopt;
+  return value;
+}
+
+}  // namespace trackd

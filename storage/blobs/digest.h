@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "storage/base/status.h"
+
+namespace trackd {
+
+// The SHA-256 of some content.
+class Digest {
+ public:
+  static constexpr size_t kSize = 32;
+
+  static Digest Of(std::string_view content);
+  // InvalidArgument unless `bytes` has the size of a digest.
+  static StatusOr<Digest> FromBytes(std::string_view bytes);
+
+  const std::string& bytes() const { return bytes_; }
+  std::string hex() const;
+
+  auto operator<=>(const Digest&) const = default;
+
+ private:
+  explicit Digest(std::string bytes) : bytes_(std::move(bytes)) {}
+
+  std::string bytes_;
+};
+
+}  // namespace trackd

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "storage/base/file.h"
+#include "storage/base/status.h"
+
+namespace trackd {
+
+// Where packs are kept. Names are ids. Thread-safe.
+class PackStore {
+ public:
+  virtual ~PackStore() = default;
+
+  // Stores the whole pack or nothing; durable once OK is returned.
+  virtual Status Put(std::string_view name, std::string_view bytes) = 0;
+
+  // Returns exactly `size` bytes. DataLoss: the pack is missing or shorter.
+  virtual StatusOr<std::string> Read(std::string_view name, int64_t offset, size_t size) = 0;
+};
+
+// Keeps packs as files below `folder`, which it creates.
+StatusOr<std::unique_ptr<PackStore>> OpenDiskPackStore(const Path& folder);
+
+}  // namespace trackd

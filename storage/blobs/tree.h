@@ -1,0 +1,14 @@
+#pragma once
+
+#include "storage/base/status.h"
+#include "trackd/v1/model.pb.h"
+
+namespace trackd {
+
+// Succeeds only if laying out the tree in a folder cannot reach outside it or write one path twice.
+// Otherwise InvalidArgument, naming the path.
+StatusOr<v1::Tree> ParseTree(const std::string& serialized);
+
+int64_t SizeOf(const v1::Blob& blob);
+
+}  // namespace trackd

@@ -1,0 +1,128 @@
+#include "storage/logdir/event_index.h"
+
+#include <cmath>
+
+#include "storage/base/names.h"
+#include "storage/base/text.h"
+#include "storage/blobs/digest.h"
+#include "storage/logdir/event_values.h"
+#include "storage/logdir/record.h"
+
+namespace trackd {
+namespace {
+
+constexpr size_t kMaxSkipped = 5;
+
+// One of these anywhere would replace the inferred HParams columns of all runs.
+constexpr std::string_view kHParamsExperimentTag = "_hparams_/experiment";
+
+class Indexer {
+ public:
+  void AddRecord(const Record& record, int64_t offset) {
+    offset_ = offset;
+    size_ = static_cast<int64_t>(record.size);
+    if (!ParseEvent(record.payload, event_)) return Skip(offset, "a record that is no event");
+    NoteTime();
+    if (event_.what_case() == tb::Event::kGraphDef) AddPoint(kGraphTag, std::nullopt);
+    if (event_.has_tagged_run_metadata())
+      AddPoint(event_.tagged_run_metadata().tag(), std::nullopt);
+    for (const tb::Value& value : event_.summary().value()) AddValue(value);
+  }
+
+  void Skip(int64_t offset, std::string what) {
+    if (index_.skipped.size() < kMaxSkipped) index_.skipped.push_back({offset, std::move(what)});
+  }
+
+  EventIndex& index() { return index_; }
+
+ private:
+  void NoteTime() {
+    // A time that is not finite would stop TensorBoard's default loader.
+    if (!std::isfinite(event_.wall_time())) event_.set_wall_time(index_.last_time);
+    const double time = event_.wall_time();
+    // TensorFlow rounds a header's time down to the second, to before the end of the previous file.
+    if (event_.what_case() == tb::Event::kFileVersion && time == std::floor(time)) return;
+    index_.last_time = std::max(index_.last_time, time);
+    if (!index_.first_time) index_.first_time = time;
+  }
+
+  void AddValue(const tb::Value& value) {
+    const std::string& tag = TagOf(value);
+    if (tag == kHParamsExperimentTag) return;
+    if (!IsSafeToShow(value)) return Skip(offset_, "a malformed value of " + Quoted(tag));
+    EventIndex::Series* series = AddPoint(tag, ScalarOf(value));
+    if (series != nullptr && series->metadata.empty() && value.has_metadata()) {
+      series->metadata = value.metadata().SerializeAsString();
+    }
+  }
+
+  EventIndex::Series* AddPoint(std::string_view tag, std::optional<double> scalar) {
+    auto& by_tag = scalar ? index_.scalars : index_.others;
+    auto found = by_tag.find(tag);
+    if (found == by_tag.end()) {
+      if (const Status valid = CheckTag("tag", tag); !valid.ok()) {
+        Skip(offset_, fmt::format("a value ({})", Message(valid)));
+        return nullptr;
+      }
+      found = by_tag.emplace(tag, EventIndex::Series()).first;
+    }
+    found->second.points.Add(event_.step(), event_.wall_time(), offset_ + size_,
+                             scalar.value_or(static_cast<double>(size_)));
+    return &found->second;
+  }
+
+  EventIndex index_;
+  tb::Event event_;
+  int64_t offset_ = 0;
+  int64_t size_ = 0;
+};
+
+}  // namespace
+
+EventIndex IndexEvents(std::string_view bytes, int64_t offset) {
+  Indexer indexer;
+  while (true) {
+    const Record record = FirstRecord(bytes);
+    size_t size = record.size;
+    if (record.state == Record::State::kIncomplete) {
+      indexer.index().parsed = offset;
+      indexer.index().parse_again_at = offset + static_cast<int64_t>(size);
+      return std::move(indexer.index());
+    }
+    if (record.state == Record::State::kWhole) {
+      indexer.AddRecord(record, offset);
+    } else {
+      size = DamageSize(bytes);
+      indexer.Skip(offset, fmt::format("{} damaged bytes", size));
+    }
+    bytes.remove_prefix(size);
+    offset += static_cast<int64_t>(size);
+  }
+}
+
+EventFileStart ExamineStart(std::string_view start) {
+  start = start.substr(0, kFingerprintBytes);
+  EventFileStart found;
+  tb::Event event;
+  for (size_t end = 0; found.fingerprint.empty();) {
+    const Record record = FirstRecord(start.substr(end));
+    if (record.state == Record::State::kIncomplete) {
+      if (start.size() == kFingerprintBytes) found.fingerprint = Digest::Of(start).bytes();
+      break;
+    }
+    if (record.state == Record::State::kDamaged) {
+      found.damaged = true;
+      end += DamageSize(start.substr(end));
+      continue;
+    }
+    const bool parsed = ParseEvent(record.payload, event);
+    if (parsed && end == 0) found.time = event.wall_time();
+    end += record.size;
+    if (!parsed || event.what_case() != tb::Event::kFileVersion) {
+      found.fingerprint = Digest::Of(start.substr(0, end)).bytes();
+    }
+  }
+  return found;
+}
+
+}  // namespace trackd

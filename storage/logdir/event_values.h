@@ -1,0 +1,30 @@
+// What the values in a TensorBoard event mean, and which of them are safe to show.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "trackd/tb/event.pb.h"
+
+namespace trackd {
+
+// The tag under which TensorBoard files a run's graph.
+inline constexpr std::string_view kGraphTag = "__run_graph__";
+
+// False if the payload of a record is no event.
+bool ParseEvent(std::string_view payload, tb::Event& event);
+
+const std::string& TagOf(const tb::Value& value);
+
+// The number, if the value belongs on the scalars tab.
+std::optional<double> ScalarOf(const tb::Value& value);
+
+// False for a value that would make TensorBoard fail for other runs too.
+bool IsSafeToShow(const tb::Value& value);
+
+// A copy of `event` with only what it holds for the series `tag`, which is not scalar. Fields
+// that trackd does not know are dropped.
+tb::Event IsolateValue(const tb::Event& event, std::string_view tag);
+
+}  // namespace trackd

@@ -1,0 +1,48 @@
+#include "storage/logdir/record.h"
+
+#include <bit>
+
+#include "storage/base/bytes.h"
+#include "storage/base/crc32c.h"
+
+namespace trackd {
+namespace {
+
+constexpr size_t kLengthBytes = 8;
+constexpr size_t kChecksumBytes = 4;
+constexpr size_t kHeaderBytes = kLengthBytes + kChecksumBytes;
+
+uint32_t Checksum(std::string_view bytes) { return std::rotr(Crc32c(bytes), 15) + 0xA282EAD8; }
+
+// Whether the first `size` bytes are followed by their checksum.
+bool ChecksOut(std::string_view bytes, size_t size) {
+  return Checksum(bytes.substr(0, size)) == Load<uint32_t>(&bytes[size]);
+}
+
+}  // namespace
+
+Record FirstRecord(std::string_view bytes) {
+  if (bytes.size() < kHeaderBytes) return {Record::State::kIncomplete, kHeaderBytes};
+  const auto length = Load<uint64_t>(bytes.data());
+  if (length > kMaxRecordBytes || !ChecksOut(bytes, kLengthBytes)) return {Record::State::kDamaged};
+  const size_t size = kHeaderBytes + length + kChecksumBytes;
+  if (bytes.size() < size) return {Record::State::kIncomplete, size};
+  if (!ChecksOut(bytes.substr(kHeaderBytes), length)) return {Record::State::kDamaged};
+  return {Record::State::kWhole, size, bytes.substr(kHeaderBytes, length)};
+}
+
+size_t DamageSize(std::string_view bytes) {
+  // Byte by byte, even after a sound length: a torn record's length covers its successors.
+  size_t size = 0;
+  while (FirstRecord(bytes.substr(size)).state == Record::State::kDamaged) ++size;
+  return size;
+}
+
+void AppendRecord(std::string_view payload, std::string& out) {
+  Put<uint64_t>(out, payload.size());
+  Put(out, Checksum(std::string_view(out).substr(out.size() - kLengthBytes)));
+  out += payload;
+  Put(out, Checksum(payload));
+}
+
+}  // namespace trackd

@@ -1,0 +1,145 @@
+// The interface behind which a SQL engine stands. The other headers in this folder hold all the
+// queries, written in the SQL that engines have in common, with parameters as ?1, ?2, ...
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <variant>
+#include <vector>
+
+#include "storage/base/status.h"
+
+namespace trackd {
+
+// Marks a parameter as bytes rather than text.
+struct Bytes {
+  std::string_view view;
+};
+
+// A parameter. It does not own text or bytes.
+class SqlValue {
+ public:
+  using Variant = std::variant<std::monostate, int64_t, double, std::string_view, Bytes>;
+
+  // NOLINTBEGIN(google-explicit-constructor): parameters are written as a plain list.
+  template <typename T>
+    requires std::is_integral_v<T> || std::is_enum_v<T>
+  SqlValue(T number) : value_(static_cast<int64_t>(number)) {}
+  // Must be finite: engines turn NaN into NULL. Store the bits of a user's value instead.
+  SqlValue(double number) : value_(number) {}
+  SqlValue(std::string_view text) : value_(text) {}
+  SqlValue(const std::string& text) : value_(std::string_view(text)) {}
+  SqlValue(Bytes bytes) : value_(bytes) {}
+  template <typename T>
+  SqlValue(const std::optional<T>& maybe) : value_(maybe ? SqlValue(*maybe).value_ : Variant()) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  const Variant& value() const { return value_; }
+
+ private:
+  Variant value_;
+};
+
+using SqlValues = std::initializer_list<SqlValue>;
+
+// One result row. Each call reads the next column; views last until the next row.
+class Row {
+ public:
+  virtual ~Row() = default;
+  virtual std::optional<int64_t> MaybeInt() = 0;
+  virtual double Real() = 0;
+  // Text or bytes. NULL reads as empty.
+  virtual std::string_view View() = 0;
+
+  int64_t Int() { return MaybeInt().value_or(0); }
+  int32_t Int32() { return static_cast<int32_t>(Int()); }
+  bool Bool() { return Int() != 0; }
+  std::string Text() { return std::string(View()); }
+};
+
+// Used by one thread at a time.
+class Transaction {
+ public:
+  virtual ~Transaction() = default;
+
+  // Calls `visit` for each row until it returns false or an error. It may run other queries.
+  virtual Status Scan(std::string_view sql, SqlValues values,
+                      absl::FunctionRef<StatusOr<bool>(Row&)> visit) = 0;
+
+  Status Execute(std::string_view sql, SqlValues values = {}) {
+    return Scan(sql, values, [](Row&) { return true; });
+  }
+
+  template <typename Parse, typename T = std::invoke_result_t<Parse, Row&>>
+  StatusOr<std::vector<T>> All(std::string_view sql, SqlValues values, Parse parse) {
+    std::vector<T> rows;
+    RETURN_IF_ERROR(Scan(sql, values, [&](Row& row) {
+      rows.push_back(parse(row));
+      return true;
+    }));
+    return rows;
+  }
+
+  template <typename Parse, typename T = std::invoke_result_t<Parse, Row&>>
+  StatusOr<std::optional<T>> First(std::string_view sql, SqlValues values, Parse parse) {
+    std::optional<T> first;
+    RETURN_IF_ERROR(Scan(sql, values, [&](Row& row) {
+      first = parse(row);
+      return false;
+    }));
+    return first;
+  }
+
+  // The first column of the first row, or 0 if there is none.
+  StatusOr<int64_t> Number(std::string_view sql, SqlValues values = {}) {
+    ASSIGN_OR_RETURN(const auto number, First(sql, values, [](Row& row) { return row.Int(); }));
+    return number.value_or(0);
+  }
+};
+
+// Thread-safe.
+class Database {
+ public:
+  using Work = absl::FunctionRef<Status(Transaction&)>;
+
+  virtual ~Database() = default;
+
+  // Runs `work` on one snapshot. Never waits for a writer.
+  virtual Status Read(Work work) = 0;
+
+  // Runs `work` as if alone, maybe on another thread, and keeps all its changes or none. They are
+  // on disk once OK is returned. ResourceExhausted: the disk is full.
+  virtual Status Write(Work work) = 0;
+
+  // Gives the space of deleted rows back to the file system.
+  virtual Status ReleaseFreeSpace() = 0;
+
+  // Read and Write for work that returns a StatusOr.
+  template <typename Produce, typename Result = std::invoke_result_t<Produce, Transaction&>>
+  Result ReadValue(Produce produce) {
+    return Run<Result>(&Database::Read, produce);
+  }
+  template <typename Produce, typename Result = std::invoke_result_t<Produce, Transaction&>>
+  Result WriteValue(Produce produce) {
+    return Run<Result>(&Database::Write, produce);
+  }
+
+ private:
+  template <typename Result, typename Produce>
+  Result Run(Status (Database::*how)(Work), Produce& produce) {
+    Result result;
+    RETURN_IF_ERROR((this->*how)([&](Transaction& tx) {
+      result = produce(tx);
+      return result.status();
+    }));
+    return result;
+  }
+};
+
+}  // namespace trackd

@@ -1,0 +1,76 @@
+// Queries on log files and their extents.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "storage/metadata/database.h"
+
+namespace trackd::db {
+
+// One version of a file. It only ever grows.
+struct LogFile {
+  int64_t id = 0;
+  std::string uid;
+  int64_t experiment = 0;
+  // The same for all versions of one file.
+  std::string key;
+  int64_t version = 0;
+  int32_t rank = 0;
+  std::string path;
+  std::string place;
+  // For an event file, the source of its points.
+  std::optional<int64_t> source;
+  int64_t size = 0;
+  uint32_t crc = 0;
+  // Where the first record starts that is not yet indexed, and the size at which it will be whole.
+  int64_t parsed = 0;
+  int64_t parse_again_at = 0;
+  // Its size when its sender last said that it was complete, and the store's revision the first
+  // and the last time; 0 for never.
+  int64_t complete_size = 0;
+  int64_t first_complete_revision = 0;
+  int64_t complete_revision = 0;
+};
+
+// Sets `file.id`.
+Status InsertLogFile(Transaction& tx, LogFile& file);
+// Saves the size and all that follows it.
+Status UpdateLogFile(Transaction& tx, const LogFile& file);
+// NotFound: there is none.
+StatusOr<LogFile> GetLogFile(Transaction& tx, std::string_view uid);
+// The newest `limit` versions, newest first.
+StatusOr<std::vector<LogFile>> ListLogFileVersions(Transaction& tx, std::string_view key,
+                                                   int limit);
+// Those that were last complete after `revision`, in that order.
+StatusOr<std::vector<LogFile>> ListLogFiles(Transaction& tx, int64_t experiment, int64_t revision);
+// Whether a file that is not an event file has this place.
+StatusOr<bool> IsPlaceTaken(Transaction& tx, int64_t experiment, int32_t rank,
+                            std::string_view place);
+
+// A range of a log file: a chunk, or a few bytes that lie in the database until there are more.
+struct Extent {
+  int64_t end = 0;
+  int64_t size = 0;
+  // The CRC-32C of the file before this extent.
+  uint32_t prefix_crc = 0;
+  // One of these is empty.
+  std::string digest;
+  std::string data;
+
+  int64_t begin() const { return end - size; }
+};
+
+Status InsertExtent(Transaction& tx, int64_t file, const Extent& extent);
+// The extent that holds the byte at `offset`. DataLoss: there is none.
+StatusOr<Extent> GetExtent(Transaction& tx, int64_t file, int64_t offset);
+
+// Files with inline extents: of at least `bytes` in all, or of experiments that are not running.
+StatusOr<std::vector<int64_t>> ListLogFilesToPack(Transaction& tx, int64_t bytes);
+// In order, until they hold `bytes`.
+StatusOr<std::vector<Extent>> ListInlineExtents(Transaction& tx, int64_t file, int64_t bytes);
+// Deletes the inline extents that fill [begin, end).
+Status DeleteInlineExtents(Transaction& tx, int64_t file, int64_t begin, int64_t end);
+
+}  // namespace trackd::db

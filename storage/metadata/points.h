@@ -1,0 +1,33 @@
+// Queries on points. A source's newest points lie uncompressed in its tail, one row per append;
+// compaction turns the tail into one block per series. Positions stay as they are throughout.
+#pragma once
+
+#include "storage/metadata/database.h"
+#include "storage/metadata/sources.h"
+#include "storage/series/batch.h"
+
+namespace trackd::db {
+
+// Stores points whose positions lie above `source.mark` and at most at `end`, and moves the mark
+// there. Compacts the tail once it is long enough. The caller saves `source`.
+Status AppendPoints(Transaction& tx, Source& source, const Batch& batch, int64_t end);
+
+// Compacts the tail, however short. The caller saves `source`.
+Status CompactTail(Transaction& tx, Source& source);
+
+struct PointsPage {
+  Batch batch;
+  // The page holds every point up to here.
+  int64_t end = 0;
+};
+
+// The points of a source at positions in (after, until], or fewer if `enough` are found sooner.
+StatusOr<PointsPage> ReadPointsAfter(Transaction& tx, int64_t source, int64_t after, int64_t until,
+                                     size_t enough);
+
+// What one source wrote to one series, in order, up to position `until`. Reads backwards, and may
+// leave out whatever precedes a point at or below `from_step`.
+StatusOr<Columns> ReadTrack(Transaction& tx, int64_t series, int64_t source, int64_t until,
+                            int64_t from_step);
+
+}  // namespace trackd::db

@@ -1,0 +1,81 @@
+// Queries on series and on tracks, each source's part in a series.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "storage/metadata/database.h"
+#include "storage/series/summary.h"
+#include "trackd/v1/model.pb.h"
+
+namespace trackd::db {
+
+struct SeriesName {
+  int32_t rank = 0;
+  std::string mode;
+  std::string tag;
+  // If not, each point refers to a record of an event file.
+  bool scalar = true;
+};
+
+struct Series {
+  int64_t id = 0;
+  int64_t experiment = 0;
+  SeriesName name;
+  // Its tag was already in use by a series of the other kind.
+  bool shadowed = false;
+  v1::Reduction reduction = v1::REDUCTION_NONE;
+  // Points ever written, and how often a source went back to its lowest step.
+  int64_t written = 0;
+  int64_t start_overs = 0;
+  // A point did not simply continue the curve, so the next two must be worked out again.
+  bool stale = false;
+  // The source of the curve's last point.
+  int64_t last_source = 0;
+  CurveSummary summary;
+  std::string metadata;
+};
+
+StatusOr<std::optional<Series>> FindSeries(Transaction& tx, int64_t experiment,
+                                           const SeriesName& name);
+StatusOr<Series> GetSeries(Transaction& tx, int64_t id);
+// By rank, mode and tag.
+StatusOr<std::vector<Series>> ListSeries(Transaction& tx, int64_t experiment);
+// Every rank's scalar series of one mode and tag.
+StatusOr<std::vector<Series>> ListSeriesAcrossRanks(Transaction& tx, int64_t experiment,
+                                                    std::string_view mode, std::string_view tag);
+
+struct ReducedTag {
+  std::string mode;
+  std::string tag;
+  auto operator<=>(const ReducedTag&) const = default;
+};
+
+// The tags for which some rank asked for a reduction.
+StatusOr<std::vector<ReducedTag>> ListReducedTags(Transaction& tx, int64_t experiment);
+
+// Sets `series.id`.
+Status InsertSeries(Transaction& tx, Series& series);
+// Saves all but the name, `shadowed` and the metadata.
+Status UpdateSeries(Transaction& tx, const Series& series);
+
+StatusOr<std::vector<int64_t>> ListStaleSeries(Transaction& tx);
+// Marks as stale the series of one rank to which several sources wrote.
+Status MarkSharedSeriesStale(Transaction& tx, int64_t experiment, int32_t rank);
+
+struct Track {
+  int64_t series = 0;
+  int64_t source = 0;
+  int64_t first_position = 0;
+  int64_t min_step = 0;
+};
+
+StatusOr<std::optional<Track>> FindTrack(Transaction& tx, int64_t series, int64_t source);
+StatusOr<std::vector<Track>> ListTracksOfSeries(Transaction& tx, int64_t series);
+StatusOr<std::vector<Track>> ListTracksOfSource(Transaction& tx, int64_t experiment,
+                                                int64_t source);
+// Inserts the track, or changes its min_step.
+Status PutTrack(Transaction& tx, const Track& track);
+
+}  // namespace trackd::db

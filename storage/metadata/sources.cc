@@ -1,0 +1,129 @@
+#include "storage/metadata/sources.h"
+
+#include "storage/base/text.h"
+
+namespace trackd::db {
+namespace {
+
+constexpr std::string_view kSourceColumns =
+    "id, uid, experiment, rank, from_file, attempt, launch, restart_count, started_at, "
+    "alive_until, clock_offset, mark, tail_points, tail_depth";
+
+std::string SelectSources(std::string_view condition) {
+  return fmt::format("SELECT {} FROM sources WHERE {}", kSourceColumns, condition);
+}
+
+std::string SelectWriters(std::string_view condition) {
+  return fmt::format(
+      "SELECT {}, world_size, host, pid, user_name, logs_folder, status, reason, heard_at, "
+      "last_step, command FROM sources JOIN writers ON source = id WHERE {}",
+      kSourceColumns, condition);
+}
+
+Source ParseSource(Row& row) {
+  return {.id = row.Int(),
+          .uid = row.Text(),
+          .experiment = row.Int(),
+          .rank = row.Int32(),
+          .from_file = row.Bool(),
+          .attempt = row.Text(),
+          .launch = row.Text(),
+          .restart_count = row.Int(),
+          .started_at = row.Real(),
+          .alive_until = row.Real(),
+          .clock_offset = row.Real(),
+          .mark = row.Int(),
+          .tail_points = row.Int(),
+          .tail_depth = row.Int()};
+}
+
+Writer ParseWriter(Row& row) {
+  return {.source = ParseSource(row),
+          .world_size = row.Int32(),
+          .host = row.Text(),
+          .pid = row.Int(),
+          .user = row.Text(),
+          .logs_folder = row.Text(),
+          .status = static_cast<v1::Status>(row.Int()),
+          .reason = row.Text(),
+          .heard_at = row.Real(),
+          .last_step = row.MaybeInt(),
+          .command = row.Text()};
+}
+
+int64_t ParseId(Row& row) { return row.Int(); }
+
+}  // namespace
+
+Status InsertSource(Transaction& tx, Source& source) {
+  ASSIGN_OR_RETURN(
+      source.id,
+      tx.Number(
+          "INSERT INTO sources (uid, experiment, rank, from_file, attempt, launch, "
+          "restart_count, started_at, alive_until, clock_offset, mark, tail_points, "
+          "tail_depth) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, 0, 0, 0) RETURNING id",
+          {source.uid, source.experiment, source.rank, source.from_file, source.attempt,
+           source.launch, source.restart_count, source.started_at, source.alive_until,
+           source.clock_offset}));
+  return OkStatus();
+}
+
+Status UpdateSource(Transaction& tx, const Source& source) {
+  return tx.Execute(
+      "UPDATE sources SET started_at = ?2, alive_until = ?3, mark = ?4, tail_points = ?5, "
+      "tail_depth = ?6 WHERE id = ?1",
+      {source.id, source.started_at, source.alive_until, source.mark, source.tail_points,
+       source.tail_depth});
+}
+
+StatusOr<Source> GetSource(Transaction& tx, int64_t id) {
+  ASSIGN_OR_RETURN(auto source, tx.First(SelectSources("id = ?1"), {id}, ParseSource));
+  if (!source) return NotFound("the source is gone");
+  return *std::move(source);
+}
+
+StatusOr<std::vector<Source>> ListSources(Transaction& tx, int64_t experiment) {
+  return tx.All(SelectSources("experiment = ?1"), {experiment}, ParseSource);
+}
+
+StatusOr<std::vector<int64_t>> ListSourcesWithTail(Transaction& tx, bool even_running) {
+  return tx.All(
+      "SELECT id FROM sources WHERE tail_points > 0 AND "
+      "(?1 = 1 OR (SELECT status FROM experiments WHERE id = experiment) <> ?2)",
+      {even_running, v1::STATUS_RUNNING}, ParseId);
+}
+
+Status InsertWriter(Transaction& tx, Writer& writer) {
+  RETURN_IF_ERROR(InsertSource(tx, writer.source));
+  return tx.Execute("INSERT INTO writers VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)",
+                    {writer.source.id, writer.world_size, writer.host, writer.pid, writer.user,
+                     writer.logs_folder, writer.status, writer.reason, writer.heard_at,
+                     writer.last_step, writer.command});
+}
+
+Status UpdateWriter(Transaction& tx, const Writer& writer) {
+  RETURN_IF_ERROR(UpdateSource(tx, writer.source));
+  return tx.Execute(
+      "UPDATE writers SET status = ?2, reason = ?3, heard_at = ?4, last_step = ?5 WHERE source = "
+      "?1",
+      {writer.source.id, writer.status, writer.reason, writer.heard_at, writer.last_step});
+}
+
+StatusOr<Writer> GetWriter(Transaction& tx, std::string_view uid) {
+  ASSIGN_OR_RETURN(auto writer, tx.First(SelectWriters("uid = ?1"), {uid}, ParseWriter));
+  if (!writer) return NotFound("there is no writer {}; open it first", Quoted(uid));
+  return *std::move(writer);
+}
+
+StatusOr<std::vector<Writer>> ListWriters(Transaction& tx, int64_t experiment) {
+  return tx.All(SelectWriters("experiment = ?1"), {experiment}, ParseWriter);
+}
+
+StatusOr<std::vector<int64_t>> ListExperimentsWithSilentWriter(Transaction& tx, double time) {
+  return tx.All(
+      "SELECT DISTINCT experiment FROM writers JOIN sources ON id = source "
+      "WHERE status = ?1 AND heard_at < ?2",
+      {v1::STATUS_RUNNING, time}, ParseId);
+}
+
+}  // namespace trackd::db

@@ -1,0 +1,72 @@
+// Queries on sources, the streams that points come from, and on the writers among them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "storage/metadata/database.h"
+#include "trackd/v1/model.pb.h"
+
+namespace trackd::db {
+
+// A writer's points, or one version of an event file.
+struct Source {
+  int64_t id = 0;
+  std::string uid;
+  int64_t experiment = 0;
+  int32_t rank = 0;
+  bool from_file = false;
+  // A writer's own uid, or its parent's if it was forked. For a file, its path and its uid.
+  std::string attempt;
+  std::string launch;
+  int64_t restart_count = 0;
+  // By the host's clock.
+  double started_at = 0;
+  double alive_until = 0;
+  double clock_offset = 0;
+  // The position up to which it is stored.
+  int64_t mark = 0;
+  // The points that wait for compaction, and at most how many of them one series has.
+  int64_t tail_points = 0;
+  int64_t tail_depth = 0;
+};
+
+struct Writer {
+  Source source;
+  int32_t world_size = 0;
+  std::string host;
+  int64_t pid = 0;
+  std::string user;
+  std::string logs_folder;
+  v1::Status status = v1::STATUS_RUNNING;
+  std::string reason;
+  // By the server's clock.
+  double heard_at = 0;
+  std::optional<int64_t> last_step;
+  std::string command;
+
+  bool forked() const { return source.attempt != source.uid; }
+  bool ended() const { return status != v1::STATUS_RUNNING && status != v1::STATUS_LOST; }
+};
+
+// Sets `source.id`.
+Status InsertSource(Transaction& tx, Source& source);
+// Saves its times, the mark and the tail's size.
+Status UpdateSource(Transaction& tx, const Source& source);
+StatusOr<Source> GetSource(Transaction& tx, int64_t id);
+StatusOr<std::vector<Source>> ListSources(Transaction& tx, int64_t experiment);
+// Sources with a tail: all, or only those of experiments that are not running.
+StatusOr<std::vector<int64_t>> ListSourcesWithTail(Transaction& tx, bool even_running);
+
+// Inserts its source too.
+Status InsertWriter(Transaction& tx, Writer& writer);
+// Saves status, reason, heard_at and last_step, and updates its source.
+Status UpdateWriter(Transaction& tx, const Writer& writer);
+// NotFound: it has not been opened.
+StatusOr<Writer> GetWriter(Transaction& tx, std::string_view uid);
+StatusOr<std::vector<Writer>> ListWriters(Transaction& tx, int64_t experiment);
+// The experiments with a running writer that was last heard before `time`.
+StatusOr<std::vector<int64_t>> ListExperimentsWithSilentWriter(Transaction& tx, double time);
+
+}  // namespace trackd::db

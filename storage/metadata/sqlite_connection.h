@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "storage/base/file.h"
+#include "storage/metadata/database.h"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace trackd {
+
+// One connection and its prepared statements. Used by one thread at a time.
+class SqliteConnection final : public Transaction {
+ public:
+  enum class Access : uint8_t { kRead, kWrite };
+
+  static StatusOr<std::unique_ptr<SqliteConnection>> Open(const Path& path, Access access);
+  ~SqliteConnection() override;
+
+  Status Scan(std::string_view sql, SqlValues values,
+              absl::FunctionRef<StatusOr<bool>(Row&)> visit) override;
+
+  // Runs several statements that have no parameters.
+  Status RunScript(const std::string& sql);
+
+  // Some errors make SQLite roll back by itself.
+  bool InTransaction() const;
+
+  // Whether an fsync has ever failed, after which nobody knows what is on disk.
+  bool sync_failed() const { return sync_failed_; }
+
+ private:
+  struct Finalize {
+    void operator()(sqlite3_stmt* statement) const;
+  };
+  using Statement = std::unique_ptr<sqlite3_stmt, Finalize>;
+
+  SqliteConnection(sqlite3* db, Path path) : db_(db), path_(std::move(path)) {}
+  Status LastError();
+
+  sqlite3* db_;
+  const Path path_;
+  bool sync_failed_ = false;
+  // A statement is taken out while it runs.
+  std::map<std::string, Statement, std::less<>> statements_;
+};
+
+}  // namespace trackd

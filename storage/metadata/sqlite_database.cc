@@ -1,0 +1,156 @@
+#include "storage/metadata/sqlite_database.h"
+
+#include <condition_variable>
+#include <mutex>
+#include <span>
+
+#include "storage/base/id.h"
+#include "storage/metadata/schema.h"
+#include "storage/metadata/sqlite_connection.h"
+
+namespace trackd {
+namespace {
+
+constexpr size_t kMaxReaders = 16;
+
+// In WAL mode, only FULL keeps commits through a power cut.
+constexpr const char* kWriterSettings = R"(
+  PRAGMA auto_vacuum = INCREMENTAL;
+  PRAGMA journal_mode = WAL;
+  PRAGMA synchronous = FULL;
+  PRAGMA foreign_keys = ON;
+  PRAGMA temp_store = MEMORY;
+  PRAGMA cache_size = -16384;
+  PRAGMA journal_size_limit = 16777216;
+)";
+
+// Has one writing connection, so no write meets a lock. Whoever finds it free commits all the
+// writes that have queued up, with one fsync.
+class SqliteDatabase final : public Database {
+ public:
+  SqliteDatabase(Path path, std::unique_ptr<SqliteConnection> writer,
+                 std::function<void()> on_commit)
+      : path_(std::move(path)), on_commit_(std::move(on_commit)), writer_(std::move(writer)) {}
+
+  Status Read(Work work) override {
+    ASSIGN_OR_RETURN(std::unique_ptr<SqliteConnection> reader, TakeReader());
+    Status status = reader->Execute("BEGIN");
+    if (status.ok()) status = work(*reader);
+    if (reader->InTransaction()) status.Update(reader->Execute("ROLLBACK"));
+    const std::lock_guard lock(readers_mutex_);
+    idle_readers_.push_back(std::move(reader));
+    reader_returned_.notify_one();
+    return status;
+  }
+
+  Status Write(Work work) override {
+    QueuedWrite write(work);
+    std::unique_lock lock(queue_mutex_);
+    queue_.push_back(&write);
+    write.turn.wait(lock, [&] { return write.done || (!committing_ && queue_.front() == &write); });
+    if (write.done) return write.status;
+
+    committing_ = true;
+    const std::vector<QueuedWrite*> group = std::exchange(queue_, {});
+    lock.unlock();
+    const Status committed = Commit(group);
+    if (committed.ok()) on_commit_();
+    lock.lock();
+    committing_ = false;
+    for (QueuedWrite* member : group) {
+      if (!committed.ok()) member->status = committed;
+      member->done = true;
+      member->turn.notify_one();
+    }
+    if (!queue_.empty()) queue_.front()->turn.notify_one();
+    return write.status;
+  }
+
+  Status ReleaseFreeSpace() override {
+    return Write([](Transaction& tx) { return tx.Execute("PRAGMA incremental_vacuum"); });
+  }
+
+ private:
+  struct QueuedWrite {
+    explicit QueuedWrite(Work queued) : work(queued) {}
+    Work work;
+    Status status;
+    bool done = false;
+    std::condition_variable turn;
+  };
+
+  StatusOr<std::unique_ptr<SqliteConnection>> TakeReader() {
+    std::unique_lock lock(readers_mutex_);
+    reader_returned_.wait(lock,
+                          [this] { return !idle_readers_.empty() || readers_ < kMaxReaders; });
+    if (idle_readers_.empty()) {
+      ASSIGN_OR_RETURN(auto reader, SqliteConnection::Open(path_, SqliteConnection::Access::kRead));
+      ++readers_;
+      return reader;
+    }
+    std::unique_ptr<SqliteConnection> reader = std::move(idle_readers_.back());
+    idle_readers_.pop_back();
+    return reader;
+  }
+
+  Status Commit(std::span<QueuedWrite* const> group) {
+    if (writer_->sync_failed()) {
+      return Error(StatusCode::kUnavailable,
+                   "the disk failed to sync {}, so writing has stopped; check the disk and restart "
+                   "trackd",
+                   path_.native());
+    }
+    RETURN_IF_ERROR(writer_->Execute("BEGIN IMMEDIATE"));
+    Status status;
+    for (QueuedWrite* write : group) {
+      if (status.ok()) status = RunAlone(*write);
+    }
+    if (status.ok()) status = writer_->Execute("COMMIT");
+    if (writer_->InTransaction()) status.Update(writer_->Execute("ROLLBACK"));
+    return status;
+  }
+
+  // A write that fails is undone without its neighbours. Returns an error if the group is lost.
+  Status RunAlone(QueuedWrite& write) {
+    RETURN_IF_ERROR(writer_->Execute("SAVEPOINT one"));
+    write.status = write.work(*writer_);
+    if (!write.status.ok()) {
+      if (!writer_->InTransaction()) return write.status;
+      RETURN_IF_ERROR(writer_->Execute("ROLLBACK TO one"));
+    }
+    return writer_->Execute("RELEASE one");
+  }
+
+  const Path path_;
+  const std::function<void()> on_commit_;
+
+  // The two mutexes are never held together.
+  std::mutex queue_mutex_;
+  std::vector<QueuedWrite*> queue_;
+  bool committing_ = false;
+  // Used by whoever set committing_. Closed last, so that it is the one to checkpoint the WAL.
+  const std::unique_ptr<SqliteConnection> writer_;
+
+  std::mutex readers_mutex_;
+  std::condition_variable reader_returned_;
+  std::vector<std::unique_ptr<SqliteConnection>> idle_readers_;
+  size_t readers_ = 0;
+};
+
+}  // namespace
+
+StatusOr<std::unique_ptr<Database>> OpenSqliteDatabase(const Path& path,
+                                                       std::function<void()> on_commit) {
+  ASSIGN_OR_RETURN(auto writer, SqliteConnection::Open(path, SqliteConnection::Access::kWrite));
+  ASSIGN_OR_RETURN(const int64_t version, writer->Number("PRAGMA user_version"));
+  if (version > kSchemaVersion) return NewerFormat(path.native(), version, kSchemaVersion);
+  RETURN_IF_ERROR(writer->RunScript(kWriterSettings));
+  if (version == 0) {
+    RETURN_IF_ERROR(writer->RunScript(fmt::format(
+        "BEGIN; {} INSERT INTO store VALUES ('{}', 0); PRAGMA user_version = {}; COMMIT;", kSchema,
+        RandomId(), kSchemaVersion)));
+  }
+  return std::make_unique<SqliteDatabase>(path, std::move(writer), std::move(on_commit));
+}
+
+}  // namespace trackd

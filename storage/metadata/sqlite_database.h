@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "storage/base/file.h"
+#include "storage/metadata/database.h"
+
+namespace trackd {
+
+// Opens the database, creating it if need be. No other process may write to it meanwhile.
+// `on_commit` is called after each group of writes, on a writer's thread, and must be quick.
+// FailedPrecondition: the database is of a later release.
+StatusOr<std::unique_ptr<Database>> OpenSqliteDatabase(const Path& path,
+                                                       std::function<void()> on_commit);
+
+}  // namespace trackd

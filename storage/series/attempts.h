@@ -1,0 +1,49 @@
+// Which source is a restart of which. The answer depends only on what the sources say about
+// themselves, never on the order in which they arrived.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace trackd {
+
+// When a writer or an event file was alive, by the server's clock.
+struct Lifetime {
+  double start = 0;
+  double until = 0;
+  // Orders lifetimes that start together. Equal only for a process and its forked children.
+  std::string name;
+  // Within one non-empty launch, a higher count is a restart whatever the times say.
+  std::string launch;
+  int64_t restart_count = 0;
+};
+
+// Sources are named by any key, such as their row id.
+class AttemptOrder {
+ public:
+  AttemptOrder() = default;
+  explicit AttemptOrder(const std::map<int64_t, Lifetime>& lifetimes);
+
+  // All sources, oldest first.
+  const std::vector<int64_t>& sources() const { return sources_; }
+
+  // A source's index in sources().
+  size_t PlaceOf(int64_t source) const { return places_.at(source); }
+
+  // Whether `later` belongs to a later attempt than `earlier`. If neither follows the other, they
+  // were alive together.
+  bool Follows(int64_t later, int64_t earlier) const {
+    return FollowsByPlace(PlaceOf(later), PlaceOf(earlier));
+  }
+
+  bool FollowsByPlace(size_t later, size_t earlier) const;
+
+ private:
+  std::vector<int64_t> sources_;
+  std::vector<Lifetime> lifetimes_;  // By place.
+  std::map<int64_t, size_t> places_;
+};
+
+}  // namespace trackd

@@ -1,0 +1,33 @@
+#include "storage/series/columns.h"
+
+#include <algorithm>
+
+namespace trackd {
+
+void Columns::Append(const Columns& other, size_t begin, size_t end) {
+  const auto append = [&](auto& to, const auto& from) {
+    to.insert(to.end(), from.data() + begin, from.data() + end);
+  };
+  append(steps, other.steps);
+  append(times, other.times);
+  append(positions, other.positions);
+  append(values, other.values);
+}
+
+void Columns::KeepPositions(int64_t after, int64_t until) {
+  const auto count_up_to = [this](int64_t position) {
+    return static_cast<size_t>(std::ranges::upper_bound(positions, position) - positions.begin());
+  };
+  const size_t begin = count_up_to(after);
+  const size_t end = std::max(begin, count_up_to(until));
+  if (end - begin == size()) return;
+  Columns kept;
+  kept.Append(*this, begin, end);
+  *this = std::move(kept);
+}
+
+bool Columns::StepsRise() const {
+  return std::ranges::adjacent_find(steps, std::greater_equal()) == steps.end();
+}
+
+}  // namespace trackd

@@ -1,0 +1,76 @@
+#include "storage/series/timeline.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace trackd {
+namespace {
+
+struct Candidate {
+  int64_t step;
+  uint32_t track;
+  uint32_t index;
+};
+
+// Adds the points in [from_step, cut) that no later point of the same source supersedes.
+void AddSurvivors(uint32_t track, const Columns& written, int64_t from_step,
+                  std::optional<int64_t> cut, std::vector<Candidate>& out) {
+  const auto first = std::ssize(out);
+  for (auto i = static_cast<uint32_t>(written.size()); i-- > 0;) {
+    const int64_t step = written.steps[i];
+    if (cut && step >= *cut) continue;
+    if (step < from_step) break;
+    out.push_back({step, track, i});
+    cut = step;
+  }
+  std::reverse(out.begin() + first, out.end());
+}
+
+}  // namespace
+
+std::optional<int64_t> SupersededFrom(const Track& track, const Track& other,
+                                      const AttemptOrder& order) {
+  if (track.from_file != other.from_file) {
+    return track.from_file ? std::optional(kFirstStep) : std::nullopt;
+  }
+  return order.Follows(other.source, track.source) ? std::optional(other.min_step) : std::nullopt;
+}
+
+std::optional<int64_t> SupersededFrom(const Track& track, std::span<const Track> tracks,
+                                      const AttemptOrder& order) {
+  std::optional<int64_t> lowest;
+  for (const Track& other : tracks) {
+    const std::optional<int64_t> step = SupersededFrom(track, other, order);
+    if (step && (!lowest || *step < *lowest)) lowest = step;
+  }
+  return lowest;
+}
+
+Curve ResolveTimeline(std::span<const Track> tracks, std::span<const Columns> written,
+                      const AttemptOrder& order, int64_t from_step) {
+  std::vector<Candidate> candidates;
+  for (uint32_t i = 0; i < tracks.size(); ++i) {
+    AddSurvivors(i, written[i], from_step, SupersededFrom(tracks[i], tracks, order), candidates);
+  }
+  if (!std::ranges::is_sorted(candidates, {}, &Candidate::step)) {
+    std::ranges::stable_sort(candidates, {}, &Candidate::step);
+  }
+
+  const auto recency = [&](const Candidate& point) {
+    const Track& track = tracks[point.track];
+    return std::tuple(written[point.track].times[point.index] + track.clock_offset,
+                      order.PlaceOf(track.source));
+  };
+  Curve curve;
+  for (size_t i = 0; i < candidates.size();) {
+    Candidate newest = candidates[i];
+    for (++i; i < candidates.size() && candidates[i].step == newest.step; ++i) {
+      if (recency(candidates[i]) > recency(newest)) newest = candidates[i];
+    }
+    curve.points.AddFrom(written[newest.track], newest.index);
+    curve.sources.push_back(tracks[newest.track].source);
+  }
+  return curve;
+}
+
+}  // namespace trackd
