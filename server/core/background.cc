@@ -1,0 +1,79 @@
+#include "server/core/background.h"
+
+#include "server/core/compaction.h"
+#include "server/core/writers.h"
+#include "storage/base/log.h"
+
+namespace trackd {
+namespace {
+
+// Lets changes gather, so that a busy store is exported in fewer and larger writes.
+constexpr Seconds kExportPause{0.03};
+constexpr Seconds kExportAtShutdown{5};
+
+// Logs a failure unless it is the same as the last.
+void Report(std::string_view task, const Status& status, Status& last) {
+  if (!status.ok() && status != last) LogWarning(fmt::format("{}: {}", task, Message(status)));
+  last = status;
+}
+
+}  // namespace
+
+StatusOr<std::unique_ptr<Background>> Background::Start(Store& store) {
+  std::unique_ptr<Background> background(new Background(store));
+  ASSIGN_OR_RETURN(
+      background->exporter_,
+      Exporter::Open(background->feed_, {.root = store.export_path(), .warn = LogWarning}));
+  for (const auto task : {&Background::Export, &Background::WatchLeases, &Background::Tidy}) {
+    background->threads_.emplace_back(
+        [self = background.get(), task](const std::stop_token& stop) { (self->*task)(stop); });
+  }
+  return background;
+}
+
+Background::~Background() {
+  if (threads_.empty()) return;
+  threads_.clear();
+  const Stopwatch stopping;
+  while (ExportOnce() && stopping.elapsed() < kExportAtShutdown) {
+  }
+  Status last;
+  Report("compaction", Compact(store_, CompactionScope::kEverything), last);
+}
+
+bool Background::ExportOnce() {
+  const StatusOr<bool> more = exporter_->Poll();
+  Report("export", more.status(), last_export_);
+  export_current_ = exporter_->IsCurrent();
+  return more.value_or(false);
+}
+
+void Background::Export(const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    if (ExportOnce()) continue;
+    Sleep(stop, kExportPause);
+    store_.changed().Wait(stop, Seconds(1));
+  }
+}
+
+void Background::WatchLeases(const std::stop_token& stop) {
+  Status last;
+  while (!stop.stop_requested()) {
+    Report("finding lost writers", MarkLostWriters(store_), last);
+    Sleep(stop, Seconds(std::min(1.0, store_.lease() / 10)));
+  }
+}
+
+void Background::Tidy(const std::stop_token& stop) {
+  Status last;
+  while (!stop.stop_requested()) {
+    const Stopwatch work;
+    Status status = Compact(store_, CompactionScope::kEndedExperiments);
+    status.Update(RefreshSummaries(store_));
+    Report("compaction", status, last);
+    // A series that repeats its steps is always stale, so this takes a tenth of a core at most.
+    Sleep(stop, std::max(Seconds(1), work.elapsed() * 9));
+  }
+}
+
+}  // namespace trackd

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "server/core/store.h"
+#include "trackd/v1/service.pb.h"
+
+namespace trackd {
+
+StatusOr<v1::CommitCheckpointResponse> CommitCheckpoint(Store& store,
+                                                        const v1::CommitCheckpointRequest& request);
+
+}  // namespace trackd

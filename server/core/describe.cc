@@ -1,0 +1,116 @@
+#include "server/core/describe.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "server/core/reduced_series.h"
+#include "storage/metadata/checkpoints.h"
+#include "storage/metadata/experiments.h"
+
+namespace trackd {
+namespace {
+
+using Description = v1::DescribeExperimentResponse;
+
+void AddWriters(const Roster& roster, Description& description) {
+  for (const db::Writer& writer : roster.writers()) {
+    const db::Source& source = writer.source;
+    v1::Writer& out = *description.add_writers();
+    out.set_id(source.uid);
+    if (writer.forked()) out.set_parent_id(source.attempt);
+    out.set_rank(source.rank);
+    out.set_world_size(writer.world_size);
+    out.set_host(writer.host);
+    out.set_pid(writer.pid);
+    out.set_user(writer.user);
+    out.set_command(writer.command);
+    out.set_started_at(source.started_at);
+    out.set_launch(source.launch);
+    out.set_restart_count(source.restart_count);
+    out.set_logs_folder(writer.logs_folder);
+    out.set_clock_offset(source.clock_offset);
+    out.set_status(writer.status);
+    out.set_reason(writer.reason);
+    out.set_alive_until(source.alive_until);
+    out.set_attempt(roster.AttemptOf(writer));
+  }
+  std::ranges::stable_sort(*description.mutable_writers(), {}, &v1::Writer::rank);
+}
+
+void AddSummary(const db::SeriesName& name, v1::Reduction reduction, const CurveSummary& summary,
+                Description& description) {
+  v1::SeriesSummary& out = *description.add_series();
+  out.set_rank(name.rank);
+  out.set_mode(name.mode);
+  out.set_tag(name.tag);
+  out.set_reduction(reduction);
+  out.set_count(summary.count);
+  out.set_last_step(summary.last_step);
+  out.set_last(summary.last);
+  out.set_min(summary.min);
+  out.set_max(summary.max);
+}
+
+Status AddSeries(Transaction& tx, int64_t experiment, Description& description) {
+  ASSIGN_OR_RETURN(const SeriesReader reader, SeriesReader::Open(tx, experiment));
+  ASSIGN_OR_RETURN(const std::vector<db::ReducedTag> tags, db::ListReducedTags(tx, experiment));
+  for (const db::ReducedTag& tag : tags) {
+    ASSIGN_OR_RETURN(const auto reduced, ReducedSeries::Open(tx, reader, experiment, tag));
+    if (!reduced) continue;
+    ASSIGN_OR_RETURN(const Columns points, reduced->Read(kFirstStep));
+    CurveSummary summary;
+    summary.Extend(points);
+    AddSummary({0, tag.mode, tag.tag}, reduced->reduction(), summary, description);
+  }
+  ASSIGN_OR_RETURN(std::vector<db::Series> all, db::ListSeries(tx, experiment));
+  for (db::Series& series : all) {
+    if (!series.name.scalar) continue;
+    RETURN_IF_ERROR(reader.Refresh(series));
+    AddSummary(series.name, v1::REDUCTION_NONE, series.summary, description);
+  }
+  return OkStatus();
+}
+
+Status AddCheckpoints(Transaction& tx, int64_t experiment, Description& description) {
+  ASSIGN_OR_RETURN(std::vector<v1::Checkpoint> checkpoints, db::ListCheckpoints(tx, experiment));
+  std::map<std::string_view, const v1::Writer*> writers;
+  for (const v1::Writer& writer : description.writers()) writers[writer.id()] = &writer;
+  // A writer's checkpoints stay in their sequence even if its clock was set back.
+  std::ranges::sort(checkpoints, {}, &v1::Checkpoint::sequence);
+  std::map<std::string, double> writer_times;
+  std::map<std::string, std::tuple<int32_t, double>> places;
+  for (const v1::Checkpoint& checkpoint : checkpoints) {
+    const v1::Writer& writer = *writers.at(checkpoint.writer_id());
+    double& time = writer_times[writer.id()];
+    time = std::max(time, checkpoint.created_at() + writer.clock_offset());
+    places[checkpoint.id()] = {writer.attempt(), time};
+  }
+  std::ranges::stable_sort(checkpoints, {}, [&](const v1::Checkpoint& checkpoint) {
+    return places.at(checkpoint.id());
+  });
+  description.mutable_checkpoints()->Add(checkpoints.begin(), checkpoints.end());
+  return OkStatus();
+}
+
+}  // namespace
+
+StatusOr<Description> DescribeExperiment(Store& store,
+                                         const v1::DescribeExperimentRequest& request) {
+  Description description;
+  RETURN_IF_ERROR(store.database().Read([&](Transaction& tx) -> Status {
+    ASSIGN_OR_RETURN(db::Experiment experiment, db::GetExperiment(tx, request.experiment_id()));
+    RETURN_IF_ERROR(db::LoadParams(tx, experiment));
+    *description.mutable_experiment() = std::move(experiment.info);
+    ASSIGN_OR_RETURN(const Roster roster, Roster::Load(tx, experiment.id));
+    AddWriters(roster, description);
+    RETURN_IF_ERROR(AddSeries(tx, experiment.id, description));
+    RETURN_IF_ERROR(AddCheckpoints(tx, experiment.id, description));
+    ASSIGN_OR_RETURN(const std::vector<v1::Notice> notices, db::ListNotices(tx, experiment.id));
+    description.mutable_notices()->Add(notices.begin(), notices.end());
+    return OkStatus();
+  }));
+  return description;
+}
+
+}  // namespace trackd

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "server/core/store.h"
+#include "trackd/v1/service.pb.h"
+
+namespace trackd {
+
+StatusOr<v1::DescribeExperimentResponse> DescribeExperiment(
+    Store& store, const v1::DescribeExperimentRequest& request);
+
+}  // namespace trackd

@@ -1,0 +1,67 @@
+#include "server/core/jobs.h"
+
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "server/core/experiments.h"
+#include "storage/base/id.h"
+#include "storage/metadata/jobs.h"
+
+namespace trackd {
+namespace {
+
+std::string HashParams(const v1::Experiment& experiment) {
+  std::string hash;
+  for (const auto& [name, json] :
+       std::map<std::string, std::string>(experiment.params().begin(), experiment.params().end())) {
+    hash = DerivedId({hash, name, json});
+  }
+  return hash;
+}
+
+// 0 if `group` continues none.
+StatusOr<int64_t> FindPredecessor(Transaction& tx, const db::JobGroup& group,
+                                  const std::vector<db::JobGroup>& others) {
+  std::set<int64_t> taken;
+  for (const db::JobGroup& other : others) {
+    if (other.restart_count == group.restart_count) taken.insert(other.experiment);
+  }
+  int64_t best = 0;
+  std::tuple<bool, bool, bool> best_likeness;
+  for (const db::JobGroup& other : others) {
+    if (taken.contains(other.experiment)) continue;
+    ASSIGN_OR_RETURN(const db::Experiment experiment, db::GetExperiment(tx, other.experiment));
+    const std::tuple likeness(other.command == group.command,
+                              !group.params.empty() && other.params == group.params,
+                              experiment.info.status() != v1::STATUS_FINISHED);
+    if (likeness <= best_likeness) continue;
+    best = other.experiment;
+    best_likeness = likeness;
+  }
+  return best;
+}
+
+}  // namespace
+
+StatusOr<int64_t> ChooseExperimentInJob(Transaction& tx, const v1::OpenWriterRequest& request,
+                                        double now) {
+  const v1::Experiment& given = request.experiment();
+  const std::string family = DerivedId({request.job(), given.project(), given.name()});
+  ASSIGN_OR_RETURN(const std::vector<db::JobGroup> others, db::ListJobGroups(tx, family));
+  for (const db::JobGroup& other : others) {
+    if (other.uid == given.id()) return other.experiment;
+  }
+  db::JobGroup group{.uid = given.id(),
+                     .restart_count = request.writer().restart_count(),
+                     .command = DerivedId({request.writer().command()}),
+                     .params = HashParams(given)};
+  ASSIGN_OR_RETURN(group.experiment, FindPredecessor(tx, group, others));
+  if (group.experiment == 0) {
+    ASSIGN_OR_RETURN(group.experiment, CreateOrJoinExperiment(tx, given, now));
+  }
+  RETURN_IF_ERROR(db::InsertJobGroup(tx, family, group));
+  return group.experiment;
+}
+
+}  // namespace trackd

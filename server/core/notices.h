@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "storage/base/text.h"
+#include "storage/metadata/experiments.h"
+
+namespace trackd {
+
+// Records what users should know about an experiment, and passes it on in a response. Each topic is
+// told once.
+class Notices {
+ public:
+  using List = google::protobuf::RepeatedPtrField<v1::Notice>;
+
+  Notices(Transaction& tx, int64_t experiment, List& told)
+      : tx_(tx), experiment_(experiment), told_(told) {}
+
+  Status Warn(std::string_view topic, std::string_view text) { return Add(topic, text, false); }
+
+  // Something that was sent is not stored.
+  Status Loss(std::string_view text) { return Add(text, text, true); }
+
+ private:
+  Status Add(std::string_view topic, std::string_view text, bool loss) {
+    v1::Notice notice;
+    notice.set_text(ToUtf8(text));
+    notice.set_loss(loss);
+    ASSIGN_OR_RETURN(const bool is_new, db::InsertNotice(tx_, experiment_, topic, notice));
+    if (is_new) *told_.Add() = std::move(notice);
+    return OkStatus();
+  }
+
+  Transaction& tx_;
+  const int64_t experiment_;
+  List& told_;
+};
+
+}  // namespace trackd

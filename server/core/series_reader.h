@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "storage/metadata/series.h"
+#include "storage/metadata/sources.h"
+#include "storage/series/timeline.h"
+
+namespace trackd {
+
+// Reads the curves of one experiment within one transaction.
+class SeriesReader {
+ public:
+  // How far each source is read, by its id. Sources that are not named are not read at all.
+  using Positions = std::map<int64_t, int64_t>;
+
+  static StatusOr<SeriesReader> Open(Transaction& tx, int64_t experiment);
+
+  const AttemptOrder& order() const { return order_; }
+  const db::Source& source(int64_t id) const { return sources_.at(id); }
+
+  // All that is stored.
+  const Positions& marks() const { return marks_; }
+
+  // The tracks that have a point within `positions`, oldest attempt first.
+  StatusOr<std::vector<Track>> Tracks(int64_t series, const Positions& positions) const;
+
+  // The visible points at steps >= `from_step`, if only the points within `positions` existed.
+  StatusOr<Curve> ReadCurve(int64_t series, int64_t from_step, const Positions& positions) const;
+
+  // Every point, superseded or not, by attempt and as written.
+  StatusOr<Columns> ReadAll(int64_t series) const;
+
+  // Works out a stale series' summary and last source anew. Saves nothing.
+  Status Refresh(db::Series& series) const;
+
+ private:
+  SeriesReader(Transaction& tx, const std::vector<db::Source>& sources);
+
+  Transaction* tx_;
+  AttemptOrder order_;
+  std::map<int64_t, db::Source> sources_;
+  Positions marks_;
+};
+
+}  // namespace trackd

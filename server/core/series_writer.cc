@@ -1,0 +1,110 @@
+#include "server/core/series_writer.h"
+
+#include <span>
+
+#include "storage/metadata/points.h"
+
+namespace trackd {
+namespace {
+
+// From here on, a series whose steps keep starting over hides most of its points.
+constexpr int64_t kWarnAtStartOvers = 2;
+constexpr int64_t kWarnAtPoints = 10;
+
+StatusOr<db::Series> FindOrCreateSeries(Transaction& tx, int64_t experiment,
+                                        const NewPoints& added) {
+  ASSIGN_OR_RETURN(std::optional<db::Series> found, db::FindSeries(tx, experiment, added.name));
+  if (found) return *std::move(found);
+  db::SeriesName other_kind = added.name;
+  other_kind.scalar = !other_kind.scalar;
+  ASSIGN_OR_RETURN(const std::optional<db::Series> rival,
+                   db::FindSeries(tx, experiment, other_kind));
+  db::Series series{.experiment = experiment,
+                    .name = added.name,
+                    .shadowed = rival.has_value(),
+                    .metadata = added.metadata};
+  RETURN_IF_ERROR(db::InsertSeries(tx, series));
+  return series;
+}
+
+void Renumber(const db::Series& series, std::vector<int64_t>& steps) {
+  std::optional<int64_t> last;
+  if (series.written > 0) last = series.summary.last_step;
+  for (int64_t& step : steps) {
+    if (last && step <= *last && *last < INT64_MAX) step = *last + 1;
+    last = step;
+  }
+}
+
+bool ContinuesCurve(const db::Series& series, int64_t source, const Columns& points) {
+  const bool joins = series.written == 0 || (!series.stale && series.last_source == source &&
+                                             points.steps.front() > series.summary.last_step);
+  return joins && points.StepsRise();
+}
+
+// Keeps the track's lowest step, and returns how often the points go back to it or below.
+StatusOr<int64_t> UpdateTrack(Transaction& tx, int64_t series, int64_t source,
+                              const Columns& points) {
+  ASSIGN_OR_RETURN(const std::optional<db::Track> known, db::FindTrack(tx, series, source));
+  db::Track track =
+      known.value_or(db::Track{series, source, points.positions.front(), points.steps.front()});
+  int64_t start_overs = 0;
+  for (const int64_t step : std::span(points.steps).subspan(known ? 0 : 1)) {
+    if (step > track.min_step) continue;
+    track.min_step = step;
+    ++start_overs;
+  }
+  if (!known || track.min_step < known->min_step) RETURN_IF_ERROR(db::PutTrack(tx, track));
+  return start_overs;
+}
+
+Status WarnOfHiddenPoints(const db::Series& series, Notices& notices) {
+  const bool never_rises = series.start_overs + 1 == series.written;
+  return notices.Warn(
+      "hidden points",
+      fmt::format("most points of {} do not show, because {} and a point supersedes those at or "
+                  "after its step; give steps that keep rising, or use renumber_steps=True in init "
+                  "or --renumber-steps in track import",
+                  Quoted(series.name.tag),
+                  never_rises ? "its step never rises (is it missing?)"
+                              : "its steps keep starting over (each epoch?)"));
+}
+
+Status UpdateSeries(Transaction& tx, db::Series& series, int64_t source, const NewPoints& added,
+                    Notices& notices) {
+  const Columns& points = added.points;
+  int64_t start_overs = 0;
+  const bool continues = ContinuesCurve(series, source, points);
+  if (!continues || series.written == 0) {
+    ASSIGN_OR_RETURN(start_overs, UpdateTrack(tx, series.id, source, points));
+  }
+  series.stale = !continues;
+  series.last_source = source;
+  series.summary.Extend(points);
+  series.written += static_cast<int64_t>(points.size());
+  series.start_overs += start_overs;
+  if (series.reduction == v1::REDUCTION_NONE) series.reduction = added.reduction;
+  if (start_overs > 0 && series.name.scalar && series.start_overs >= kWarnAtStartOvers &&
+      series.written >= kWarnAtPoints) {
+    RETURN_IF_ERROR(WarnOfHiddenPoints(series, notices));
+  }
+  return db::UpdateSeries(tx, series);
+}
+
+}  // namespace
+
+Status WritePoints(Transaction& tx, db::Source& source, std::vector<NewPoints> all, int64_t end,
+                   Notices& notices) {
+  ASSIGN_OR_RETURN(const db::Experiment experiment, db::GetExperiment(tx, source.experiment));
+  Batch batch;
+  for (NewPoints& added : all) {
+    if (added.points.empty()) continue;
+    ASSIGN_OR_RETURN(db::Series series, FindOrCreateSeries(tx, experiment.id, added));
+    if (experiment.info.renumber_steps()) Renumber(series, added.points.steps);
+    RETURN_IF_ERROR(UpdateSeries(tx, series, source.id, added, notices));
+    batch[series.id] = std::move(added.points);
+  }
+  return db::AppendPoints(tx, source, batch, end);
+}
+
+}  // namespace trackd

@@ -1,0 +1,218 @@
+#include "server/core/writers.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "server/core/experiments.h"
+#include "server/core/jobs.h"
+#include "server/core/roster.h"
+#include "storage/base/id.h"
+#include "storage/base/names.h"
+#include "storage/base/text.h"
+#include "storage/metadata/series.h"
+
+namespace trackd {
+namespace {
+
+constexpr size_t kMaxDescriptionBytes = 16 << 10;
+
+// A silent writer whose rank has started again is almost surely dead, but it may be a trainer
+// beside which an evaluator has started. It gets this part of a lease to say so: two heartbeats.
+constexpr double kLeaseAfterRestart = 0.2;
+
+std::string Shortened(std::string_view text) {
+  return std::string(Utf8Prefix(text, kMaxDescriptionBytes));
+}
+
+Status CheckWriter(const v1::Writer& writer) {
+  if (!IsId(writer.id()) || (!writer.parent_id().empty() && !IsId(writer.parent_id()))) {
+    return Invalid("a writer's id must be 32 lower-case hex digits, not {}", Quoted(writer.id()));
+  }
+  RETURN_IF_ERROR(CheckRank(writer.rank(), writer.world_size()));
+  if (!std::isfinite(writer.started_at() + writer.clock_offset())) {
+    return Invalid("a writer's start and clock offset must be finite");
+  }
+  return OkStatus();
+}
+
+// Measured offsets jitter, which could make a quick restart overlap its predecessor. So an offset
+// that cannot be told from none, or from one known for this host, is taken to be that.
+double SettledOffset(const v1::OpenWriterRequest& request, const Roster& roster) {
+  const double measured = request.writer().clock_offset();
+  const double tolerance = request.clock_error() + 0.05;
+  for (const db::Writer& other : roster.writers()) {
+    const double known = other.source.clock_offset;
+    if (other.host == request.writer().host() && std::abs(known - measured) <= tolerance)
+      return known;
+  }
+  return std::abs(measured) <= tolerance ? 0 : measured;
+}
+
+Status AddWriter(Transaction& tx, int64_t experiment, const v1::OpenWriterRequest& request,
+                 double now) {
+  ASSIGN_OR_RETURN(const Roster roster, Roster::Load(tx, experiment));
+  const v1::Writer& given = request.writer();
+  const double started_at = given.started_at() == 0 ? now : given.started_at();
+  db::Writer writer{
+      .source = {.uid = given.id(),
+                 .experiment = experiment,
+                 .rank = given.rank(),
+                 .attempt = given.parent_id().empty() ? given.id() : given.parent_id(),
+                 .launch = Shortened(given.launch()),
+                 .restart_count = given.restart_count(),
+                 .started_at = started_at,
+                 .alive_until = started_at,
+                 .clock_offset = SettledOffset(request, roster)},
+      .world_size = given.world_size(),
+      .host = Shortened(given.host()),
+      .pid = given.pid(),
+      .user = Shortened(given.user()),
+      .logs_folder = Shortened(given.logs_folder()),
+      .heard_at = now,
+      .command = Shortened(given.command())};
+  return db::InsertWriter(tx, writer);
+}
+
+// Whether no writer of its rank started after it, so that a late spool does not pass for news.
+bool IsNewestOfRank(const Roster& roster, const db::Writer& writer) {
+  const auto& writers = roster.writers();
+  return std::find_if(writers.rbegin(), writers.rend(), [&](const db::Writer& other) {
+           return other.source.rank == writer.source.rank;
+         })->source.id == writer.source.id;
+}
+
+void ReportPreviousStep(const Roster& roster, const db::Writer& writer,
+                        v1::OpenWriterResponse& response) {
+  for (const db::Writer& other : roster.writers()) {
+    if (other.source.id == writer.source.id) return;
+    if (other.source.rank != writer.source.rank || other.forked() || !other.last_step) continue;
+    response.set_previous_step(*other.last_step);
+    response.set_previous_started_at(other.source.started_at);
+    response.set_previous_ended(other.ended());
+  }
+}
+
+StatusOr<v1::OpenWriterResponse> Open(Transaction& tx, const v1::OpenWriterRequest& request,
+                                      double now) {
+  StatusOr<db::Writer> writer = db::GetWriter(tx, request.writer().id());
+  const bool is_new = absl::IsNotFound(writer.status());
+  if (is_new) {
+    ASSIGN_OR_RETURN(const int64_t experiment,
+                     request.job().empty() || !request.experiment().key().empty()
+                         ? CreateOrJoinExperiment(tx, request.experiment(), now)
+                         : ChooseExperimentInJob(tx, request, now));
+    RETURN_IF_ERROR(AddWriter(tx, experiment, request, now));
+    writer = db::GetWriter(tx, request.writer().id());
+  }
+  RETURN_IF_ERROR(writer.status());
+  const int64_t experiment = writer->source.experiment;
+  ASSIGN_OR_RETURN(const Roster roster, Roster::Load(tx, experiment));
+
+  v1::OpenWriterResponse response;
+  if (is_new) {
+    Notices notices(tx, experiment, *response.mutable_notices());
+    const bool replace = writer->source.rank == 0 && IsNewestOfRank(roster, *writer);
+    RETURN_IF_ERROR(AddParams(tx, experiment, request.experiment().params(), replace, notices));
+    RETURN_IF_ERROR(db::SetExperimentStatus(tx, experiment, roster.ExperimentStatus()));
+    RETURN_IF_ERROR(db::TouchExperiment(tx, experiment).status());
+  }
+  ASSIGN_OR_RETURN(db::Experiment joined, db::GetExperiment(tx, experiment));
+  *response.mutable_experiment() = std::move(joined.info);
+  response.set_position(writer->source.mark);
+  ReportPreviousStep(roster, *writer, response);
+  return response;
+}
+
+void NoteAlive(db::Writer& writer, double now, double alive_at) {
+  writer.heard_at = now;
+  if (std::isfinite(alive_at)) {
+    writer.source.alive_until = std::max(writer.source.alive_until, alive_at);
+  }
+}
+
+StatusOr<std::vector<db::Writer>> FindLost(Transaction& tx, const Store& store) {
+  const double now = store.Now();
+  const double short_lease = store.lease() * kLeaseAfterRestart;
+  ASSIGN_OR_RETURN(const std::vector<int64_t> experiments,
+                   db::ListExperimentsWithSilentWriter(tx, now - short_lease));
+  std::vector<db::Writer> lost;
+  for (const int64_t experiment : experiments) {
+    ASSIGN_OR_RETURN(const Roster roster, Roster::Load(tx, experiment));
+    for (const db::Writer& writer : roster.writers()) {
+      const double silence = now - std::max(writer.heard_at, store.opened_at());
+      if (writer.status != v1::STATUS_RUNNING || silence <= short_lease) continue;
+      if (silence > store.lease() || roster.WasRestarted(writer)) lost.push_back(writer);
+    }
+  }
+  return lost;
+}
+
+}  // namespace
+
+StatusOr<v1::OpenWriterResponse> OpenWriter(Store& store, const v1::OpenWriterRequest& request) {
+  if (!request.store_id().empty() && request.store_id() != store.id()) {
+    return Error(
+        StatusCode::kFailedPrecondition,
+        "this run began on store {}, but the server has store {}; deliver it to the server "
+        "that has the first",
+        Printable(ShortId(request.store_id())), ShortId(store.id()));
+  }
+  RETURN_IF_ERROR(CheckWriter(request.writer()));
+  return store.database().WriteValue(
+      [&](Transaction& tx) { return Open(tx, request, store.Now()); });
+}
+
+StatusOr<v1::EndWriterResponse> EndWriter(Store& store, const v1::EndWriterRequest& request) {
+  const v1::Status status = request.ending().status();
+  if (status != v1::STATUS_FINISHED && status != v1::STATUS_FAILED && status != v1::STATUS_KILLED) {
+    return Invalid("a writer ends as finished, failed or killed");
+  }
+  RETURN_IF_ERROR(store.database().Write([&](Transaction& tx) -> Status {
+    ASSIGN_OR_RETURN(db::Writer writer, db::GetWriter(tx, request.writer_id()));
+    if (writer.ended() && (writer.status != v1::STATUS_FINISHED || status != v1::STATUS_FAILED)) {
+      return OkStatus();
+    }
+    writer.status = status;
+    writer.reason = Shortened(request.ending().reason());
+    NoteAlive(writer, store.Now(), request.alive_at());
+    const int64_t experiment = writer.source.experiment;
+    RETURN_IF_ERROR(db::UpdateWriter(tx, writer));
+    // Only now is it certain which writers were alive beside it.
+    RETURN_IF_ERROR(db::MarkSharedSeriesStale(tx, experiment, writer.source.rank));
+    RETURN_IF_ERROR(RefreshStatus(tx, experiment));
+    return db::TouchExperiment(tx, experiment).status();
+  }));
+  return v1::EndWriterResponse();
+}
+
+Status SaveHeartbeat(Transaction& tx, db::Writer& writer, double now, double alive_at) {
+  const bool revived = writer.status == v1::STATUS_LOST;
+  if (revived) writer.status = v1::STATUS_RUNNING;
+  NoteAlive(writer, now, alive_at);
+  RETURN_IF_ERROR(db::UpdateWriter(tx, writer));
+  if (revived) RETURN_IF_ERROR(RefreshStatus(tx, writer.source.experiment));
+  return db::TouchExperiment(tx, writer.source.experiment).status();
+}
+
+Status MarkLostWriters(Store& store) {
+  const auto find_lost = [&](Transaction& tx) { return FindLost(tx, store); };
+  ASSIGN_OR_RETURN(const std::vector<db::Writer> suspects, store.database().ReadValue(find_lost));
+  if (suspects.empty()) return OkStatus();
+  return store.database().Write([&](Transaction& tx) -> Status {
+    ASSIGN_OR_RETURN(std::vector<db::Writer> lost, find_lost(tx));
+    std::set<int64_t> experiments;
+    for (db::Writer& writer : lost) {
+      writer.status = v1::STATUS_LOST;
+      RETURN_IF_ERROR(db::UpdateWriter(tx, writer));
+      experiments.insert(writer.source.experiment);
+    }
+    for (const int64_t experiment : experiments) {
+      RETURN_IF_ERROR(RefreshStatus(tx, experiment));
+      RETURN_IF_ERROR(db::TouchExperiment(tx, experiment).status());
+    }
+    return OkStatus();
+  });
+}
+
+}  // namespace trackd
