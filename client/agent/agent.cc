@@ -1,0 +1,138 @@
+#include "client/agent/agent.h"
+
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <random>
+#include <thread>
+
+#include "client/agent/delivery.h"
+#include "client/agent/switchboard.h"
+#include "storage/base/wakeup.h"
+
+namespace trackd {
+namespace {
+
+constexpr Seconds kPointsInterval{0.05};
+constexpr Seconds kCheckpointsInterval{0.25};
+constexpr Seconds kLogsInterval{0.1};
+constexpr Seconds kFirstRetry{0.1};
+constexpr Seconds kLongestRetry{2};
+// After SIGTERM, SIGKILL is near.
+constexpr Seconds kPatienceWhenTerminated{2};
+
+class Agent {
+ public:
+  Agent(const RunFolder& folder, const RunManifest& run, AgentListener listener, Seconds patience)
+      : folder_(folder),
+        patience_(patience),
+        switchboard_(std::move(listener), [this] { settle_.Notify(); }),
+        remote_(run.destination),
+        delivery_(folder, run, remote_, switchboard_) {}
+
+  // Never returns: a lane may be in a call to a server that does not answer.
+  [[noreturn]] void Run(const Descriptor& signals) {
+    const std::jthread points([this] { Repeat(kPointsInterval, [this] { return SendPoints(); }); });
+    const std::jthread checkpoints(
+        [this] { Repeat(kCheckpointsInterval, [this] { return delivery_.SendCheckpoints(); }); });
+    const std::jthread logs([this] {
+      Repeat(kLogsInterval, [this] { return delivery_.SendLogs(Urgency::kRoutine); });
+    });
+    const std::jthread settling([this] { SettleWhenAsked(); });
+
+    Stopwatch since_alive;
+    while (true) {
+      if (switchboard_.Serve(Seconds(0.25), signals.get())) {
+        signalfd_siginfo taken{};
+        if (read(signals.get(), &taken, sizeof taken) > 0)
+          patience_ = std::min(patience_, kPatienceWhenTerminated);
+      }
+      if (delivery_.HasLiveProcess()) since_alive.Restart();
+      // Even with no patience, a death is reported if the server answers.
+      const Seconds idle = std::min(since_alive.elapsed(), switchboard_.SinceProgress());
+      if (idle > std::max(patience_, Seconds(1))) break;
+    }
+    _exit(0);
+  }
+
+ private:
+  // Runs `work` again and again; after a failure ever less often, and not in step with other
+  // agents.
+  void Repeat(Seconds interval, absl::FunctionRef<Status()> work) {
+    std::minstd_rand random(std::random_device{}());
+    for (Seconds retry = kFirstRetry;;) {
+      const Status status = work();
+      if (status.ok()) {
+        retry = kFirstRetry;
+        std::this_thread::sleep_for(interval);
+      } else {
+        switchboard_.Trouble(status);
+        std::this_thread::sleep_for(retry * std::uniform_real_distribution(0.5, 1.0)(random));
+        retry = std::min(retry * 2, kLongestRetry);
+      }
+    }
+  }
+
+  Status SendPoints() {
+    if (!opened_) {
+      const StatusOr<v1::OpenWriterResponse> opened = delivery_.Open();
+      switchboard_.Greet(opened);
+      RETURN_IF_ERROR(opened.status());
+      opened_ = true;
+    }
+    ASSIGN_OR_RETURN(const bool ended, delivery_.SendPoints());
+    if (ended || folder_.IsRemoved()) settle_.Notify();
+    return OkStatus();
+  }
+
+  void SettleWhenAsked() {
+    bool asked = false;
+    Repeat(Seconds(0), [&]() -> Status {
+      if (!std::exchange(asked, true)) settle_.Wait({}, std::chrono::hours(24));
+      const uint64_t flushes = switchboard_.FlushesAsked();
+      RETURN_IF_ERROR(delivery_.Settle());
+      switchboard_.AnswerFlushes(flushes);
+      asked = false;
+      if (folder_.IsRemoved()) _exit(0);
+      return OkStatus();
+    });
+  }
+
+  const RunFolder folder_;
+  Seconds patience_;
+  Wakeup settle_;
+  Switchboard switchboard_;
+  Remote remote_;
+  Delivery delivery_;
+  bool opened_ = false;
+};
+
+// A scheduler may send SIGTERM, or a warning such as SIGUSR1, to every process of a job.
+Descriptor TakeOverSignals() {
+  for (const int ignored : {SIGINT, SIGHUP, SIGQUIT, SIGPIPE, SIGUSR1, SIGUSR2, SIGXFSZ}) {
+    std::signal(ignored, SIG_IGN);
+  }
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigprocmask(SIG_BLOCK, &signals, nullptr);
+  return Descriptor(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
+}
+
+}  // namespace
+
+Status StartAgent(const RunFolder& run) {
+  ASSIGN_OR_RETURN(const RunManifest manifest, LoadManifest<RunManifest>(run.manifest()));
+  ASSIGN_OR_RETURN(const Seconds patience, ExitTimeout());
+  StatusOr<AgentListener> listener = AgentListener::Listen(run);
+  if (!listener.ok())
+    return absl::IsAlreadyExists(listener.status()) ? OkStatus() : listener.status();
+  const Descriptor signals = TakeOverSignals();
+  const pid_t child = fork();
+  if (child < 0) return FileError("start an agent for", run.path(), errno);
+  if (child > 0) return OkStatus();
+  Agent(run, manifest, *std::move(listener), patience).Run(signals);
+}
+
+}  // namespace trackd

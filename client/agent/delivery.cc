@@ -1,0 +1,159 @@
+#include "client/agent/delivery.h"
+
+#include <algorithm>
+
+#include "client/agent/checkpoint_sender.h"
+#include "storage/base/names.h"
+
+namespace trackd {
+namespace {
+
+std::vector<Path> WatchedFolders(const RunFolder& folder, const RunManifest& run) {
+  if (run.logs_path.empty()) return {folder.files()};
+  return {folder.files(), run.logs_path};
+}
+
+// Frameworks save these beside their logs, each of gigabytes and again every epoch.
+bool LooksLikeWeights(const Path& path) {
+  constexpr std::array<std::string_view, 6> kExtensions = {".ckpt",        ".pt",     ".pth",
+                                                           ".safetensors", ".distcp", ".keras"};
+  return std::ranges::count(kExtensions, path.extension().native()) > 0;
+}
+
+std::vector<Path> LinkTargets(const Path& folder) {
+  std::vector<Path> targets;
+  for (const std::string& name : ListDirectory(folder).value_or(std::vector<std::string>())) {
+    std::error_code ignored;
+    targets.push_back(std::filesystem::read_symlink(folder / name, ignored));
+  }
+  return targets;
+}
+
+}  // namespace
+
+Delivery::Delivery(RunFolder folder, RunManifest run, Remote& remote, Reporter& reporter)
+    : session_(std::move(folder), std::move(run), remote, reporter),
+      logs_(WatchedFolders(session_.folder(), session_.run()),
+            [this](const Path& path) { return IsExcluded(path); }) {}
+
+StatusOr<v1::OpenWriterResponse> Delivery::Open() {
+  ASSIGN_OR_RETURN(const std::vector<WriterManifest> writers, Writers());
+  if (writers.empty()) return v1::OpenWriterResponse();
+  return session_.Open(writers.front());
+}
+
+StatusOr<bool> Delivery::SendPoints() {
+  const std::lock_guard lock(points_mutex_);
+  ASSIGN_OR_RETURN(const std::vector<WriterManifest> writers, Writers());
+  std::erase_if(senders_, [&](const auto& sender) {
+    return std::ranges::count(writers, sender.first, &WriterManifest::id) == 0;
+  });
+  bool any_ended = false;
+  for (const WriterManifest& writer : writers) {
+    PointSender& sender = senders_.try_emplace(writer.id, session_, writer).first->second;
+    RETURN_IF_ERROR(Checked(writer, sender.Send()));
+    const std::optional<Ending>& ending = sender.ending();
+    if (ending && ending->status == EndStatus::kKilled)
+      RETURN_IF_ERROR(Checked(writer, sender.SendEnding()));
+    any_ended |= ending.has_value();
+  }
+  return any_ended;
+}
+
+Status Delivery::SendCheckpoints() {
+  const std::lock_guard lock(checkpoints_mutex_);
+  ASSIGN_OR_RETURN(const std::vector<WriterManifest> writers, Writers());
+  for (const WriterManifest& writer : writers) {
+    RETURN_IF_ERROR(Checked(writer, trackd::SendCheckpoints(session_, writer)));
+  }
+  return OkStatus();
+}
+
+Status Delivery::SendLogs(Urgency urgency) {
+  const std::lock_guard lock(logs_mutex_);
+  ASSIGN_OR_RETURN(const std::vector<WriterManifest> writers, Writers());
+  // The log folder is the first writer's, and is left alone once that has gone.
+  if (writers.empty() || !writers.front().parent_id.empty() || !logs_.Look(urgency))
+    return OkStatus();
+  const WriterManifest& writer = writers.front();
+  checkpointed_ = LinkTargets(session_.folder().checkpointed());
+  RETURN_IF_ERROR(session_.Open(writer).status());
+  LogTarget target{session_.remote(), session_.reporter(), writer.id, ended_at_};
+  return Checked(writer, logs_.Send(target, urgency));
+}
+
+Status Delivery::Settle() {
+  RETURN_IF_ERROR(SendPoints().status());
+  // Taken now: these can add nothing more, so what follows delivers all that they left.
+  std::vector<std::string> ended;
+  std::optional<double> first_ended_at;
+  {
+    const std::lock_guard lock(points_mutex_);
+    for (const auto& [id, sender] : senders_) {
+      if (!sender.ending()) continue;
+      ended.push_back(id);
+      if (sender.writer().parent_id.empty()) first_ended_at = sender.ended_at();
+    }
+  }
+  if (first_ended_at) {
+    const std::lock_guard lock(logs_mutex_);
+    ended_at_ = first_ended_at;
+  }
+  RETURN_IF_ERROR(SendLogs(first_ended_at ? Urgency::kFinal : Urgency::kFlush));
+  RETURN_IF_ERROR(SendCheckpoints());
+
+  const std::lock_guard lock(points_mutex_);
+  for (const std::string& id : ended) {
+    const auto sender = senders_.find(id);
+    if (sender == senders_.end()) continue;
+    RETURN_IF_ERROR(Checked(sender->second.writer(), sender->second.SendEnding()));
+    if (sender->second.IsDone()) RETURN_IF_ERROR(session_.folder().RemoveWriter(id));
+  }
+  return OkStatus();
+}
+
+bool Delivery::HasLiveProcess() {
+  return std::ranges::any_of(Writers().value_or(std::vector<WriterManifest>()),
+                             [](const WriterManifest& writer) {
+                               return CheckLiveness(writer.process) == Liveness::kAlive;
+                             });
+}
+
+StatusOr<std::vector<WriterManifest>> Delivery::Writers() {
+  const std::lock_guard lock(writers_mutex_);
+  ASSIGN_OR_RETURN(const std::vector<std::string> ids, session_.folder().ListWriters());
+  std::erase_if(writers_,
+                [&](const auto& known) { return !std::ranges::binary_search(ids, known.first); });
+  std::vector<WriterManifest> writers;
+  for (const std::string& id : ids) {
+    if (!writers_.contains(id)) {
+      StatusOr<WriterManifest> loaded =
+          LoadManifest<WriterManifest>(session_.folder().writer(id).manifest());
+      if (absl::IsNotFound(loaded.status())) continue;
+      ASSIGN_OR_RETURN(writers_[id], std::move(loaded));
+    }
+    writers.push_back(writers_.at(id));
+  }
+  std::ranges::stable_partition(
+      writers, [](const WriterManifest& writer) { return writer.parent_id.empty(); });
+  return writers;
+}
+
+bool Delivery::IsExcluded(const Path& path) const {
+  const RunManifest& run = session_.run();
+  if (IsWithin(path, session_.folder().files())) return false;
+  if (path == session_.folder().spool() || path == run.destination.embedded_data) return true;
+  if (IsEventFileName(path.filename().native())) return false;
+  std::error_code ignored;
+  return !is_directory(path, ignored) &&
+         (LooksLikeWeights(path) || std::ranges::any_of(checkpointed_, [&](const Path& saved) {
+            return IsWithin(path, saved);
+          }));
+}
+
+Status Delivery::Checked(const WriterManifest& writer, Status status) {
+  if (!status.ok() && !Exists(session_.folder().writer(writer.id).folder)) return OkStatus();
+  return session_.Checked(std::move(status));
+}
+
+}  // namespace trackd

@@ -1,0 +1,143 @@
+// The client library. It writes to a spool on this machine; a separate process, the agent, sends
+// that to the server. So no call but Init, Flush and Finish waits for the network, and those have
+// deadlines. After Init nothing throws: trouble is a warning, and training goes on.
+//
+//   trackd::Experiment experiment = trackd::Init({.name = "resnet", .params = {{"lr", 0.1}}});
+//   experiment.Log({{"loss", loss}}, {.step = step, .mode = "train"});
+//   experiment.Checkpoint("model.bin", {.step = step});
+//
+// The library starts no thread and installs no signal handler.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <initializer_list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "trackd/param.h"
+#include "trackd/scalar.h"
+
+namespace trackd {
+
+// An empty field has the default that its comment gives.
+struct InitOptions {
+  // Only a label: the same name twice gives two experiments. Default: the key.
+  std::string name{};
+  // An identity: all who give it join one experiment. Default: TRACKD_KEY; else ranks that a
+  // launcher started together join one, and so does a requeued SLURM job.
+  std::string key{};
+  // Default: TRACKD_PROJECT, else the name of the git repository or the folder.
+  std::string project{};
+  // Default: what torchrun, mpirun or srun says, else rank 0.
+  std::optional<int> rank{};
+  std::optional<int> world_size{};
+  Params params{};
+  // The project's folder. Files in it are checkpointed under their paths relative to it.
+  // Default: the working folder.
+  std::filesystem::path path{};
+  // A TensorBoard log folder, whose files are sent as they grow. It need not exist yet.
+  std::filesystem::path logs_path{};
+  // Gives a point whose step does not rise the next free step, so that it hides nothing.
+  bool renumber_steps = false;
+  // HOST:PORT or unix:PATH. Default: TRACKD_SERVER, else the user's embedded server.
+  std::string server{};
+
+  // Called on the caller's thread with no lock held. Default: a line on standard error.
+  std::function<void(const std::string&)> on_warning{};
+  // Asked several times a second during a wait; true ends the wait.
+  std::function<bool()> interrupted{};
+  // The `track` program. Default: beside this program, else where it was built, else on PATH.
+  std::filesystem::path track_program{};
+};
+
+// How the ranks' values of a tag combine into one curve. The server does that.
+enum class Reduction : uint8_t { kNone, kMean, kSum, kMin, kMax };
+
+struct LogOptions {
+  // Default: the last step plus 1, counting from 0 or from where the previous attempt stopped.
+  std::optional<int64_t> step{};
+  // "train", "eval" or any relative path: a curve of its own, on the same step axis.
+  std::string_view mode{};
+  Reduction reduce = Reduction::kNone;
+};
+
+enum class Goal : uint8_t { kMinimize, kMaximize };
+
+struct PrimaryMetric {
+  std::string name;
+  Goal goal = Goal::kMinimize;
+};
+
+struct CheckpointOptions {
+  // Default: the last step logged.
+  std::optional<int64_t> step{};
+  std::map<std::string, double> metrics{};
+  // Says which checkpoint is best.
+  std::optional<PrimaryMetric> primary_metric{};
+};
+
+// A setting is wrong. The message names it and the remedy.
+class SetupError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+class Run;
+
+// This process's part in an experiment. Thread-safe. A forked child may use it too, and becomes a
+// writer of its own whose end is not the parent's.
+class Experiment {
+ public:
+  Experiment(Experiment&&) noexcept = default;
+  Experiment& operator=(Experiment&&) = delete;
+
+  // Finishes, or fails if an exception is unwinding the stack. If the process then exits at once
+  // with a code other than 0, as on a return from main, the experiment has failed too.
+  ~Experiment();
+
+  const std::string& id() const;
+  int rank() const;
+
+  // Once this returns, the points survive the death of the process.
+  void Log(std::span<const Scalar> scalars, const LogOptions& options = {});
+  void Log(std::initializer_list<Scalar> scalars, const LogOptions& options = {}) {
+    Log(std::span(scalars.begin(), scalars.size()), options);
+  }
+
+  // Copies a file or a folder to the spool, after which it may be overwritten. The log folder is
+  // left out. An empty path saves only the metrics. False, with a warning, if nothing was saved.
+  bool Checkpoint(const std::filesystem::path& path, const CheckpointOptions& options = {});
+
+  // Keeps one file in sync under its own name, as if it lay in the log folder.
+  void LogFile(const std::filesystem::path& path);
+
+  // Waits until the server has all that was logged, checkpointed or written to the log folder.
+  // False if it has not: offline, after `timeout`, or after TRACKD_EXIT_TIMEOUT without progress.
+  bool Flush(std::optional<std::chrono::duration<double>> timeout = std::nullopt);
+
+  // End the experiment, then wait like Flush. Only the first of these calls sets the status. At
+  // exit, an experiment that is still open ends according to the exit code.
+  bool Finish();
+  bool Fail(std::string_view reason);
+
+ private:
+  friend Experiment Init(InitOptions options);
+  explicit Experiment(std::shared_ptr<Run> run);
+
+  std::shared_ptr<Run> run_;
+  int exceptions_at_start_;
+};
+
+// Creates or joins an experiment. Waits for the server for 2 s at most, and only warns if it
+// cannot be reached. Throws SetupError.
+Experiment Init(InitOptions options = {});
+
+}  // namespace trackd

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/spool/agent_socket.h"
+
+namespace trackd {
+
+// The library's side of a run's agent: starts it, starts it again if it died, and waits for it.
+// Thread-safe; no lock is held during a wait.
+class AgentLink {
+ public:
+  AgentLink(RunFolder run, Path track_program)
+      : run_(std::move(run)), track_program_(std::move(track_program)) {}
+
+  // Connects, starting the agent unless it runs. If `listen`, its warnings come here from now on.
+  Status Start(bool listen);
+
+  // The agent's first word on the server: kOpened, kUnreachable or kRejected. None after `timeout`.
+  std::optional<AgentMessage> AwaitGreeting(Seconds timeout);
+
+  // Returns the warnings that have come. Never waits for the agent, except to start it again.
+  std::vector<std::string> Poll();
+
+  // Returns OK once the server has everything. Gives up after `patience` without progress, or when
+  // `go_on`, which is asked several times a second, says no.
+  Status Flush(Seconds patience, const std::function<bool()>& go_on);
+
+  // Closes the connection for good.
+  void Close();
+
+ private:
+  StatusOr<AgentConnection> Connect() const;
+
+  const RunFolder run_;
+  const Path track_program_;
+
+  std::mutex mutex_;
+  std::optional<AgentConnection> connection_;
+  bool listening_ = false;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace trackd

@@ -1,0 +1,62 @@
+#include "client/lib/lifecycle.h"
+#include "client/lib/run.h"
+#include "trackd/trackd.h"
+
+namespace trackd {
+namespace {
+
+bool End(Run& run, const Ending& ending) {
+  if (!run.RecordEnd(ending, /*amend=*/false)) return run.delivered();
+  const bool delivered = run.AwaitEnd();
+  if (ending.provisional) {
+    AmendAtPromptExit(run);
+  } else {
+    Forget(run);
+  }
+  return delivered;
+}
+
+}  // namespace
+
+Experiment Init(InitOptions options) {
+  StatusOr<std::shared_ptr<Run>> run = Run::Start(std::move(options));
+  if (!run.ok()) throw SetupError(Message(run.status()));
+  EndAtExit(*run);
+  return Experiment(*std::move(run));
+}
+
+Experiment::Experiment(std::shared_ptr<Run> run)
+    : run_(std::move(run)), exceptions_at_start_(std::uncaught_exceptions()) {}
+
+Experiment::~Experiment() {
+  if (!run_) return;
+  End(*run_, std::uncaught_exceptions() > exceptions_at_start_
+                 ? Ending{EndStatus::kFailed, "an exception"}
+                 : Ending{.provisional = true});
+}
+
+const std::string& Experiment::id() const { return run_->id(); }
+
+int Experiment::rank() const { return run_->rank(); }
+
+void Experiment::Log(std::span<const Scalar> scalars, const LogOptions& options) {
+  run_->Log(scalars, options);
+}
+
+bool Experiment::Checkpoint(const std::filesystem::path& path, const CheckpointOptions& options) {
+  return run_->Checkpoint(path, options);
+}
+
+void Experiment::LogFile(const std::filesystem::path& path) { run_->LogFile(path); }
+
+bool Experiment::Flush(std::optional<std::chrono::duration<double>> timeout) {
+  return run_->Flush(timeout);
+}
+
+bool Experiment::Finish() { return End(*run_, {}); }
+
+bool Experiment::Fail(std::string_view reason) {
+  return End(*run_, {EndStatus::kFailed, std::string(reason)});
+}
+
+}  // namespace trackd

@@ -1,0 +1,88 @@
+#include "client/lib/lifecycle.h"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+#include "client/lib/run.h"
+
+namespace trackd {
+namespace {
+
+// Shorter than the agent waits for an amendment.
+constexpr Seconds kPromptExit{1};
+
+struct OpenRun {
+  std::shared_ptr<Run> run;
+  std::optional<Stopwatch> since_destructor;
+
+  bool expired() const { return since_destructor && since_destructor->elapsed() > kPromptExit; }
+};
+
+struct Registry {
+  std::atomic<uint64_t> forks = 0;
+  std::mutex mutex;  // Held across fork, so that the child finds it free.
+  std::map<const Run*, OpenRun> runs;
+};
+
+Registry& GetRegistry();
+
+void EndOpenRuns(int status, void* /*unused*/) {
+  std::map<const Run*, OpenRun> runs;
+  {
+    const std::lock_guard lock(GetRegistry().mutex);
+    runs.swap(GetRegistry().runs);
+  }
+  const int code = status & 0xFF;
+  const Ending ending =
+      code == 0 ? Ending() : Ending{EndStatus::kFailed, fmt::format("exit code {}", code)};
+  // All end before any waits, so that their deliveries overlap.
+  std::vector<Run*> waiting;
+  for (const auto& [key, open] : runs) {
+    if (open.expired() || (open.since_destructor && code == 0)) continue;
+    if (open.run->RecordEnd(ending, /*amend=*/true)) waiting.push_back(open.run.get());
+  }
+  for (Run* run : waiting) run->AwaitEnd();
+}
+
+// Never destroyed, since it is used during exit.
+Registry& GetRegistry() {
+  static Registry& registry = *[] {
+    pthread_atfork([] { GetRegistry().mutex.lock(); }, [] { GetRegistry().mutex.unlock(); },
+                   [] {
+                     ++GetRegistry().forks;
+                     GetRegistry().mutex.unlock();
+                   });
+    // Unlike atexit, on_exit learns the exit code.
+    on_exit(EndOpenRuns, nullptr);
+    return new Registry;
+  }();
+  return registry;
+}
+
+}  // namespace
+
+uint64_t ForkCount() { return GetRegistry().forks.load(std::memory_order_relaxed); }
+
+void EndAtExit(std::shared_ptr<Run> run) {
+  const std::lock_guard lock(GetRegistry().mutex);
+  std::erase_if(GetRegistry().runs, [](const auto& entry) { return entry.second.expired(); });
+  OpenRun& open = GetRegistry().runs[run.get()];
+  open.run = std::move(run);
+}
+
+void AmendAtPromptExit(const Run& run) {
+  const std::lock_guard lock(GetRegistry().mutex);
+  const auto open = GetRegistry().runs.find(&run);
+  if (open != GetRegistry().runs.end()) open->second.since_destructor.emplace();
+}
+
+void Forget(const Run& run) {
+  const std::lock_guard lock(GetRegistry().mutex);
+  GetRegistry().runs.erase(&run);
+}
+
+}  // namespace trackd

@@ -1,0 +1,85 @@
+#include "client/lib/process_writer.h"
+
+#include <unistd.h>
+
+#include "storage/base/id.h"
+
+namespace trackd {
+
+StatusOr<std::unique_ptr<ProcessWriter>> ProcessWriter::Create(const Setup& setup) {
+  const StatusOr<RunFolder> run = RunFolder::Create(setup.spool, setup.run, setup.writer);
+  if (!run.ok()) {
+    return Invalid("{}; set TRACKD_SPOOL to a folder that can be written", Message(run.status()));
+  }
+  StatusOr<std::unique_ptr<ProcessWriter>> writer = Open(setup, *run, setup.writer.id, true);
+  if (!writer.ok()) RemoveAll(run->path()).IgnoreError();
+  return writer;
+}
+
+StatusOr<std::unique_ptr<ProcessWriter>> ProcessWriter::CreateForChild(const Setup& setup,
+                                                                       const RunFolder& parent) {
+  WriterManifest child = setup.writer;
+  child.parent_id = std::exchange(child.id, RandomId());
+  child.process = ProcessId::Of(getpid());
+  const Status added = parent.AddWriter(child).status();
+  if (added.ok()) return Open(setup, parent, child.id, false);
+  if (!absl::IsNotFound(added)) return added;
+  // The child has outlived its parent's run folder, as a daemon does.
+  ASSIGN_OR_RETURN(const RunFolder own, RunFolder::Create(setup.spool, setup.run, child));
+  return Open(setup, own, child.id, true);
+}
+
+StatusOr<std::unique_ptr<ProcessWriter>> ProcessWriter::Open(const Setup& setup,
+                                                             const RunFolder& run,
+                                                             const std::string& id, bool listen) {
+  ASSIGN_OR_RETURN(JournalWriter journal, JournalWriter::Create(run.writer(id).folder));
+  std::unique_ptr<ProcessWriter> writer(new ProcessWriter(run, run.writer(id), std::move(journal)));
+  if (!setup.offline()) {
+    writer->agent_ = std::make_unique<AgentLink>(run, setup.track_program);
+    RETURN_IF_ERROR(writer->agent_->Start(listen));
+  }
+  return writer;
+}
+
+Status ProcessWriter::Append(JournalWriter::Row& row) {
+  const std::lock_guard lock(mutex_);
+  RETURN_IF_ERROR(CheckOpen());
+  row.micros = WallMicros();
+  return journal_->AppendPoints(row);
+}
+
+StatusOr<bool> ProcessWriter::End(const Ending& ending, bool amend) {
+  // A signal handler that calls exit() may have interrupted this very thread in Append.
+  const std::unique_lock lock(mutex_, std::chrono::system_clock::now() + std::chrono::seconds(2));
+  if (!lock) return Error(StatusCode::kAborted, "the journal is in use");
+  if (!journal_ || (ended_ && !amend)) return false;
+  const bool was_open = !ended_.exchange(true);
+  Status written = journal_->AppendEnding(ending, WallMicros());
+  if (!ending.provisional) journal_.reset();
+  if (was_open && written.ok() && !Exists(folder_.folder)) {
+    return NotFound("{} was deleted", folder_.folder.native());
+  }
+  RETURN_IF_ERROR(written);
+  return true;
+}
+
+Status ProcessWriter::CheckOpen() const {
+  if (!ended_) return OkStatus();
+  return Error(StatusCode::kFailedPrecondition,
+               "the experiment has ended; call init again to log more");
+}
+
+bool ProcessWriter::IsAgentDue(int64_t micros) {
+  int64_t last = agent_checked_at_.load(std::memory_order_relaxed);
+  return agent_ && std::abs(micros - last) > 1'000'000 &&
+         agent_checked_at_.compare_exchange_strong(last, micros);
+}
+
+StagedCheckpoint ProcessWriter::NextCheckpoint(CheckpointManifest& manifest) {
+  manifest.id = RandomId();
+  manifest.sequence = ++checkpoints_;
+  manifest.created_at = WallTime();
+  return folder_.checkpoint(manifest.sequence);
+}
+
+}  // namespace trackd

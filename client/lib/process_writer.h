@@ -1,0 +1,64 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+#include "client/lib/agent_link.h"
+#include "client/lib/setup.h"
+#include "client/spool/journal_writer.h"
+
+namespace trackd {
+
+// One process's folder in the spool, its journal, and its link to the agent. Thread-safe. A forked
+// child must neither use nor destroy its parent's.
+class ProcessWriter {
+ public:
+  // The first writer of a run.
+  static StatusOr<std::unique_ptr<ProcessWriter>> Create(const Setup& setup);
+
+  // A writer for this process, which is a forked child of the first.
+  static StatusOr<std::unique_ptr<ProcessWriter>> CreateForChild(const Setup& setup,
+                                                                 const RunFolder& parent);
+
+  // Gives `row` its time. FailedPrecondition: the writer has ended.
+  Status Append(JournalWriter::Row& row);
+
+  // False, and writes nothing, if the writer has ended for good. `amend` replaces a provisional
+  // end.
+  StatusOr<bool> End(const Ending& ending, bool amend);
+
+  bool ended() const { return ended_; }
+  // FailedPrecondition: the writer has ended.
+  Status CheckOpen() const;
+
+  // Whether it is time to look after the agent; true about once a second.
+  bool IsAgentDue(int64_t micros);
+
+  StagedCheckpoint NextCheckpoint(CheckpointManifest& manifest);
+
+  const RunFolder& run() const { return run_; }
+  // Null when offline.
+  AgentLink* agent() { return agent_.get(); }
+
+ private:
+  ProcessWriter(RunFolder run, WriterFolder folder, JournalWriter journal)
+      : run_(std::move(run)),
+        folder_(std::move(folder)),
+        journal_(std::make_unique<JournalWriter>(std::move(journal))) {}
+
+  static StatusOr<std::unique_ptr<ProcessWriter>> Open(const Setup& setup, const RunFolder& run,
+                                                       const std::string& id, bool listen);
+
+  const RunFolder run_;
+  const WriterFolder folder_;
+  std::unique_ptr<AgentLink> agent_;
+  std::atomic<int64_t> checkpoints_ = 0;
+  std::atomic<int64_t> agent_checked_at_ = 0;
+  std::atomic<bool> ended_ = false;
+
+  std::timed_mutex mutex_;
+  std::unique_ptr<JournalWriter> journal_;  // Null once it has ended for good.
+};
+
+}  // namespace trackd

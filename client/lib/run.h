@@ -1,0 +1,70 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "client/lib/process_writer.h"
+#include "client/lib/warnings.h"
+
+namespace trackd {
+
+// What stands behind an Experiment, whose header has the contracts. It hands each call to the
+// writer of the calling process, and turns errors into warnings.
+class Run {
+ public:
+  static StatusOr<std::shared_ptr<Run>> Start(InitOptions options);
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+  ~Run();
+
+  const std::string& id() const { return id_; }
+  int rank() const { return setup_.writer.rank; }
+
+  void Log(std::span<const Scalar> scalars, const LogOptions& options);
+  bool Checkpoint(const Path& path, const CheckpointOptions& options);
+  void LogFile(const Path& path);
+  bool Flush(std::optional<Seconds> timeout);
+
+  // Records the end, unless there is one. `amend` replaces a provisional one. Returns whether
+  // there is now something to wait for with AwaitEnd().
+  bool RecordEnd(const Ending& ending, bool amend);
+  bool AwaitEnd();
+
+  // What AwaitEnd() returned.
+  bool delivered() const { return delivered_; }
+
+ private:
+  // A writer, and the process to which it belongs.
+  struct Owned {
+    uint64_t fork_count = 0;
+    std::unique_ptr<ProcessWriter> writer;  // Null if it could not be made.
+  };
+
+  Run(Setup setup, InitOptions options, std::unique_ptr<ProcessWriter> writer);
+
+  void TakeGreeting(const std::optional<AgentMessage>& greeting);
+  // This process's writer, or null. A forked child gets one only if `create`.
+  ProcessWriter* Writer(bool create);
+  int64_t ChooseStep(std::optional<int64_t> given);
+  void Append(ProcessWriter& writer, JournalWriter::Row row);
+  void HearAgent(ProcessWriter& writer);
+  Status Wait(ProcessWriter& writer, std::optional<Seconds> timeout);
+
+  const Setup setup_;
+  const RunFolder folder_;
+  const std::function<bool()> interrupted_;
+  Warnings warnings_;
+  std::string id_;
+
+  // Those of ancestors are never freed: their locks may be held by threads that did not fork.
+  std::atomic<Owned*> owned_;
+  std::atomic<uint64_t> claimed_fork_count_;
+
+  std::atomic<int64_t> last_step_ = -1;
+  std::atomic<bool> step_is_guess_ = false;
+  // Values that the spool could not take.
+  std::atomic<int64_t> lost_ = 0;
+  std::atomic<bool> delivered_ = false;
+};
+
+}  // namespace trackd

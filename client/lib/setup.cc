@@ -1,0 +1,159 @@
+#include "client/lib/setup.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "client/lib/launcher.h"
+#include "client/spool/folder_id.h"
+#include "storage/base/id.h"
+#include "storage/base/names.h"
+#include "storage/base/text.h"
+
+namespace trackd {
+namespace {
+
+constexpr size_t kMaxParamsBytes = 8 << 20;
+
+std::vector<std::string> CommandWords() {
+  const std::string line = ReadFile("/proc/self/cmdline").value_or("");
+  const std::vector<std::string_view> words = Split(line, '\0');
+  return {words.begin(), words.end() - 1};
+}
+
+// The script or module that an interpreter runs. Ranks agree on it, if not on their arguments.
+std::string Script(const std::vector<std::string>& words) {
+  if (words.empty() || !Path(words.front()).filename().native().starts_with("python")) return "";
+  const auto script = std::find_if(words.begin() + 1, words.end(),
+                                   [](const std::string& word) { return !word.starts_with('-'); });
+  return script == words.end() ? "" : *script;
+}
+
+// Counts the experiments that this process has begun under one name, so that those of a loop stay
+// apart while each still joins its fellows on the other ranks.
+int NextOrdinal(const std::string& name) {
+  struct Begun {
+    std::string name;
+    const Begun* previous;
+  };
+  // No lock, which a fork could leave held.
+  static std::atomic<const Begun*> last;
+  auto* begun = new Begun{name, last};
+  while (!last.compare_exchange_weak(begun->previous, begun)) {
+  }
+  int ordinal = 0;
+  for (const Begun* other = begun->previous; other != nullptr; other = other->previous) {
+    ordinal += other->name == name ? 1 : 0;
+  }
+  return ordinal;
+}
+
+Status ResolveIdentity(const InitOptions& options, const Launch& launch, Setup& setup) {
+  RunManifest& run = setup.run;
+  run.name = options.name;
+  run.key = options.key.empty() ? GetEnv("TRACKD_KEY").value_or("") : options.key;
+  run.project = options.project.empty() ? DefaultProject(setup.root.empty() ? "." : setup.root)
+                                        : options.project;
+  RETURN_IF_ERROR(CheckLabel("the name", run.name));
+  RETURN_IF_ERROR(CheckLabel("the key", run.key));
+  RETURN_IF_ERROR(CheckLabel("the project", run.project));
+  setup.may_resume = !run.key.empty() || launch.restart_count > 0;
+  if (!run.key.empty()) {
+    run.experiment_id = DerivedId({"key", run.project, run.key});
+    return OkStatus();
+  }
+  run.job = launch.job;
+  if (!launch.group.empty()) {
+    run.experiment_id = DerivedId({"launch", run.project, run.name, launch.group,
+                                   Script(CommandWords()), std::to_string(NextOrdinal(run.name))});
+    return OkStatus();
+  }
+  run.experiment_id = RandomId();
+  if (launch.rank > 0) {
+    setup.warnings.push_back(fmt::format(
+        "rank {} has an experiment of its own, because its launcher gives the ranks no common "
+        "identity; set TRACKD_KEY to join them",
+        launch.rank));
+  }
+  return OkStatus();
+}
+
+Status ResolveWriter(const InitOptions& options, const Launch& launch, Setup& setup) {
+  WriterManifest& writer = setup.writer;
+  writer.id = RandomId();
+  writer.rank = options.rank.value_or(launch.rank);
+  writer.world_size =
+      options.world_size.value_or(writer.rank < launch.world_size ? launch.world_size : 0);
+  RETURN_IF_ERROR(CheckRank(writer.rank, writer.world_size));
+  writer.host = HostName();
+  writer.process = ProcessId::Of(getpid());
+  writer.user = UserName();
+  writer.command = ShellCommand(CommandWords());
+  writer.started_at = WallTime();
+  writer.launch = launch.restart_scope;
+  writer.restart_count = launch.restart_count;
+  if (!setup.run.logs_path.empty()) writer.logs_folder = FolderId(setup.run.logs_path);
+  return OkStatus();
+}
+
+Status ResolvePaths(const InitOptions& options, Setup& setup) {
+  std::error_code ignored;
+  ASSIGN_OR_RETURN(setup.spool, SpoolFolder());
+  if (!options.path.empty()) {
+    setup.root = RealPath(options.path);
+    if (!is_directory(setup.root, ignored)) {
+      return Invalid("path is {}, which is no folder; give the project's folder",
+                     Quoted(options.path.native()));
+    }
+  }
+  if (options.logs_path.empty()) return OkStatus();
+  setup.run.logs_path = RealPath(options.logs_path);
+  if (options.logs_path.native().find("://") != std::string::npos ||
+      (Exists(setup.run.logs_path) && !is_directory(Path(setup.run.logs_path), ignored))) {
+    return Invalid(
+        "logs_path is {}, which is no folder on this machine; give the one that holds "
+        "the event files",
+        Quoted(options.logs_path.native()));
+  }
+  return OkStatus();
+}
+
+void ResolveParams(const Params& params, Setup& setup) {
+  size_t total = 0;
+  for (const auto& [name, param] : params) {
+    Status valid = CheckParam(name, param.json());
+    if (valid.ok() && (total += name.size() + param.json().size()) > kMaxParamsBytes) {
+      valid = Invalid("with param {}, the params have more than {}; log the large ones as files",
+                      Quoted(name), HumanSize(kMaxParamsBytes));
+    }
+    if (valid.ok()) {
+      setup.run.params[name] = param.json();
+    } else {
+      setup.warnings.push_back("not stored: " + Message(valid));
+    }
+  }
+}
+
+}  // namespace
+
+StatusOr<Setup> ResolveSetup(const InitOptions& options) {
+  Setup setup;
+  ASSIGN_OR_RETURN(setup.run.destination, ChooseDestination(options.server));
+  ASSIGN_OR_RETURN(setup.exit_timeout, ExitTimeout());
+  ASSIGN_OR_RETURN(const bool offline, IsOffline());
+  if (!offline) {
+    ASSIGN_OR_RETURN(setup.track_program, options.track_program.empty()
+                                              ? FindProgram("track")
+                                              : RealPath(options.track_program));
+  }
+  ASSIGN_OR_RETURN(const Launch launch, DetectLaunch());
+  RETURN_IF_ERROR(ResolvePaths(options, setup));
+  RETURN_IF_ERROR(ResolveWriter(options, launch, setup));
+  RETURN_IF_ERROR(ResolveIdentity(options, launch, setup));
+  ResolveParams(options.params, setup);
+  setup.run.renumber_steps = options.renumber_steps;
+  return setup;
+}
+
+}  // namespace trackd

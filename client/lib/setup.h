@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/spool/manifests.h"
+#include "trackd/trackd.h"
+
+namespace trackd {
+
+// The options of Init, checked and completed from the environment.
+struct Setup {
+  RunManifest run;
+  WriterManifest writer;
+  Path spool;
+  // The project's folder; empty for the working folder of the moment.
+  Path root;
+  // Empty when offline.
+  Path track_program;
+  Seconds exit_timeout{};
+  // Whether an earlier attempt may have logged to the experiment.
+  bool may_resume = false;
+  // What is odd, but no reason to fail.
+  std::vector<std::string> warnings;
+
+  bool offline() const { return track_program.empty(); }
+};
+
+// Writes nothing. An error names the setting and the remedy.
+StatusOr<Setup> ResolveSetup(const InitOptions& options);
+
+}  // namespace trackd

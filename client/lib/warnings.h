@@ -1,0 +1,28 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <string>
+
+namespace trackd {
+
+// Tells the user of trouble. It takes no lock, so any thread and any forked child may use it.
+class Warnings {
+ public:
+  using Sink = std::function<void(const std::string&)>;
+
+  // An empty sink means standard error.
+  explicit Warnings(Sink sink) : sink_(std::move(sink)) {}
+
+  void Say(const std::string& text) const;
+
+  // For trouble that may recur at every step: says each text once, and 32 texts at most.
+  void SayOnce(const std::string& text);
+
+ private:
+  const Sink sink_;
+  std::array<std::atomic<size_t>, 32> said_{};  // Hashes.
+};
+
+}  // namespace trackd

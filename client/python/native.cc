@@ -1,0 +1,169 @@
+// The binding of the C++ library. trackd/_native.pyi has its signatures.
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+
+#include <cstdio>
+#include <vector>
+
+#include "trackd/trackd.h"
+
+namespace nb = nanobind;
+
+namespace trackd {
+namespace {
+
+// Cleared before the interpreter shuts down: experiments that are still open end after that.
+bool python_is_running = true;
+
+void Warn(const std::string& text) {
+  if (!python_is_running) {
+    std::fprintf(stderr, "trackd: %s\n", text.c_str());
+    return;
+  }
+  // sys.stderr, which a notebook shows.
+  const nb::gil_scoped_acquire gil;
+  PySys_FormatStderr("trackd: %s\n", text.c_str());
+}
+
+// Lets Python's signal handlers run during a wait. What they raise stays set for WithoutGil.
+bool Interrupted() {
+  if (!python_is_running) return false;
+  const nb::gil_scoped_acquire gil;
+  return PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0;
+}
+
+template <typename Call>
+auto WithoutGil(Call call) {
+  auto result = [&] {
+    const nb::gil_scoped_release released;
+    return call();
+  }();
+  if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  return result;
+}
+
+std::string ToString(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
+bool ToText(PyObject* object, std::string_view& text) {
+  if (PyUnicode_Check(object) == 0) return false;
+  Py_ssize_t size = 0;
+  const char* data = PyUnicode_AsUTF8AndSize(object, &size);
+  if (data != nullptr) text = {data, static_cast<size_t>(size)};
+  return data != nullptr;
+}
+
+bool ToOptions(nb::handle step, nb::handle mode, nb::handle reduce, LogOptions& options) {
+  if (!step.is_none()) {
+    if (PyLong_Check(step.ptr()) == 0) return false;
+    options.step = PyLong_AsLongLong(step.ptr());
+  }
+  if (!reduce.is_none()) {
+    static const std::map<std::string_view, Reduction> kReductions = {{"mean", Reduction::kMean},
+                                                                      {"sum", Reduction::kSum},
+                                                                      {"min", Reduction::kMin},
+                                                                      {"max", Reduction::kMax}};
+    std::string_view name;
+    if (!ToText(reduce.ptr(), name) || !kReductions.contains(name)) return false;
+    options.reduce = kReductions.at(name);
+  }
+  return mode.is_none() || ToText(mode.ptr(), options.mode);
+}
+
+bool ToScalars(nb::handle values, std::vector<Scalar>& scalars) {
+  if (PyDict_Check(values.ptr()) == 0) return false;
+  scalars.reserve(PyDict_Size(values.ptr()));
+  PyObject* key = nullptr;
+  PyObject* value = nullptr;
+  for (Py_ssize_t next = 0; PyDict_Next(values.ptr(), &next, &key, &value) != 0;) {
+    std::string_view tag;
+    const bool is_float = PyFloat_Check(value) != 0;
+    if (!ToText(key, tag) || (!is_float && PyLong_Check(value) == 0)) return false;
+    scalars.emplace_back(tag, is_float ? PyFloat_AS_DOUBLE(value) : PyLong_AsDouble(value));
+  }
+  return true;
+}
+
+// Takes only plain values, so it runs no Python code. False, with nothing logged, for any other.
+bool LogPlain(Experiment& experiment, nb::handle values, nb::handle step, nb::handle mode,
+              nb::handle reduce) {
+  std::vector<Scalar> scalars;
+  LogOptions options;
+  if (!ToScalars(values, scalars) || !ToOptions(step, mode, reduce, options) ||
+      PyErr_Occurred() != nullptr) {
+    PyErr_Clear();
+    return false;
+  }
+  experiment.Log(scalars, options);
+  return true;
+}
+
+// Never freed: an experiment stays open until it is ended or the process exits, whether or not
+// Python still refers to it.
+Experiment* Start(const std::map<std::string, nb::bytes>& texts, std::optional<int> rank,
+                  std::optional<int> world_size, const std::map<std::string, std::string>& params,
+                  bool renumber_steps) {
+  const auto text = [&](const char* name) { return ToString(texts.at(name)); };
+  InitOptions options{.name = text("name"),
+                      .key = text("key"),
+                      .project = text("project"),
+                      .rank = rank,
+                      .world_size = world_size,
+                      .path = text("path"),
+                      .logs_path = text("logs_path"),
+                      .renumber_steps = renumber_steps,
+                      .server = text("server"),
+                      .on_warning = Warn,
+                      .interrupted = Interrupted,
+                      .track_program = text("track_program")};
+  for (const auto& [name, json] : params) options.params[name] = Param::FromJson(json);
+  return WithoutGil([&] { return new Experiment(Init(std::move(options))); });
+}
+
+bool Checkpoint(Experiment& experiment, const nb::bytes& path, std::optional<int64_t> step,
+                std::map<std::string, double> metrics, std::optional<std::string> primary_metric,
+                bool maximize) {
+  CheckpointOptions options{.step = step, .metrics = std::move(metrics)};
+  if (primary_metric)
+    options.primary_metric = {*primary_metric, maximize ? Goal::kMaximize : Goal::kMinimize};
+  const std::string file = ToString(path);
+  return WithoutGil([&] { return experiment.Checkpoint(file, options); });
+}
+
+bool Flush(Experiment& experiment, std::optional<double> seconds) {
+  std::optional<std::chrono::duration<double>> timeout;
+  if (seconds) timeout.emplace(*seconds);
+  return WithoutGil([&] { return experiment.Flush(timeout); });
+}
+
+bool End(Experiment& experiment, const std::optional<std::string>& failure) {
+  return WithoutGil([&] { return failure ? experiment.Fail(*failure) : experiment.Finish(); });
+}
+
+void Define(nb::module_& module) {
+  nb::set_leak_warnings(false);
+  module.attr("VERSION") = TRACKD_VERSION;
+  const nb::exception<SetupError> setup_error(module, "SetupError", PyExc_ValueError);
+  module.def("start", Start, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg(),
+             nb::rv_policy::reference);
+  module.def("warn", Warn);
+  module.def("python_is_exiting", [] { python_is_running = false; });
+  nb::class_<Experiment>(module, "Experiment")
+      .def_prop_ro("id", &Experiment::id)
+      .def_prop_ro("rank", &Experiment::rank)
+      .def("log_plain", LogPlain, nb::arg().none(), nb::arg().none(), nb::arg().none(),
+           nb::arg().none())
+      .def("checkpoint", Checkpoint, nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(),
+           nb::arg())
+      .def("log_file", [](Experiment& experiment,
+                          const nb::bytes& path) { experiment.LogFile(ToString(path)); })
+      .def("flush", Flush, nb::arg().none())
+      .def("end", End, nb::arg().none());
+}
+
+}  // namespace
+}  // namespace trackd
+
+NB_MODULE(_native, module) { trackd::Define(module); }  // NOLINT: the macro's own code.

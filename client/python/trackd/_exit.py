@@ -1,0 +1,47 @@
+"""Tells experiments of the endings that only Python knows.
+
+For any other exit, the C++ library ends them by the exit code, after the interpreter has gone.
+"""
+
+import atexit
+import sys
+
+from trackd import _native
+from trackd._values import to_text
+
+_experiments: list[_native.Experiment] = []
+
+
+def failure_of(error: BaseException | None) -> str | None:
+    """Why an experiment that ends with `error` has failed, or None if it has not."""
+    if error is None or (isinstance(error, SystemExit) and error.code in (None, 0)):
+        return None
+    if isinstance(error, SystemExit):
+        return to_text(f"exit code {error.code}" if isinstance(error.code, int) else error.code)
+    try:
+        detail = to_text(error)
+    except Exception:
+        detail = ""
+    return type(error).__name__ + (f": {detail}" if detail else "")
+
+
+def watch(experiment: _native.Experiment) -> None:
+    _experiments.append(experiment)
+    # A process of multiprocessing leaves by os._exit, past all exit handlers but that module's.
+    multiprocessing = sys.modules.get("multiprocessing")
+    if multiprocessing is not None and multiprocessing.parent_process() is not None:
+        from multiprocessing.util import Finalize  # noqa: PLC0415 - only needed there
+
+        Finalize(None, lambda: experiment.end(failure_of(sys.exc_info()[1])), exitpriority=0)
+
+
+@atexit.register
+def _at_exit() -> None:
+    # At a prompt, in a notebook and under pytest, the last exception is not why the process ends.
+    survives_errors = hasattr(sys, "ps1") or not {"ipykernel", "pytest"}.isdisjoint(sys.modules)
+    failure = None if survives_errors else failure_of(getattr(sys, "last_value", None))
+    try:
+        for experiment in _experiments if failure else ():
+            experiment.end(failure)
+    finally:
+        _native.python_is_exiting()

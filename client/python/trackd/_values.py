@@ -1,0 +1,106 @@
+"""Turns what users pass into the plain values that the C++ library takes.
+
+No framework is imported: arrays and tensors are known by their methods.
+"""
+
+import json
+import math
+import operator
+import os
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+Warn = Callable[[str], None]
+
+_MAX_DEPTH = 64
+
+
+def to_number(value: Any) -> float:
+    if isinstance(value, str | bytes):
+        raise TypeError("text is no number")
+    # item() also takes a tensor that needs gradients or lies on a GPU.
+    return float(value.item() if hasattr(value, "item") else value)
+
+
+def to_step(step: Any) -> int | None:
+    if step is None:
+        return None
+    plain = step.item() if hasattr(step, "item") else step
+    whole = int(plain) if isinstance(plain, float) and plain.is_integer() else plain
+    if not hasattr(whole, "__index__") or not -(2**63) <= operator.index(whole) < 2**63:
+        raise ValueError(f"the step must be a whole number of 64 bits, not this {_kind(step)}")
+    return operator.index(whole)
+
+
+def to_text(value: object) -> str:
+    """Text that UTF-8 can hold, which a lone surrogate from a file name is not."""
+    return str(value).encode(errors="backslashreplace").decode()
+
+
+def to_scalars(values: Any, warn: Warn) -> dict[str, float]:
+    """Flattens nested dicts to "a/b". Warns of each value that is no number, and keeps the rest."""
+    if not isinstance(values, Mapping):
+        raise TypeError(f'values must be a dict such as {{"loss": 0.3}}, not {_kind(values)}')
+    scalars = {}
+    for tag, value in _flatten(values, ""):
+        try:
+            scalars[tag] = to_number(value)
+        except Exception:
+            warn(f"{tag!r} is not logged: it must be one number, not this {_kind(value)}")
+    return scalars
+
+
+def to_params(params: Any, warn: Warn) -> dict[str, str]:
+    """Each param as JSON. Takes a mapping, or an object with attributes such as argparse's."""
+    fields = _fields(params)
+    if fields is None:
+        raise TypeError(f"params must be a dict, not {_kind(params)}")
+    encoded = {}
+    for name, value in fields.items():
+        try:
+            text = json.dumps(
+                _to_json(value, _MAX_DEPTH), ensure_ascii=False, separators=(",", ":")
+            )
+            encoded[to_text(name)] = text
+        except Exception as error:
+            warn(f"param {name!r} is not stored: {error}")
+    return encoded
+
+
+def _kind(value: object) -> str:
+    return type(value).__name__
+
+
+def _flatten(values: Mapping[Any, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        tag = prefix + to_text(key)
+        if isinstance(value, Mapping):
+            yield from _flatten(value, tag + "/")
+        else:
+            yield tag, value
+
+
+def _fields(value: Any) -> Mapping[Any, Any] | None:
+    if isinstance(value, Mapping):
+        return value
+    if hasattr(type(value), "__dataclass_fields__"):
+        import dataclasses  # noqa: PLC0415 - slow to import, and already loaded if this is reached
+
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return vars(value) if _kind(value).endswith("Namespace") else None
+
+
+def _to_json(value: Any, depth: int) -> Any:
+    if depth == 0:
+        raise ValueError(f"it is nested more than {_MAX_DEPTH} deep, or holds itself")
+    if isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)  # "NaN", "Infinity" or "-Infinity", as text.
+    if value is None or isinstance(value, bool | int | float):
+        return value
+    if (fields := _fields(value)) is not None:
+        return {to_text(key): _to_json(item, depth - 1) for key, item in fields.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_to_json(item, depth - 1) for item in value]
+    if hasattr(value, "tolist"):
+        return _to_json(value.tolist(), depth - 1)
+    return to_text(os.fsdecode(value) if isinstance(value, os.PathLike) else value)

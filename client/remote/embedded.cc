@@ -1,0 +1,86 @@
+#include "client/remote/embedded.h"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "client/spool/process.h"
+#include "storage/base/clock.h"
+#include "storage/base/id.h"
+#include "storage/base/text.h"
+
+namespace trackd {
+namespace {
+
+constexpr mode_t kPrivate = 0700;
+constexpr Seconds kStartTimeout{10};
+constexpr Seconds kPause{0.005};
+// Another process may have started one first, or an idle one may be on its way out.
+constexpr Seconds kTryAgainAfter{0.25};
+
+StatusOr<Path> SocketPath(const Path& data) {
+  const Path own = data / "run";
+  const Path folder =
+      own.native().size() + sizeof "/socket" <= sizeof sockaddr_un{}.sun_path
+          ? own
+          : Path(fmt::format("/tmp/trackd-{}-{}", geteuid(), DerivedId({data.native()})));
+  RETURN_IF_ERROR(MakeDirectories(data, kPrivate));
+  RETURN_IF_ERROR(MakeDirectories(folder, kPrivate));
+  struct stat info{};
+  if (lstat(folder.c_str(), &info) != 0 || !S_ISDIR(info.st_mode) || info.st_uid != geteuid()) {
+    return Error(StatusCode::kFailedPrecondition, "{} belongs to another user", folder.native());
+  }
+  return folder / "socket";
+}
+
+bool Accepts(const Path& path) {
+  const Descriptor probe(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.native().copy(address.sun_path, sizeof address.sun_path - 1);
+  return connect(probe.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0;
+}
+
+std::string LastLine(const Path& log) {
+  std::string text = ReadFile(log).value_or("");
+  if (text.ends_with('\n')) text.pop_back();
+  return text.substr(text.rfind('\n') + 1);
+}
+
+StatusOr<std::string> Ensure(const Path& data) {
+  ASSIGN_OR_RETURN(const Path socket, SocketPath(data));
+  const std::string address = "unix:" + socket.native();
+  const Path log = data / "trackd.log";
+  const Stopwatch waited;
+  std::optional<Stopwatch> since_start;
+  pid_t child = 0;
+  while (!Accepts(socket)) {
+    if (waited.elapsed() > kStartTimeout) return Invalid("{}", LastLine(log));
+    if (child != 0 && waitpid(child, nullptr, WNOHANG) != 0) child = 0;
+    if (child == 0 && (!since_start || since_start->elapsed() > kTryAgainAfter)) {
+      ASSIGN_OR_RETURN(const Path program, FindProgram("trackd"));
+      // It outlasts the lease, so that a writer that vanished is marked as lost before it exits.
+      ASSIGN_OR_RETURN(child, SpawnDetached({program, "--data", data, "--listen", address,
+                                             "--lease", "10", "--exit-when-idle", "12"},
+                                            log));
+      since_start.emplace();
+    }
+    std::this_thread::sleep_for(kPause);
+  }
+  return address;
+}
+
+}  // namespace
+
+StatusOr<std::string> EnsureEmbeddedServer(const Path& data) {
+  StatusOr<std::string> address = Ensure(data);
+  if (address.ok()) return address;
+  return Error(
+      StatusCode::kFailedPrecondition,
+      "the embedded server does not start ({}); set TRACKD_SERVER, or another XDG_DATA_HOME",
+      Printable(Message(address.status())));
+}
+
+}  // namespace trackd

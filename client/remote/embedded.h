@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "storage/base/file.h"
+
+namespace trackd {
+
+// Returns the address of the user's own server for the folder `data`, and starts that server unless
+// it runs. It exits by itself when idle. Any number of processes may call this at once.
+StatusOr<std::string> EnsureEmbeddedServer(const Path& data);
+
+}  // namespace trackd

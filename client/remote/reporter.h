@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "trackd/v1/model.pb.h"
+
+namespace trackd {
+
+// Hears how a delivery goes. Must be thread-safe if the senders that share it run at once.
+class Reporter {
+ public:
+  virtual ~Reporter() = default;
+
+  // Something was delivered, or found to be there already.
+  virtual void Progress(int64_t bytes) = 0;
+
+  virtual void Warn(const std::string& text) = 0;
+
+  // Something will never be stored.
+  virtual void Loss(const std::string& text) = 0;
+
+  void Pass(const google::protobuf::RepeatedPtrField<v1::Notice>& notices) {
+    for (const v1::Notice& notice : notices)
+      notice.loss() ? Loss(notice.text()) : Warn(notice.text());
+  }
+};
+
+}  // namespace trackd

@@ -1,0 +1,71 @@
+// How the library and its agent talk. Data never goes this way, only questions and news, so losing
+// the connection loses nothing. Whoever listens on a run's socket is its agent on this machine.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "client/spool/spool.h"
+#include "storage/base/clock.h"
+
+namespace trackd {
+
+struct AgentMessage {
+  enum class Type : char {
+    // From the library. The first asks for one of the next three, then for warnings as they come.
+    kHello = 'H',
+    kFlush = 'F',
+    // The text is "<experiment id>", then maybe " <previous step> <its writer's start> <1 if that
+    // writer has ended, else 0>".
+    kOpened = 'O',
+    kUnreachable = 'U',
+    kRejected = 'R',
+    kWarning = 'W',
+    // While a flush waits.
+    kProgress = 'P',
+    // The text is empty if the server has everything, and else says what it refused.
+    kFlushed = 'D',
+  };
+
+  Type type = Type::kWarning;
+  std::string text;
+};
+
+// One end of a connection between processes of one user. Sending never blocks.
+class AgentConnection {
+ public:
+  // Unavailable: no agent listens.
+  static StatusOr<AgentConnection> Connect(const RunFolder& run);
+
+  // False if the message was dropped.
+  bool Send(const AgentMessage& message) const;
+
+  // None if nothing came within `timeout`. Unavailable: the other end has closed.
+  StatusOr<std::optional<AgentMessage>> Receive(Seconds timeout) const;
+
+  int fd() const { return socket_.get(); }
+
+ private:
+  friend class AgentListener;
+  explicit AgentConnection(Descriptor socket) : socket_(std::move(socket)) {}
+
+  Descriptor socket_;
+};
+
+class AgentListener {
+ public:
+  // AlreadyExists: the run has an agent.
+  static StatusOr<AgentListener> Listen(const RunFolder& run);
+
+  // None if nobody waits.
+  std::optional<AgentConnection> Accept() const;
+
+  int fd() const { return socket_.get(); }
+
+ private:
+  explicit AgentListener(Descriptor socket) : socket_(std::move(socket)) {}
+
+  Descriptor socket_;
+};
+
+}  // namespace trackd

@@ -1,0 +1,111 @@
+#include "client/spool/journal_writer.h"
+
+#include <algorithm>
+
+#include "storage/base/bytes.h"
+#include "storage/base/names.h"
+#include "storage/base/text.h"
+
+namespace trackd {
+namespace {
+
+using journal::RecordType;
+
+constexpr size_t kLargestSegment = 4 << 20;
+constexpr size_t kMaxReasonBytes = 1000;
+// More than the headers and fixed fields of a shape and its points together.
+constexpr size_t kRecordOverhead = 64;
+// A broken disk is not asked again at every call.
+constexpr Seconds kRetryAfter{0.5};
+
+}  // namespace
+
+StatusOr<JournalWriter> JournalWriter::Create(const Path& folder) {
+  JournalWriter writer(folder);
+  RETURN_IF_ERROR(writer.MakeRoom(kRecordOverhead));
+  return writer;
+}
+
+Status JournalWriter::AppendPoints(const Row& row) {
+  ASSIGN_OR_RETURN(const uint32_t shape, ShapeNumber(row));
+  BeginRecord(RecordType::kPoints);
+  Put(record_, shape);
+  Put(record_, row.step);
+  Put(record_, row.micros);
+  for (const Scalar& scalar : row.scalars) Put(record_, scalar.value);
+  return WriteRecord();
+}
+
+Status JournalWriter::AppendEnding(const Ending& ending, int64_t micros) {
+  failure_ = OkStatus();  // There will be no later try.
+  RETURN_IF_ERROR(MakeRoom(kRecordOverhead + kMaxReasonBytes));
+  BeginRecord(RecordType::kEnding);
+  Put(record_, micros);
+  Put(record_, ending.status);
+  Put<uint8_t>(record_, ending.provisional ? 1 : 0);
+  record_ += Utf8Prefix(ToUtf8(ending.reason), kMaxReasonBytes);
+  return WriteRecord();
+}
+
+// Also makes room for the row's points, since a shape holds only within its segment.
+StatusOr<uint32_t> JournalWriter::ShapeNumber(const Row& row) {
+  shape_.clear();
+  Put(shape_, row.reduction);
+  PutSized(shape_, row.mode);
+  for (const Scalar& scalar : row.scalars) PutSized(shape_, scalar.tag);
+  const size_t points_bytes = kRecordOverhead + row.scalars.size() * sizeof(double);
+  if (segment_ && segment_->room() >= points_bytes) {
+    if (const auto known = shapes_.find(shape_); known != shapes_.end()) return known->second;
+  }
+
+  RETURN_IF_ERROR(CheckMode(row.mode));
+  for (const Scalar& scalar : row.scalars) RETURN_IF_ERROR(CheckTag("tag", scalar.tag));
+  RETURN_IF_ERROR(MakeRoom(shape_.size() + points_bytes));
+  const auto number = static_cast<uint32_t>(shapes_.size());
+  BeginRecord(RecordType::kShape);
+  Put(record_, number);
+  record_ += shape_;
+  RETURN_IF_ERROR(WriteRecord());
+  shapes_.emplace(shape_, number);
+  return number;
+}
+
+Status JournalWriter::MakeRoom(size_t bytes) {
+  if (segment_ && segment_->room() >= bytes) return OkStatus();
+  if (!failure_.ok() && since_failure_.elapsed() < kRetryAfter) return failure_;
+  segment_.reset();
+  shapes_.clear();
+
+  std::string header(journal::kMagic);
+  Put(header, journal::kVersion);
+  StatusOr<std::unique_ptr<Segment>> segment = Segment::Create(
+      journal::SegmentPath(folder_, position_), std::max(next_capacity_, header.size() + bytes));
+  failure_ = segment.ok() ? (*segment)->Append(header) : segment.status();
+  if (!failure_.ok()) {
+    since_failure_.Restart();
+    next_capacity_ = kSmallestSegment;
+    return failure_;
+  }
+  segment_ = *std::move(segment);
+  next_capacity_ = std::min(next_capacity_ * 2, kLargestSegment);
+  return OkStatus();
+}
+
+void JournalWriter::BeginRecord(RecordType type) {
+  record_.assign(journal::kRecordHeaderBytes, '\0');
+  Put(record_, type);
+}
+
+Status JournalWriter::WriteRecord() {
+  const std::string_view body = std::string_view(record_).substr(journal::kRecordHeaderBytes);
+  StoreAt(record_.data(), static_cast<uint32_t>(body.size()));
+  StoreAt(record_.data() + sizeof(uint32_t), journal::Checksum(body, position_));
+  if (Status written = segment_->Append(record_); !written.ok()) {
+    segment_.reset();
+    return written;
+  }
+  position_ += std::ssize(record_);
+  return OkStatus();
+}
+
+}  // namespace trackd

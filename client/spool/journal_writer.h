@@ -1,0 +1,64 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <unordered_map>
+
+#include "client/spool/journal_format.h"
+#include "client/spool/segment.h"
+#include "storage/base/clock.h"
+#include "trackd/scalar.h"
+
+namespace trackd {
+
+// Appends to a new journal. What it accepted survives the death of the process. After an error it
+// carries on in a new segment as soon as it can make one. Not thread-safe.
+class JournalWriter {
+ public:
+  static constexpr size_t kMaxScalarsPerRecord = 1024;
+
+  // `folder` must exist.
+  static StatusOr<JournalWriter> Create(const Path& folder);
+
+  struct Row {
+    std::string_view mode;
+    JournalReduction reduction = JournalReduction::kNone;
+    int64_t step = 0;
+    int64_t micros = 0;
+    std::span<const Scalar> scalars;
+  };
+
+  // InvalidArgument: the mode or a tag is not acceptable, and nothing was written.
+  Status AppendPoints(const Row& row);
+
+  Status AppendEnding(const Ending& ending, int64_t micros);
+
+ private:
+  // Segments start small and double, so that a writer of a few points is cheap.
+  static constexpr size_t kSmallestSegment = 64 << 10;
+
+  explicit JournalWriter(Path folder) : folder_(std::move(folder)) {}
+
+  // Makes sure that `bytes` fit into the current segment.
+  Status MakeRoom(size_t bytes);
+  void BeginRecord(journal::RecordType type);
+  Status WriteRecord();
+  StatusOr<uint32_t> ShapeNumber(const Row& row);
+
+  Path folder_;
+  std::unique_ptr<Segment> segment_;
+  size_t next_capacity_ = kSmallestSegment;
+  int64_t position_ = 0;
+  // Of the current segment.
+  std::unordered_map<std::string, uint32_t> shapes_;
+
+  Status failure_;
+  Stopwatch since_failure_;
+
+  // Reused, to spare allocations.
+  std::string shape_;
+  std::string record_;
+};
+
+}  // namespace trackd

@@ -1,0 +1,118 @@
+#include "client/spool/process.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <spawn.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "storage/base/text.h"
+
+namespace trackd {
+namespace {
+
+std::string OwnScope() {
+  std::error_code ignored;
+  return BootId() + " " + std::filesystem::read_symlink("/proc/self/ns/pid", ignored).native();
+}
+
+// When the process started, or NotFound if it has ended.
+StatusOr<int64_t> StartOf(int64_t pid) {
+  ASSIGN_OR_RETURN(const std::string stat, ReadFile(fmt::format("/proc/{}/stat", pid)));
+  // The fields after the program's name, which may hold anything.
+  const std::vector<std::string_view> fields =
+      Split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
+  constexpr size_t kState = 1;
+  constexpr size_t kThreads = 18;
+  constexpr size_t kStart = 20;
+  if (fields.size() <= kStart) return Damaged("cannot read the state of process {}", pid);
+  if (fields[kState] == "Z" && fields[kThreads] == "1")
+    return NotFound("process {} has ended", pid);
+  return ParseNumber<int64_t>(fields[kStart]).value_or(0);
+}
+
+}  // namespace
+
+ProcessId ProcessId::Of(pid_t pid) {
+  const StatusOr<int64_t> started = StartOf(pid);
+  return {.scope = started.ok() ? OwnScope() : "", .pid = pid, .started = started.value_or(0)};
+}
+
+std::string ProcessId::ToString() const { return fmt::format("{} {} {}", scope, pid, started); }
+
+Liveness CheckLiveness(const ProcessId& process) {
+  static const std::string kScope = OwnScope();
+  if (process.scope != kScope) return Liveness::kOutOfSight;
+  const StatusOr<int64_t> started = StartOf(process.pid);
+  if (started.ok()) return *started == process.started ? Liveness::kAlive : Liveness::kDead;
+  // /proc may hide the processes of other users.
+  const bool hidden = kill(static_cast<pid_t>(process.pid), 0) != 0 && errno == EPERM;
+  return absl::IsNotFound(started.status()) && !hidden ? Liveness::kDead : Liveness::kOutOfSight;
+}
+
+std::string BootId() {
+  return ReadFile("/proc/sys/kernel/random/boot_id").value_or(HostName()).substr(0, 36);
+}
+
+std::string HostName() {
+  utsname names{};
+  uname(&names);
+  return names.nodename;
+}
+
+StatusOr<Path> FindProgram(std::string_view name) {
+  std::vector<Path> folders = {RealPath("/proc/self/exe").parent_path(), TRACKD_PROGRAM_FOLDER};
+  const char* search_path = std::getenv("PATH");
+  for (const std::string_view folder : Split(search_path != nullptr ? search_path : "", ':')) {
+    if (folder.starts_with('/')) folders.emplace_back(folder);
+  }
+  for (const Path& folder : folders) {
+    std::error_code ignored;
+    const Path program = folder / name;
+    if (is_regular_file(program, ignored) && access(program.c_str(), X_OK) == 0) return program;
+  }
+  return NotFound("cannot find the program `{}`; add its folder to PATH", name);
+}
+
+StatusOr<pid_t> SpawnDetached(const std::vector<std::string>& command, const Path& log) {
+  posix_spawn_file_actions_t actions;
+  posix_spawnattr_t attributes;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawnattr_init(&attributes);
+  const absl::Cleanup destroy = [&] {
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+  };
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(),
+                                   O_WRONLY | O_CREAT | O_APPEND, 0600);
+  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+  posix_spawn_file_actions_addchdir_np(&actions, "/");
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+  std::vector<char*> arguments = ArgumentPointers(command);
+  pid_t pid = 0;
+  const int error =
+      posix_spawn(&pid, arguments[0], &actions, &attributes, arguments.data(), environ);
+  if (error != 0) return FileError("start", command.front(), error);
+  return pid;
+}
+
+std::vector<char*> ArgumentPointers(const std::vector<std::string>& command) {
+  std::vector<char*> pointers;
+  pointers.reserve(command.size() + 1);
+  for (const std::string& word : command) pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+}  // namespace trackd

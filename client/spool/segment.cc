@@ -1,0 +1,47 @@
+#include "client/spool/segment.h"
+
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/vfs.h>
+
+namespace trackd {
+namespace {
+
+// A write to a mapping cannot fail, it can only kill. That rules out network file systems, and
+// those that copy on write, where even allocated space may run out.
+bool IsSafeToMap(const File& file) {
+  struct statfs info{};
+  if (fstatfs(file.fd(), &info) != 0) return false;
+  return info.f_type == EXT4_SUPER_MAGIC || info.f_type == XFS_SUPER_MAGIC ||
+         info.f_type == TMPFS_MAGIC || info.f_type == OVERLAYFS_SUPER_MAGIC;
+}
+
+}  // namespace
+
+StatusOr<std::unique_ptr<Segment>> Segment::Create(const Path& path, size_t capacity) {
+  RETURN_IF_ERROR(CheckFileSizeLimit(path, static_cast<int64_t>(capacity)));
+  ASSIGN_OR_RETURN(File file, File::Open(path, O_RDWR | O_CREAT | O_TRUNC));
+  std::unique_ptr<Segment> segment(new Segment(std::move(file), capacity));
+  const int fd = segment->file_.fd();
+  if (IsSafeToMap(segment->file_) && fallocate(fd, 0, 0, static_cast<off_t>(capacity)) == 0) {
+    void* mapped = mmap(nullptr, capacity, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (mapped != MAP_FAILED) segment->mapped_ = static_cast<char*>(mapped);
+  }
+  return segment;
+}
+
+Segment::~Segment() {
+  if (mapped_ != nullptr) munmap(mapped_, capacity_);
+}
+
+Status Segment::Append(std::string_view bytes) {
+  if (mapped_ != nullptr) {
+    bytes.copy(mapped_ + size_, bytes.size());
+  } else {
+    RETURN_IF_ERROR(file_.Write(static_cast<int64_t>(size_), bytes));
+  }
+  size_ += bytes.size();
+  return OkStatus();
+}
+
+}  // namespace trackd

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "storage/base/file.h"
+
+namespace trackd {
+
+// A journal's file, open for appending. What Append accepted survives the death of the process.
+class Segment {
+ public:
+  // Maps the file where that is safe, so that an append is no system call. `capacity` is in bytes.
+  static StatusOr<std::unique_ptr<Segment>> Create(const Path& path, size_t capacity);
+
+  Segment(const Segment&) = delete;
+  Segment& operator=(const Segment&) = delete;
+  ~Segment();
+
+  size_t room() const { return capacity_ - size_; }
+
+  // `bytes` must fit. After an error the segment must not be used again.
+  Status Append(std::string_view bytes);
+
+ private:
+  Segment(File file, size_t capacity) : file_(std::move(file)), capacity_(capacity) {}
+
+  File file_;
+  char* mapped_ = nullptr;
+  size_t size_ = 0;
+  const size_t capacity_;
+};
+
+}  // namespace trackd
