@@ -1,0 +1,12 @@
+find_package(GTest CONFIG REQUIRED)
+
+add_executable(unit_tests
+  client/journal_test.cc server/ingest_test.cc server/timeline_test.cc storage/base_test.cc
+  storage/blobs_test.cc storage/database_test.cc storage/logdir_test.cc storage/series_test.cc)
+target_link_libraries(unit_tests PRIVATE
+  trackd_options trackd_core trackd_planes trackd_spool GTest::gmock_main)
+# Optimising the tests themselves takes longer than it saves.
+target_compile_options(unit_tests PRIVATE -O0)
+
+add_executable(ending_program e2e/ending_program.cc)
+target_link_libraries(ending_program PRIVATE trackd_options trackd::trackd)

@@ -59,8 +59,9 @@ void Switchboard::Greet(const StatusOr<v1::OpenWriterResponse>& opened) {
     greeting_ = {Type::kOpened, OpenedText(*opened)};
     loss_.clear();  // A refused param has had its warning, and is no concern of a flush.
   } else {
-    const bool lasting =
-        absl::IsInvalidArgument(opened.status()) || absl::IsUnimplemented(opened.status());
+    const bool lasting = absl::IsInvalidArgument(opened.status()) ||
+                         absl::IsUnimplemented(opened.status()) ||
+                         absl::IsPermissionDenied(opened.status());
     greeting_ = {lasting ? Type::kRejected : Type::kUnreachable, Message(opened.status())};
     troubles_[opened.status().code()].Restart();  // The library warns of it.
   }

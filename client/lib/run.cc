@@ -35,8 +35,7 @@ StatusOr<std::shared_ptr<Run>> Run::Start(InitOptions options) {
     greeting = writer->agent()->AwaitGreeting(kInitWait - starting.elapsed());
   if (greeting && greeting->type == AgentMessage::Type::kRejected) {
     RemoveAll(writer->run().path()).IgnoreError();
-    return Invalid("{} refuses the experiment: {}", setup.run.destination.Describe(),
-                   greeting->text);
+    return Invalid("{}", greeting->text);
   }
   std::shared_ptr<Run> run(new Run(std::move(setup), std::move(options), std::move(writer)));
   run->TakeGreeting(greeting);

@@ -49,8 +49,7 @@ std::string LastLine(const Path& log) {
   return text.substr(text.rfind('\n') + 1);
 }
 
-StatusOr<std::string> Ensure(const Path& data) {
-  ASSIGN_OR_RETURN(const Path socket, SocketPath(data));
+StatusOr<std::string> Ensure(const Path& data, const Path& socket) {
   const std::string address = "unix:" + socket.native();
   const Path log = data / "trackd.log";
   const Stopwatch waited;
@@ -75,10 +74,11 @@ StatusOr<std::string> Ensure(const Path& data) {
 }  // namespace
 
 StatusOr<std::string> EnsureEmbeddedServer(const Path& data) {
-  StatusOr<std::string> address = Ensure(data);
+  const StatusOr<Path> socket = SocketPath(data);
+  StatusOr<std::string> address = socket.ok() ? Ensure(data, *socket) : socket.status();
   if (address.ok()) return address;
   return Error(
-      StatusCode::kFailedPrecondition,
+      socket.ok() ? StatusCode::kFailedPrecondition : StatusCode::kPermissionDenied,
       "the embedded server does not start ({}); set TRACKD_SERVER, or another XDG_DATA_HOME",
       Printable(Message(address.status())));
 }

@@ -8,6 +8,7 @@ namespace trackd {
 
 // Returns the address of the user's own server for the folder `data`, and starts that server unless
 // it runs. It exits by itself when idle. Any number of processes may call this at once.
+// PermissionDenied: the folder cannot be used.
 StatusOr<std::string> EnsureEmbeddedServer(const Path& data);
 
 }  // namespace trackd

@@ -1,0 +1,17 @@
+// Logs one point, and ends in the way that its argument names.
+#include <trackd/trackd.h>
+
+#include <cstdlib>
+
+int main(int /*argc*/, char** argv) try {
+  const std::string_view ending = argv[1];
+  const int code = ending.ends_with('3') ? 3 : 0;
+  trackd::Experiment experiment = trackd::Init({.name = "a"});
+  experiment.Log({{"x", 1}});
+  if (ending == "throw") throw std::runtime_error("caught outside the experiment's scope");
+  if (ending == "abort") std::abort();
+  if (ending.starts_with("exit")) std::exit(code);
+  return code;
+} catch (const std::runtime_error&) {
+  return 0;
+}

@@ -1,0 +1,42 @@
+"""Real processes for tests and benchmarks: servers, trainers, TensorBoard."""
+
+import os
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[3]
+BIN = ROOT / "build" / "bin"
+
+_OUTSIDE_SETTINGS = ("TRACKD_", "SLURM_", "TORCHELASTIC_", "OMPI_", "PMI", "RANK", "WORLD_SIZE")
+
+
+def clean_environment():
+    """This process's environment without anything that trackd would take for a setting."""
+    return {k: v for k, v in os.environ.items() if not k.startswith(_OUTSIDE_SETTINGS)}
+
+
+def wait_until(condition, timeout=60):
+    """Returns the first true result of `condition`."""
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.03)
+    return result
+
+
+def eventually(read, expected, timeout=60):
+    """Waits until `read()` equals `expected`, and shows the difference if it never does."""
+    deadline = time.monotonic() + timeout
+    while (actual := read()) != expected and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert actual == expected
+
+
+def size_of(folder):
+    return sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file())
+
+
+def files_in(folder):
+    """The content of each file, by its relative path."""
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}

@@ -1,0 +1,69 @@
+"""Hosts in network namespaces, and a relay that counts what crosses it."""
+
+import contextlib
+import socket
+import subprocess
+import threading
+import uuid
+
+SERVER_IP = "10.77.0.1"
+
+
+def _ip(command, check=True):
+    return subprocess.run(["ip", *command.split()], check=check, capture_output=True).returncode
+
+
+@contextlib.contextmanager
+def hosts(count):
+    """Gives the command prefixes that run a program on each host; the first has SERVER_IP.
+
+    The hosts reach only each other. Gives None where namespaces cannot be made.
+    """
+    names = [f"trackd-{uuid.uuid4().hex[:8]}" for _ in range(count)]
+    hub = names[0]
+    if _ip(f"netns add {hub}", check=False) != 0:
+        yield None
+        return
+    try:
+        _ip(f"-n {hub} link add hub type bridge")
+        _ip(f"-n {hub} address add {SERVER_IP}/24 dev hub")
+        _ip(f"-n {hub} link set hub up")
+        _ip(f"-n {hub} link set lo up")
+        for number, name in enumerate(names[1:], start=2):
+            _ip(f"netns add {name}")
+            _ip(f"-n {hub} link add port{number} type veth peer name eth0 netns {name}")
+            _ip(f"-n {hub} link set port{number} master hub up")
+            _ip(f"-n {name} address add 10.77.0.{number}/24 dev eth0")
+            _ip(f"-n {name} link set eth0 up")
+        yield [("ip", "netns", "exec", name) for name in names]
+    finally:
+        for name in names:
+            _ip(f"netns delete {name}", check=False)
+
+
+class Relay:
+    """Passes connections on to `target` on loopback, and counts the bytes sent to it."""
+
+    def __init__(self, target):
+        self._port = int(target.rsplit(":", 1)[1])
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
+        self.sent = 0
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while client := self._listener.accept()[0]:
+                server = socket.create_connection(("127.0.0.1", self._port))
+                for ends in ((client, server, True), (server, client, False)):
+                    threading.Thread(target=self._pump, args=ends, daemon=True).start()
+
+    def _pump(self, source, sink, counted):
+        with contextlib.suppress(OSError), source:
+            while data := source.recv(1 << 20):
+                self.sent += len(data) if counted else 0
+                sink.sendall(data)
+            sink.shutdown(socket.SHUT_WR)
+
+    def close(self):
+        self._listener.close()

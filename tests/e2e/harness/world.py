@@ -1,0 +1,194 @@
+import contextlib
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+from harness import BIN, clean_environment, wait_until
+from harness.board import start_board
+
+
+class Server:
+    """A trackd that keeps its address when it is started again."""
+
+    def __init__(self, world, data, *flags, host="127.0.0.1", prefix=()):
+        self.world, self.data, self.flags, self.prefix = world, data, flags, prefix
+        self.address = f"{host}:0"
+        self.export = data / "export"
+        self.start()
+
+    def start(self):
+        command = [BIN / "trackd", "--data", self.data, "--listen", self.address, *self.flags]
+        self.process = self.world.spawn([*self.prefix, *command], stdout=subprocess.PIPE)
+        self.banner = "".join(self.process.stdout.readline() for _ in range(3))
+        self.address = re.search(r"listening on (\S+)", self.banner)[1]
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self):
+        self.process.terminate()
+        assert self.process.wait(60) == 0
+
+
+class Trainer:
+    """A Python process that runs the statements it is given, one at a time."""
+
+    _LOOP = (
+        "import json, os, sys, trackd\n"
+        "while line := sys.stdin.readline():\n"
+        "    result = None\n"
+        "    exec(json.loads(line))\n"
+        "    print(json.dumps(result), flush=True)\n"
+    )
+
+    def __init__(self, world, python=sys.executable, prefix=(), **settings):
+        self._stderr = world.new_path("stderr")
+        with self._stderr.open("w") as stderr:
+            self.process = world.spawn(
+                [*prefix, python, "-c", self._LOOP],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=stderr,
+                settings=settings,
+            )
+
+    def send(self, code):
+        self.process.stdin.write(json.dumps(textwrap.dedent(code)) + "\n")
+        self.process.stdin.flush()
+
+    def do(self, code):
+        self.send(code)
+        answer = self.process.stdout.readline()
+        assert answer, f"the trainer died:\n{self.stderr}"
+        return json.loads(answer)
+
+    def ask(self, expression):
+        return self.do(f"result = {expression}")
+
+    def exit(self):
+        self.process.stdin.close()
+        return self.process.wait(90)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    @property
+    def stderr(self):
+        return self._stderr.read_text()
+
+
+class World:
+    """A folder with a home, a spool and a project, and the processes that run in it."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.work = self.folder / "work"
+        self.spool = self.folder / "spool"
+        self.work.mkdir()
+        self.environment = clean_environment() | {
+            "XDG_DATA_HOME": str(self.folder / "share"),
+            "XDG_CACHE_HOME": str(self.folder / "cache"),
+            "TRACKD_SPOOL": str(self.spool),
+            "TRACKD_PROJECT": "p",
+            "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+        }
+        self._processes = []
+        self._paths = 0
+
+    def new_path(self, stem):
+        self._paths += 1
+        return self.folder / f"{stem}-{self._paths}"
+
+    def _options(self, settings):
+        merged = self.environment | (settings or {})
+        environment = {name: str(value) for name, value in merged.items() if value is not None}
+        return {"env": environment, "cwd": self.work, "text": True, "errors": "replace"}
+
+    def spawn(self, command, settings=None, **options):
+        self._processes.append(subprocess.Popen(command, **self._options(settings) | options))
+        return self._processes[-1]
+
+    def run(self, command, code=0, settings=None, **options):
+        options = self._options(settings) | options
+        done = subprocess.run(command, capture_output=True, timeout=180, **options)
+        assert code is None or done.returncode == code, done.stdout + done.stderr
+        return done
+
+    def serve(self, *flags, **options):
+        """Starts a server. The first becomes the one that everything here uses."""
+        server = Server(self, self.new_path("data"), *flags, **options)
+        self.environment.setdefault("TRACKD_SERVER", server.address)
+        return server
+
+    def python(self, script, code=0, **settings):
+        source = "import os, sys, trackd\n" + textwrap.dedent(script)
+        return self.run([sys.executable, "-c", source], code, settings)
+
+    def trainer(self, init=None, **options):
+        """Starts a Trainer, in which `exp` is trackd.init(<init>)."""
+        trainer = Trainer(self, **options)
+        if init is not None:
+            trainer.do(f"exp = trackd.init({init})")
+        return trainer
+
+    def board(self, logdir, loader):
+        return start_board(self, logdir, loader)
+
+    def track(self, *arguments, code=0, **settings):
+        return self.run([BIN / "track", *map(str, arguments)], code, settings)
+
+    def json(self, *arguments, **settings):
+        def refuse(constant):
+            raise ValueError(f"{constant} is not JSON")
+
+        return json.loads(
+            self.track(*arguments, "--json", **settings).stdout, parse_constant=refuse
+        )
+
+    def show(self, experiment):
+        return self.json("show", experiment)
+
+    def status(self, experiment):
+        return {e["name"]: e["status"] for e in self.json("ls")}.get(experiment)
+
+    def curve(self, experiment, tag, *flags):
+        """The (step, value) pairs of a series, or None if there is none yet."""
+        done = self.track("scalars", experiment, tag, "--json", *flags, code=None)
+        if done.returncode != 0:
+            return None
+        return [(point["step"], point["value"]) for point in json.loads(done.stdout)]
+
+    def daemons(self, word):
+        """The pids of the agents ("agent") or servers ("--data") that work in this folder."""
+        pids = []
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                words = (process / "cmdline").read_text(errors="replace").split("\0")
+                if words[1:2] == [word] and words[2].startswith(f"{self.folder}/"):
+                    pids.append(int(process.name))
+        return pids
+
+    def kill_agents(self):
+        for pid in self.daemons("agent"):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        wait_until(lambda: not self.daemons("agent"))
+
+    def close(self):
+        for process in reversed(self._processes):
+            process.kill()
+            process.wait()
+            for stream in filter(None, (process.stdin, process.stdout, process.stderr)):
+                with contextlib.suppress(BrokenPipeError):
+                    stream.close()
+        self.kill_agents()
+        for pid in self.daemons("--data"):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)

@@ -1,0 +1,56 @@
+import re
+
+import pytest
+
+
+@pytest.fixture
+def trained(world, server):
+    world.python(r"""
+        exp = trackd.init("res\x1b[31mnet", key="k", params={"lr": 0.1, "note": "\x07"})
+        for step in range(3):
+            exp.log({"loss": 1 / (step + 1)}, mode="train")
+    """)
+
+
+def test_every_command_has_help_with_more_than_its_options(world):
+    commands = re.findall(r"^  ([a-z]+)  ", world.track("--help").stdout, re.MULTILINE)
+    assert {"ls", "show", "scalars", "import", "checkout", "sync"} <= set(commands)
+    for command in commands:
+        assert re.search(
+            r"\n\n[A-Z][^\n]* ", world.track(command, "--help").stdout.split("Options:")[1]
+        )
+    assert "TAG is required" in world.track("scalars", "a", code=2).stderr
+
+
+def test_output_is_readable_and_keeps_control_characters_out(world, trained):
+    listed, shown = world.track("ls").stdout, world.track("show", "k").stdout
+    assert re.search(r"res\\x1B\[31mnet +finished .* lr=0.1", listed)
+    assert re.search(r"loss +train +0 +3 +2 +0.333333 +0.333333 +1\n", shown)
+    assert not re.search("[\x1b\x07]", listed + shown)
+    table = world.track("scalars", "k", "loss", "--mode", "train").stdout.splitlines()
+    assert [line.split()[-1] for line in table] == ["VALUE", "1", "0.5", "0.3333333333333333"]
+
+
+def test_an_experiment_is_found_by_name_key_or_id_prefix(world, trained):
+    (listed,) = world.json("ls")
+    for reference in (listed["name"], "k", listed["id"][:5], listed["id"]):
+        assert world.show(reference)["id"] == listed["id"]
+    assert "`track ls` lists them" in world.track("show", "'; DROP TABLE", code=1).stderr
+
+
+def test_a_missing_series_names_those_that_exist(world, trained):
+    refusal = world.track("scalars", "k", "loss", code=1).stderr
+    assert 'it has "loss" in mode "train"' in refusal
+
+
+def test_of_two_with_one_name_the_newest_is_taken_and_said(world, server):
+    world.python('for n in range(2): trackd.init("a").log({"x": n})')
+    assert world.curve("a", "x") == [(0, 1)]
+    assert '2 experiments are called "a"' in world.track("show", "a").stderr
+
+
+def test_an_unreachable_server_is_named(world, server):
+    server.stop()
+    assert world.track("ls", code=1).stderr == (
+        f"track: cannot reach the server at {server.address} (Connection refused)\n"
+    )

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "storage/base/file.h"
+#include "storage/base/id.h"
+
+#define ASSERT_OK(expression) ASSERT_EQ((expression), ::trackd::OkStatus())
+
+namespace trackd {
+
+// The value, or an exception that fails the test.
+template <typename T>
+T Must(StatusOr<T> result) {
+  if (!result.ok()) throw std::runtime_error(result.status().ToString());
+  return *std::move(result);
+}
+
+class TempFolder {
+ public:
+  TempFolder() { std::filesystem::create_directory(path_); }
+  TempFolder(const TempFolder&) = delete;
+  TempFolder& operator=(const TempFolder&) = delete;
+  ~TempFolder() { RemoveAll(path_).IgnoreError(); }
+
+  const Path& path() const { return path_; }
+
+ private:
+  const Path path_ = std::filesystem::temp_directory_path() / ("trackd-test-" + RandomId());
+};
+
+class Dice {
+ public:
+  explicit Dice(uint64_t seed) : random_(seed) {}
+
+  // Both ends included.
+  int64_t Between(int64_t low, int64_t high) {
+    return low + static_cast<int64_t>(random_() % static_cast<uint64_t>(high - low + 1));
+  }
+  bool OneIn(int64_t times) { return Between(1, times) == 1; }
+  uint64_t Bits() { return random_(); }
+
+  std::string Bytes(size_t size) {
+    std::string bytes(size, '\0');
+    for (char& byte : bytes) byte = static_cast<char>(random_());
+    return bytes;
+  }
+
+ private:
+  std::mt19937_64 random_;
+};
+
+}  // namespace trackd
