@@ -29,9 +29,10 @@ trackd_library(trackd_agent
   PUBLIC trackd_remote)
 
 add_executable(track
-  cli/checkout.cc cli/connect.cc cli/import.cc cli/ls.cc cli/main.cc cli/present.cc cli/scalars.cc
-  cli/show.cc cli/sync.cc cli/target_folder.cc cli/terminal.cc)
-target_link_libraries(track PRIVATE trackd_options trackd_agent trackd_client absl::strings CLI11::CLI11)
+  cli/checkout.cc cli/child.cc cli/connect.cc cli/console.cc cli/import.cc cli/ls.cc cli/main.cc
+  cli/mirror.cc cli/present.cc cli/run.cc cli/scalars.cc cli/show.cc cli/sync.cc
+  cli/target_folder.cc cli/tensorboard.cc cli/terminal.cc)
+target_link_libraries(track PRIVATE trackd_options trackd_agent trackd_client CLI11::CLI11)
 
 if(TRACKD_PYTHON)
   add_subdirectory(python)

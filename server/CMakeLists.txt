@@ -1,11 +1,12 @@
 trackd_library(trackd_core
   SOURCES core/background.cc core/changes.cc core/checkpoints.cc core/chunks.cc core/compaction.cc
-          core/describe.cc core/edit_builder.cc core/experiments.cc core/ingest.cc core/jobs.cc
+          core/describe.cc core/edit_builder.cc core/experiments.cc core/filter_match.cc
+          core/filter_parser.cc core/filter_tokens.cc core/ingest.cc core/jobs.cc
           core/log_content.cc core/log_identity.cc core/log_ingest.cc core/queries.cc
           core/reduced_changes.cc core/reduced_series.cc core/roster.cc core/series_reader.cc
           core/series_writer.cc core/store.cc core/writers.cc
   PUBLIC trackd_logdir trackd_metadata trackd_log
-  PRIVATE nlohmann_json::nlohmann_json)
+  PRIVATE absl::strings absl::time nlohmann_json::nlohmann_json)
 
 trackd_library(trackd_rpc
   SOURCES rpc/rpc_server.cc

@@ -17,6 +17,7 @@ struct Flags {
   std::string listen{kDefaultAddress};
   double lease = 30;
   double exit_when_idle = 0;
+  Selection exported;
 };
 
 // Blocks the signals in all threads, so that only WaitForStop takes them.
@@ -40,7 +41,7 @@ Status Serve(const Flags& flags) {
   std::signal(SIGPIPE, SIG_IGN);
   ASSIGN_OR_RETURN(const auto store,
                    Store::Open({.folder = flags.data, .lease = Seconds(flags.lease)}));
-  ASSIGN_OR_RETURN(const auto background, Background::Start(*store));
+  ASSIGN_OR_RETURN(const auto background, Background::Start(*store, flags.exported));
   ASSIGN_OR_RETURN(const auto server, RpcServer::Start(*store, flags.listen));
   fmt::print(
       "trackd is listening on {0}\n"
@@ -70,6 +71,12 @@ int Main(int argc, char** argv) {
   app.add_option("--listen", flags.listen, "HOST:PORT (port 0 picks a free one) or unix:PATH")
       ->type_name("ADDRESS")
       ->capture_default_str();
+  app.add_option("--export-filter", flags.exported.filters,
+                 "Export only what matches, as in `track ls -f`")
+      ->type_name("FILTER");
+  app.add_option("--export-recent", flags.exported.recent,
+                 "Export only what is running, and the N that changed last")
+      ->type_name("N");
   app.add_option("--lease", flags.lease, "How long a silent writer counts as running")
       ->type_name("SECONDS")
       ->check(CLI::Range(0.1, 86400.0).description(""))
@@ -87,4 +94,9 @@ int Main(int argc, char** argv) {
 }  // namespace
 }  // namespace trackd
 
-int main(int argc, char** argv) { return trackd::Main(argc, argv); }
+int main(int argc, char** argv) try {
+  return trackd::Main(argc, argv);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "trackd: %s\n", error.what());
+  return 1;
+}

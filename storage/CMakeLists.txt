@@ -24,9 +24,10 @@ trackd_library(trackd_series
 trackd_library(trackd_logdir
   SOURCES logdir/event_encoder.cc logdir/event_index.cc logdir/event_values.cc
           logdir/experiment_export.cc logdir/export_folder.cc logdir/exporter.cc logdir/feed.cc
-          logdir/layout.cc logdir/published_files.cc logdir/record.cc
+          logdir/hparams.cc logdir/layout.cc logdir/projector.cc logdir/published_files.cc
+          logdir/record.cc logdir/selection.cc
   PUBLIC trackd_series
-  PRIVATE trackd_blobs)
+  PRIVATE trackd_blobs nlohmann_json::nlohmann_json)
 
 trackd_library(trackd_metadata
   SOURCES metadata/checkpoints.cc metadata/chunks.cc metadata/experiments.cc metadata/jobs.cc

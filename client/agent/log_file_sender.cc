@@ -120,7 +120,7 @@ StatusOr<bool> LogFileSender::StillContinues(const File& file, const struct stat
   const bool grew = info.st_size > version.size;
   // Each record of an event file was checked as it was sent.
   unverified_ |= !is_events;
-  if (version.size > kCompareWholeUpTo && grew && !(urgency == Urgency::kFinal && unverified_)) {
+  if (version.size > kCompareWholeUpTo && grew && (urgency != Urgency::kFinal || !unverified_)) {
     ASSIGN_OR_RETURN(const uint32_t crc, CrcOfEnds(file, version.size));
     return crc == version.ends_crc;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "storage/base/names.h"
+#include "storage/logdir/layout.h"
 
 namespace trackd {
 namespace {
@@ -14,8 +15,8 @@ constexpr Seconds kLongestScanInterval{30};
 constexpr Seconds kLivelyFor{120};
 constexpr size_t kMaxLively = 64;
 
-// It names other files, and TensorBoard fails for all runs if one of them is missing.
-bool GoesLast(const std::string& name) { return name.ends_with("projector_config.pbtxt"); }
+// It names other files, and TensorBoard may read it only once.
+bool GoesLast(const std::string& name) { return name.ends_with(kProjectorConfigName); }
 
 }  // namespace
 

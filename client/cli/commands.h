@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "storage/base/status.h"
 
@@ -17,7 +18,7 @@ struct CommonOptions {
   bool json = false;
 };
 
-Status ListCommand(const CommonOptions& common);
+Status ListCommand(const CommonOptions& common, const std::vector<std::string>& filters);
 
 Status ShowCommand(const CommonOptions& common, const std::string& experiment);
 
@@ -49,5 +50,28 @@ struct CheckoutOptions {
 Status CheckoutCommand(const CommonOptions& common, const CheckoutOptions& options);
 
 Status SyncCommand(const CommonOptions& common, const std::string& spool);
+
+// Which experiments to mirror: those that have one of the names, if any are given, and match all
+// the filters.
+struct MirrorOptions {
+  std::vector<std::string> experiments;
+  std::vector<std::string> filters;
+};
+Status MirrorCommand(const CommonOptions& common, const MirrorOptions& options,
+                     const std::string& folder, bool once);
+
+// Once TensorBoard has started, exits as that does.
+Status TensorBoardCommand(const CommonOptions& common, const MirrorOptions& options,
+                          const std::vector<std::string>& flags);
+
+struct RunOptions {
+  std::vector<std::string> command;
+  std::string name;
+  std::string key;
+  std::string logs;
+  bool renumber_steps = false;
+};
+// Once the experiment has begun, exits as the program does.
+Status RunCommand(const CommonOptions& common, const RunOptions& options);
 
 }  // namespace trackd

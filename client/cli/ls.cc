@@ -19,10 +19,11 @@ std::string ParamsText(const v1::Experiment& experiment) {
 
 }  // namespace
 
-Status ListCommand(const CommonOptions& common) {
+Status ListCommand(const CommonOptions& common, const std::vector<std::string>& filters) {
   ASSIGN_OR_RETURN(const auto remote, Connect(common));
   v1::ListExperimentsRequest request;
   request.set_project(ProjectToSearch(common));
+  for (const std::string& filter : filters) request.add_filters(ToUtf8(filter));
   ASSIGN_OR_RETURN(const v1::ListExperimentsResponse all, ListAllExperiments(*remote, request));
 
   if (common.json) {
@@ -34,7 +35,7 @@ Status ListCommand(const CommonOptions& common) {
     return OkStatus();
   }
   if (all.experiments().empty()) {
-    Note(fmt::format("no experiments{} on {}",
+    Note(fmt::format("no {}experiments{} on {}", filters.empty() ? "" : "matching ",
                      request.project().empty() ? "" : " in project " + Quoted(request.project()),
                      remote->destination().Describe()));
     return OkStatus();

@@ -10,6 +10,8 @@ namespace trackd {
 namespace {
 
 constexpr const char* kExperimentHelp = "An experiment's name, key or id prefix";
+constexpr const char* kNewProjectHelp =
+    "By default the name of this git repository or folder [TRACKD_PROJECT]";
 
 class CommandLine {
  public:
@@ -25,17 +27,27 @@ class CommandLine {
     AddImport();
     AddCheckout();
     AddSync();
+    AddRun();
+    AddTensorBoard();
+    AddMirror();
     AddAgent();
   }
 
   int Run(int argc, char** argv) {
     if (argc == 1) return app_.exit(CLI::CallForHelp());
+    // What follows "--" is another program's, and is not parsed at all.
+    if (argv[1] == std::string_view("run") || argv[1] == std::string_view("tensorboard")) {
+      char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
+      if (dashes != argv + argc) passed_on_.assign(dashes + 1, argv + argc);
+      argc = static_cast<int>(dashes - argv);
+    }
     try {
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? 0 : kUsageError;
     }
-    const Status status = actions_.at(app_.get_subcommands().front())();
+    Status status = actions_.at(app_.get_subcommands().front())();
+    if (std::fflush(stdout) != 0) status.Update(FileError("write", "the output", errno));
     if (!status.ok()) fmt::print(stderr, "track: {}\n", Printable(Message(status)));
     return status.ok() ? 0 : 1;
   }
@@ -65,9 +77,32 @@ class CommandLine {
     AddProject(command);
   }
 
+  void AddFilter(CLI::App& command) {
+    command
+        .add_option("-f,--filter", chosen_.filters,
+                    "Such as status=running or 'created > 2d'; all given must match")
+        ->type_name("FILTER")
+        ->allow_extra_args(false);
+  }
+
+  void AddChoice(CLI::App& command) {
+    command.add_option("EXP", chosen_.experiments, "Names, keys or id prefixes; by default all")
+        ->type_name("");
+    AddFilter(command);
+    AddProject(command);
+  }
+
+  void AddRenumbering(CLI::App& command, bool& flag) {
+    command.add_flag("--renumber-steps", flag,
+                     "Give a point whose step does not rise the next one");
+  }
+
   void AddList() {
-    CLI::App& command = Add("ls", "List experiments, newest first", "Example: track ls --json",
-                            [this] { return ListCommand(common_); });
+    CLI::App& command =
+        Add("ls", "List experiments, newest first",
+            "Example: track ls -f 'params.lr < 0.01 and metrics.\"eval/loss\" < 0.2'",
+            [this] { return ListCommand(common_, chosen_.filters); });
+    AddFilter(command);
     AddProject(command);
     AddJson(command);
   }
@@ -106,9 +141,8 @@ class CommandLine {
         .add_option("--name", import_.name, "By default the folder's name; with --each, a prefix")
         ->type_name("NAME");
     command.add_flag("--each", import_.each, "Make one experiment of each sub-folder");
-    command.add_flag("--renumber-steps", import_.renumber_steps,
-                     "Give a point whose step does not rise the next one");
-    AddProject(command, "By default the name of this git repository or folder [TRACKD_PROJECT]");
+    AddRenumbering(command, import_.renumber_steps);
+    AddProject(command, kNewProjectHelp);
     AddJson(command);
   }
 
@@ -144,6 +178,53 @@ class CommandLine {
         ->type_name("DIR");
   }
 
+  void AddRun() {
+    CLI::App& command =
+        Add("run", "Track an unchanged program: its log folder, output and exit code",
+            "The program follows --. A trackd.init inside it joins this experiment.\n"
+            "Example: track run --logs ./tb -- python train.py",
+            [this] {
+              run_.command = passed_on_;
+              return RunCommand(common_, run_);
+            });
+    command.add_option("--logs", run_.logs, "The program's TensorBoard log folder")
+        ->type_name("DIR");
+    command.add_option("--name", run_.name, "By default the key, else the script's name")
+        ->type_name("NAME");
+    command.add_option("--key", run_.key, "All who give it join one experiment [TRACKD_KEY]")
+        ->type_name("KEY");
+    AddRenumbering(command, run_.renumber_steps);
+    AddProject(command, kNewProjectHelp);
+  }
+
+  void AddTensorBoard() {
+    CLI::App& command =
+        Add("tensorboard", "Show experiments, live, in a TensorBoard on this machine",
+            "They are mirrored to ~/.cache/trackd, and new matches are picked up.\n"
+            "Flags after -- go to TensorBoard.\n"
+            "Example: track tensorboard -f 'created > 2d' --port 6007",
+            [this] {
+              if (!operand_.empty()) passed_on_.insert(passed_on_.end(), {"--port", operand_});
+              return TensorBoardCommand(common_, chosen_, passed_on_);
+            });
+    AddChoice(command);
+    command.add_option("--port", operand_, "By default 6006 or the next free one")
+        ->type_name("PORT");
+  }
+
+  void AddMirror() {
+    CLI::App& command =
+        Add("mirror", "Keep a TensorBoard log folder of experiments on this machine",
+            "It resumes where it stopped, picks up new matches, and keeps what it has.\n"
+            "Example: track mirror ./logs resnet baseline",
+            [this] { return MirrorCommand(common_, chosen_, operand_, once_); });
+    command.add_option("DIR", operand_, "A new or empty folder, or an earlier mirror")
+        ->type_name("")
+        ->required();
+    AddChoice(command);
+    command.add_flag("--once", once_, "Stop when the folder is current");
+  }
+
   void AddAgent() {
     CLI::App& command =
         *app_.add_subcommand("agent", "Deliver one run; the library starts this")->group("");
@@ -158,9 +239,18 @@ class CommandLine {
   ScalarsOptions scalars_;
   ImportOptions import_;
   CheckoutOptions checkout_;
+  RunOptions run_;
+  MirrorOptions chosen_;
+  bool once_ = false;
+  std::vector<std::string> passed_on_;
 };
 
 }  // namespace
 }  // namespace trackd
 
-int main(int argc, char** argv) { return trackd::CommandLine().Run(argc, argv); }
+int main(int argc, char** argv) try {
+  return trackd::CommandLine().Run(argc, argv);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "track: %s\n", error.what());
+  return 1;
+}

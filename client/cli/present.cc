@@ -1,24 +1,17 @@
 #include "client/cli/present.h"
 
-#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
+#include "storage/base/text.h"
+
 namespace trackd {
-namespace {
-
-// "STATUS_LOST" gives "lost".
-std::string PlainName(const std::string& enumerator) {
-  return absl::AsciiStrToLower(enumerator.substr(enumerator.find('_') + 1));
-}
-
-}  // namespace
 
 void PrintJson(const Param& value) { fmt::print("{}\n", value.json()); }
 
-std::string StatusName(v1::Status status) { return PlainName(v1::Status_Name(status)); }
+std::string StatusName(v1::Status status) { return EnumName(v1::Status_Name(status)); }
 
 std::string ReductionName(v1::Reduction reduction) {
-  return PlainName(v1::Reduction_Name(reduction));
+  return EnumName(v1::Reduction_Name(reduction));
 }
 
 std::string NumberText(double value) { return fmt::format("{:.6g}", value); }

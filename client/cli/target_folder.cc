@@ -43,7 +43,7 @@ StatusOr<bool> TargetFolder::Check(const std::string& path, Kind kind,
 
 StatusOr<Path> TargetFolder::Prepare(const std::string& path, Kind kind) const {
   RETURN_IF_ERROR(MakeDirectories(root_));
-  const Path full = root_ / path;
+  Path full = root_ / path;
   Path current = root_;
   for (const Path& part : Path(path)) {
     current /= part;

@@ -53,7 +53,7 @@ std::string TorchGroup() {
     if (folder.has_filename()) return fmt::format("torchrun {} {}", HostName(), folder.native());
     if (!has_run_id) return "torchrun " + ParentProcess();
   }
-  const std::string step = SlurmStep();
+  std::string step = SlurmStep();
   if (has_run_id) return fmt::format("torchrun {} {}", run_id, step);
   if (!step.empty()) return step;
   // An address alone is used again by the next job.

@@ -37,13 +37,12 @@ void EndOpenRuns(int status, void* /*unused*/) {
     runs.swap(GetRegistry().runs);
   }
   const int code = status & 0xFF;
-  const Ending ending =
-      code == 0 ? Ending() : Ending{EndStatus::kFailed, fmt::format("exit code {}", code)};
   // All end before any waits, so that their deliveries overlap.
   std::vector<Run*> waiting;
   for (const auto& [key, open] : runs) {
     if (open.expired() || (open.since_destructor && code == 0)) continue;
-    if (open.run->RecordEnd(ending, /*amend=*/true)) waiting.push_back(open.run.get());
+    if (open.run->RecordEnd(EndingForExitCode(code), /*amend=*/true))
+      waiting.push_back(open.run.get());
   }
   for (Run* run : waiting) run->AwaitEnd();
 }

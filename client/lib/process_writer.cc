@@ -21,7 +21,7 @@ StatusOr<std::unique_ptr<ProcessWriter>> ProcessWriter::CreateForChild(const Set
   WriterManifest child = setup.writer;
   child.parent_id = std::exchange(child.id, RandomId());
   child.process = ProcessId::Of(getpid());
-  const Status added = parent.AddWriter(child).status();
+  Status added = parent.AddWriter(child).status();
   if (added.ok()) return Open(setup, parent, child.id, false);
   if (!absl::IsNotFound(added)) return added;
   // The child has outlived its parent's run folder, as a daemon does.

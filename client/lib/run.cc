@@ -221,6 +221,11 @@ bool Run::AwaitEnd() {
   return delivered_;
 }
 
+void Run::TendAgent() {
+  ProcessWriter* writer = Writer(/*create=*/false);
+  if (writer != nullptr && writer->IsAgentDue(WallMicros())) HearAgent(*writer);
+}
+
 void Run::HearAgent(ProcessWriter& writer) {
   if (writer.agent() == nullptr) return;
   for (const std::string& warning : writer.agent()->Poll()) warnings_.Say(warning);

@@ -20,6 +20,11 @@ class Run {
   const std::string& id() const { return id_; }
   int rank() const { return setup_.writer.rank; }
 
+  const RunFolder& folder() const { return folder_; }
+
+  // Passes on the agent's warnings, and starts it again if it died. Log does that by itself.
+  void TendAgent();
+
   void Log(std::span<const Scalar> scalars, const LogOptions& options);
   bool Checkpoint(const Path& path, const CheckpointOptions& options);
   void LogFile(const Path& path);

@@ -7,6 +7,7 @@
 
 #include "client/lib/launcher.h"
 #include "client/spool/folder_id.h"
+#include "client/spool/spool.h"
 #include "storage/base/id.h"
 #include "storage/base/names.h"
 #include "storage/base/text.h"
@@ -20,14 +21,6 @@ std::vector<std::string> CommandWords() {
   const std::string line = ReadFile("/proc/self/cmdline").value_or("");
   const std::vector<std::string_view> words = Split(line, '\0');
   return {words.begin(), words.end() - 1};
-}
-
-// The script or module that an interpreter runs. Ranks agree on it, if not on their arguments.
-std::string Script(const std::vector<std::string>& words) {
-  if (words.empty() || !Path(words.front()).filename().native().starts_with("python")) return "";
-  const auto script = std::find_if(words.begin() + 1, words.end(),
-                                   [](const std::string& word) { return !word.starts_with('-'); });
-  return script == words.end() ? "" : *script;
 }
 
 // Counts the experiments that this process has begun under one name, so that those of a loop stay
@@ -49,6 +42,18 @@ int NextOrdinal(const std::string& name) {
   return ordinal;
 }
 
+// Inside `track run`, joins its experiment unless told to go elsewhere.
+bool JoinEnclosingRun(const InitOptions& options, Setup& setup) {
+  const std::optional<std::string> folder = GetEnv(kEnclosingRunVariable);
+  if (!folder || !options.server.empty()) return false;
+  StatusOr<RunManifest> enclosing = LoadManifest<RunManifest>(RunFolder(*folder).manifest());
+  if (!enclosing.ok() || (!options.key.empty() && options.key != enclosing->key)) return false;
+  enclosing->logs_path = setup.run.logs_path;
+  setup.run = *std::move(enclosing);
+  setup.may_resume = !setup.run.key.empty() || setup.writer.restart_count > 0;
+  return true;
+}
+
 Status ResolveIdentity(const InitOptions& options, const Launch& launch, Setup& setup) {
   RunManifest& run = setup.run;
   run.name = options.name;
@@ -65,8 +70,9 @@ Status ResolveIdentity(const InitOptions& options, const Launch& launch, Setup& 
   }
   run.job = launch.job;
   if (!launch.group.empty()) {
-    run.experiment_id = DerivedId({"launch", run.project, run.name, launch.group,
-                                   Script(CommandWords()), std::to_string(NextOrdinal(run.name))});
+    run.experiment_id =
+        DerivedId({"launch", run.project, run.name, launch.group, ScriptOf(CommandWords()),
+                   std::to_string(NextOrdinal(run.name))});
     return OkStatus();
   }
   run.experiment_id = RandomId();
@@ -123,12 +129,14 @@ void ResolveParams(const Params& params, Setup& setup) {
   size_t total = 0;
   for (const auto& [name, param] : params) {
     Status valid = CheckParam(name, param.json());
-    if (valid.ok() && (total += name.size() + param.json().size()) > kMaxParamsBytes) {
+    const size_t size = name.size() + param.json().size();
+    if (valid.ok() && total + size > kMaxParamsBytes) {
       valid = Invalid("with param {}, the params have more than {}; log the large ones as files",
                       Quoted(name), HumanSize(kMaxParamsBytes));
     }
     if (valid.ok()) {
       setup.run.params[name] = param.json();
+      total += size;
     } else {
       setup.warnings.push_back("not stored: " + Message(valid));
     }
@@ -136,6 +144,13 @@ void ResolveParams(const Params& params, Setup& setup) {
 }
 
 }  // namespace
+
+std::string ScriptOf(const std::vector<std::string>& words) {
+  if (words.empty() || !Path(words.front()).filename().native().starts_with("python")) return "";
+  const auto script = std::find_if(words.begin() + 1, words.end(),
+                                   [](const std::string& word) { return !word.starts_with('-'); });
+  return script == words.end() ? "" : *script;
+}
 
 StatusOr<Setup> ResolveSetup(const InitOptions& options) {
   Setup setup;
@@ -150,9 +165,9 @@ StatusOr<Setup> ResolveSetup(const InitOptions& options) {
   ASSIGN_OR_RETURN(const Launch launch, DetectLaunch());
   RETURN_IF_ERROR(ResolvePaths(options, setup));
   RETURN_IF_ERROR(ResolveWriter(options, launch, setup));
-  RETURN_IF_ERROR(ResolveIdentity(options, launch, setup));
+  if (!JoinEnclosingRun(options, setup)) RETURN_IF_ERROR(ResolveIdentity(options, launch, setup));
   ResolveParams(options.params, setup);
-  setup.run.renumber_steps = options.renumber_steps;
+  setup.run.renumber_steps |= options.renumber_steps;
   return setup;
 }
 

@@ -26,6 +26,10 @@ struct Setup {
   bool offline() const { return track_program.empty(); }
 };
 
+// The script or module that a command has Python run, or else empty. Ranks agree on it, if not on
+// their arguments.
+std::string ScriptOf(const std::vector<std::string>& words);
+
 // Writes nothing. An error names the setting and the remedy.
 StatusOr<Setup> ResolveSetup(const InitOptions& options);
 

@@ -50,7 +50,7 @@ std::string LastLine(const Path& log) {
 }
 
 StatusOr<std::string> Ensure(const Path& data, const Path& socket) {
-  const std::string address = "unix:" + socket.native();
+  std::string address = "unix:" + socket.native();
   const Path log = data / "trackd.log";
   const Stopwatch waited;
   std::optional<Stopwatch> since_start;

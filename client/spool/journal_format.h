@@ -23,6 +23,10 @@ struct Ending {
   bool provisional = false;
 };
 
+inline Ending EndingForExitCode(int code) {
+  return code == 0 ? Ending() : Ending{EndStatus::kFailed, fmt::format("exit code {}", code)};
+}
+
 namespace journal {
 
 inline constexpr std::string_view kMagic = "TRKJ";

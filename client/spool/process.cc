@@ -70,7 +70,7 @@ StatusOr<Path> FindProgram(std::string_view name) {
   }
   for (const Path& folder : folders) {
     std::error_code ignored;
-    const Path program = folder / name;
+    Path program = folder / name;
     if (is_regular_file(program, ignored) && access(program.c_str(), X_OK) == 0) return program;
   }
   return NotFound("cannot find the program `{}`; add its folder to PATH", name);

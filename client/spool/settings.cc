@@ -65,6 +65,8 @@ StatusOr<Path> SpoolFolder() {
   return state / "spool";
 }
 
+StatusOr<Path> CacheFolder() { return UserFolder("XDG_CACHE_HOME", ".cache"); }
+
 StatusOr<bool> IsOffline() {
   const std::string value = GetEnv("TRACKD_OFFLINE").value_or("0");
   if (value == "1" || value == "true" || value == "True") return true;

@@ -30,6 +30,12 @@ StatusOr<Destination> ChooseDestination(const std::string& address);
 // TRACKD_SPOOL, else a folder under XDG_STATE_HOME. Absolute.
 StatusOr<Path> SpoolFolder();
 
+// A folder under XDG_CACHE_HOME. Absolute.
+StatusOr<Path> CacheFolder();
+
+// `track run` sets this to its run's folder in the spool.
+inline constexpr const char* kEnclosingRunVariable = "TRACKD_ENCLOSING_RUN";
+
 // TRACKD_OFFLINE.
 StatusOr<bool> IsOffline();
 

@@ -63,7 +63,7 @@ StatusOr<std::vector<RunFolder>> RunFolder::List(const Path& spool,
 }
 
 StatusOr<WriterFolder> RunFolder::AddWriter(const WriterManifest& writer) const {
-  const WriterFolder added = this->writer(writer.id);
+  WriterFolder added = this->writer(writer.id);
   RETURN_IF_ERROR(CreateWhole(added.folder, [&](const Path& hidden) {
     return SaveManifest(WriterFolder{hidden}.manifest(), writer);
   }));
@@ -79,7 +79,7 @@ StatusOr<std::vector<std::string>> RunFolder::ListWriters() const {
 Status RunFolder::RemoveWriter(const std::string& id) const {
   // Moved away first, so that no other sender finds half of it.
   const Path removed = folder_ / ("removed-" + id);
-  const Status moved = Rename(writer(id).folder, removed);
+  Status moved = Rename(writer(id).folder, removed);
   if (!moved.ok() && !absl::IsNotFound(moved)) return moved;
   RETURN_IF_ERROR(RemoveAll(removed));
   // This fails if a forked child has just added itself; after it, none can.

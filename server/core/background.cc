@@ -1,6 +1,7 @@
 #include "server/core/background.h"
 
 #include "server/core/compaction.h"
+#include "server/core/filter.h"
 #include "server/core/writers.h"
 #include "storage/base/log.h"
 
@@ -19,11 +20,14 @@ void Report(std::string_view task, const Status& status, Status& last) {
 
 }  // namespace
 
-StatusOr<std::unique_ptr<Background>> Background::Start(Store& store) {
+StatusOr<std::unique_ptr<Background>> Background::Start(Store& store, const Selection& exported) {
+  for (const std::string& filter : exported.filters)
+    RETURN_IF_ERROR(ParseFilter(filter, store.Now()).status());
   std::unique_ptr<Background> background(new Background(store));
   ASSIGN_OR_RETURN(
       background->exporter_,
-      Exporter::Open(background->feed_, {.root = store.export_path(), .warn = LogWarning}));
+      Exporter::Open(background->feed_,
+                     {.root = store.export_path(), .warn = LogWarning, .selection = exported}));
   for (const auto task : {&Background::Export, &Background::WatchLeases, &Background::Tidy}) {
     background->threads_.emplace_back(
         [self = background.get(), task](const std::stop_token& stop) { (self->*task)(stop); });

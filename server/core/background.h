@@ -13,7 +13,7 @@ namespace trackd {
 class Background {
  public:
   // `store` must outlive the result.
-  static StatusOr<std::unique_ptr<Background>> Start(Store& store);
+  static StatusOr<std::unique_ptr<Background>> Start(Store& store, const Selection& exported);
 
   // Stops, after exporting for a few more seconds if need be, and compacting everything.
   ~Background();

@@ -38,9 +38,9 @@ void AddWriters(const Roster& roster, Description& description) {
   std::ranges::stable_sort(*description.mutable_writers(), {}, &v1::Writer::rank);
 }
 
-void AddSummary(const db::SeriesName& name, v1::Reduction reduction, const CurveSummary& summary,
-                Description& description) {
-  v1::SeriesSummary& out = *description.add_series();
+v1::SeriesSummary ToMessage(const db::SeriesName& name, v1::Reduction reduction,
+                            const CurveSummary& summary) {
+  v1::SeriesSummary out;
   out.set_rank(name.rank);
   out.set_mode(name.mode);
   out.set_tag(name.tag);
@@ -50,26 +50,7 @@ void AddSummary(const db::SeriesName& name, v1::Reduction reduction, const Curve
   out.set_last(summary.last);
   out.set_min(summary.min);
   out.set_max(summary.max);
-}
-
-Status AddSeries(Transaction& tx, int64_t experiment, Description& description) {
-  ASSIGN_OR_RETURN(const SeriesReader reader, SeriesReader::Open(tx, experiment));
-  ASSIGN_OR_RETURN(const std::vector<db::ReducedTag> tags, db::ListReducedTags(tx, experiment));
-  for (const db::ReducedTag& tag : tags) {
-    ASSIGN_OR_RETURN(const auto reduced, ReducedSeries::Open(tx, reader, experiment, tag));
-    if (!reduced) continue;
-    ASSIGN_OR_RETURN(const Columns points, reduced->Read(kFirstStep));
-    CurveSummary summary;
-    summary.Extend(points);
-    AddSummary({0, tag.mode, tag.tag}, reduced->reduction(), summary, description);
-  }
-  ASSIGN_OR_RETURN(std::vector<db::Series> all, db::ListSeries(tx, experiment));
-  for (db::Series& series : all) {
-    if (!series.name.scalar) continue;
-    RETURN_IF_ERROR(reader.Refresh(series));
-    AddSummary(series.name, v1::REDUCTION_NONE, series.summary, description);
-  }
-  return OkStatus();
+  return out;
 }
 
 Status AddCheckpoints(Transaction& tx, int64_t experiment, Description& description) {
@@ -95,6 +76,27 @@ Status AddCheckpoints(Transaction& tx, int64_t experiment, Description& descript
 
 }  // namespace
 
+StatusOr<std::vector<v1::SeriesSummary>> SummarizeSeries(Transaction& tx, int64_t experiment) {
+  std::vector<v1::SeriesSummary> summaries;
+  ASSIGN_OR_RETURN(const SeriesReader reader, SeriesReader::Open(tx, experiment));
+  ASSIGN_OR_RETURN(const std::vector<db::ReducedTag> tags, db::ListReducedTags(tx, experiment));
+  for (const db::ReducedTag& tag : tags) {
+    ASSIGN_OR_RETURN(const auto reduced, ReducedSeries::Open(tx, reader, experiment, tag));
+    if (!reduced) continue;
+    ASSIGN_OR_RETURN(const Columns points, reduced->Read(kFirstStep));
+    CurveSummary summary;
+    summary.Extend(points);
+    summaries.push_back(ToMessage({0, tag.mode, tag.tag}, reduced->reduction(), summary));
+  }
+  ASSIGN_OR_RETURN(std::vector<db::Series> all, db::ListSeries(tx, experiment));
+  for (db::Series& series : all) {
+    if (!series.name.scalar) continue;
+    RETURN_IF_ERROR(reader.Refresh(series));
+    summaries.push_back(ToMessage(series.name, v1::REDUCTION_NONE, series.summary));
+  }
+  return summaries;
+}
+
 StatusOr<Description> DescribeExperiment(Store& store,
                                          const v1::DescribeExperimentRequest& request) {
   Description description;
@@ -104,7 +106,8 @@ StatusOr<Description> DescribeExperiment(Store& store,
     *description.mutable_experiment() = std::move(experiment.info);
     ASSIGN_OR_RETURN(const Roster roster, Roster::Load(tx, experiment.id));
     AddWriters(roster, description);
-    RETURN_IF_ERROR(AddSeries(tx, experiment.id, description));
+    ASSIGN_OR_RETURN(const auto series, SummarizeSeries(tx, experiment.id));
+    description.mutable_series()->Add(series.begin(), series.end());
     RETURN_IF_ERROR(AddCheckpoints(tx, experiment.id, description));
     ASSIGN_OR_RETURN(const std::vector<v1::Notice> notices, db::ListNotices(tx, experiment.id));
     description.mutable_notices()->Add(notices.begin(), notices.end());

@@ -1,5 +1,6 @@
 #include "server/core/jobs.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <tuple>
@@ -32,8 +33,12 @@ StatusOr<int64_t> FindPredecessor(Transaction& tx, const db::JobGroup& group,
   for (const db::JobGroup& other : others) {
     if (taken.contains(other.experiment)) continue;
     ASSIGN_OR_RETURN(const db::Experiment experiment, db::GetExperiment(tx, other.experiment));
-    const std::tuple likeness(other.command == group.command,
-                              !group.params.empty() && other.params == group.params,
+    // In a sweep, the command says nothing of a training that another has already followed.
+    const bool in_sweep = std::ranges::any_of(others, [&](const db::JobGroup& next) {
+      return next.command == other.command && next.experiment > other.experiment;
+    });
+    const std::tuple likeness(!group.params.empty() && other.params == group.params,
+                              other.command == group.command && !in_sweep,
                               experiment.info.status() != v1::STATUS_FINISHED);
     if (likeness <= best_likeness) continue;
     best = other.experiment;

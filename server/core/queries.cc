@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "server/core/filter_match.h"
 #include "server/core/log_content.h"
 #include "server/core/messages.h"
 #include "server/core/reduced_series.h"
@@ -44,6 +45,10 @@ StatusOr<v1::ListExperimentsResponse> ListExperiments(Store& store,
                                                       const v1::ListExperimentsRequest& request) {
   const int page_size =
       request.page_size() > 0 ? std::min(request.page_size(), kMaxPageSize) : kMaxPageSize;
+  std::vector<Filter> filters;
+  for (const std::string& text : request.filters()) {
+    ASSIGN_OR_RETURN(filters.emplace_back(), ParseFilter(text, store.Now()));
+  }
   v1::ListExperimentsResponse response;
   RETURN_IF_ERROR(store.database().Read([&](Transaction& tx) -> Status {
     ASSIGN_OR_RETURN(const db::StoreInfo info, db::GetStoreInfo(tx));
@@ -57,6 +62,8 @@ StatusOr<v1::ListExperimentsResponse> ListExperiments(Store& store,
             response.set_next_page_token(response.experiments().rbegin()->id());
             return false;
           }
+          ASSIGN_OR_RETURN(const bool matches, MatchesAll(tx, experiment, filters));
+          if (!matches) return true;
           if (!request.omit_params()) RETURN_IF_ERROR(db::LoadParams(tx, experiment));
           bytes += experiment.info.ByteSizeLong();
           *response.add_experiments() = std::move(experiment.info);
@@ -99,9 +106,10 @@ StatusOr<Columns> ReadScalars(Store& store, const v1::ReadScalarsRequest& reques
                                                                {request.mode(), request.tag()}));
       if (reduced) return reduced->Read(kFirstStep);
     }
-    ASSIGN_OR_RETURN(
-        const auto series,
-        db::FindSeries(tx, experiment.id, {request.rank(), request.mode(), request.tag()}));
+    ASSIGN_OR_RETURN(const auto series,
+                     db::FindSeries(tx, experiment.id,
+                                    {request.has_rank() ? request.rank() : reader.LowestRank(),
+                                     request.mode(), request.tag()}));
     if (!series) return NoSuchSeries(tx, experiment, request);
     if (request.all()) return reader.ReadAll(series->id);
     ASSIGN_OR_RETURN(Curve curve, reader.ReadCurve(series->id, kFirstStep, reader.marks()));

@@ -20,6 +20,12 @@ SeriesReader::SeriesReader(Transaction& tx, const std::vector<db::Source>& sourc
   }
 }
 
+int32_t SeriesReader::LowestRank() const {
+  int32_t lowest = sources_.empty() ? 0 : INT32_MAX;
+  for (const auto& [id, source] : sources_) lowest = std::min(lowest, source.rank);
+  return lowest;
+}
+
 StatusOr<std::vector<Track>> SeriesReader::Tracks(int64_t series,
                                                   const Positions& positions) const {
   ASSIGN_OR_RETURN(const std::vector<db::Track> stored, db::ListTracksOfSeries(*tx_, series));

@@ -20,6 +20,9 @@ class SeriesReader {
   const AttemptOrder& order() const { return order_; }
   const db::Source& source(int64_t id) const { return sources_.at(id); }
 
+  // 0, unless the experiment's processes were given higher ranks only.
+  int32_t LowestRank() const;
+
   // All that is stored.
   const Positions& marks() const { return marks_; }
 

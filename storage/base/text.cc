@@ -86,6 +86,12 @@ std::string Hex(std::string_view bytes) {
   return out;
 }
 
+std::string EnumName(std::string_view enumerator) {
+  std::string name(enumerator.substr(enumerator.find('_') + 1));
+  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return name;
+}
+
 std::string HumanSize(int64_t bytes) {
   if (bytes < 1024) return fmt::format("{} B", bytes);
   constexpr std::array<std::string_view, 4> kUnits = {"KiB", "MiB", "GiB", "TiB"};

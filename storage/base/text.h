@@ -26,6 +26,9 @@ std::string Quoted(std::string_view bytes);
 
 std::string Hex(std::string_view bytes);
 
+// A protobuf enumerator as users write it: "STATUS_LOST" gives "lost".
+std::string EnumName(std::string_view enumerator);
+
 // "512 B", "1.5 MiB".
 std::string HumanSize(int64_t bytes);
 

@@ -1,17 +1,42 @@
 #include "storage/logdir/experiment_export.h"
 
-#include "storage/base/clock.h"
+#include <algorithm>
+
 #include "storage/base/names.h"
-#include "storage/base/text.h"
+#include "storage/logdir/hparams.h"
 #include "storage/logdir/layout.h"
-#include "storage/logdir/published_files.h"
 
 namespace trackd {
 namespace {
 
+// While an experiment runs, its final metrics are refreshed at most this often, and with at most
+// this share of the time.
+constexpr Seconds kShortestHParamsInterval{2};
+constexpr double kHParamsShare = 0.001;
+constexpr Seconds kLongestHParamsInterval{60};
+
 // A running TensorBoard would stay on the deleted file if a rebuilt one had the same name.
 std::string NewEventFileName() {
   return fmt::format("events.out.tfevents.{:.6f}.trackd", WallTime());
+}
+
+// The bytes that `step` appends to the event file in `run`, which it starts if there is none.
+std::string& AppendedTo(const Path& run, const v1::Changes& changes, v1::ExportStep& step) {
+  std::string& bytes = (*step.mutable_appended())[run];
+  if (bytes.empty() && !step.state().event_file_sizes().contains(run.native())) {
+    bytes = EventEncoder::Header(changes.experiment().created_at());
+  }
+  return bytes;
+}
+
+// An event file without data still makes its folder a run, and a projector config needs one.
+void StartRunsOfFiles(const v1::Changes& changes, v1::ExportStep& step) {
+  for (const v1::FileChange& change : changes.files()) {
+    const std::string name = Path(change.file().path()).filename();
+    if (IsEventFileName(name) || name == kProjectorConfigName) {
+      AppendedTo(ModeFolder(change.file().rank(), ModeOf(change.file().path())), changes, step);
+    }
+  }
 }
 
 }  // namespace
@@ -39,8 +64,12 @@ StatusOr<ExperimentExport::Progress> ExperimentExport::Advance() {
     RETURN_IF_ERROR(folder_.Apply(step));  // Claims the folder before any file is put there.
   }
   *state.mutable_cursor() = changes.cursor();
+  ASSIGN_OR_RETURN(const bool in_time, PlaceOwnSessions(changes, state));
+  if (!in_time) return Progress::kBroken;
   EncodeEdits(changes, step);
-  RETURN_IF_ERROR(PublishFiles(changes, step));
+  StartRunsOfFiles(changes, step);
+  RETURN_IF_ERROR(files_.Publish(changes, folder_.root() / place, state));
+  if (!changes.more()) RETURN_IF_ERROR(RefreshHParams(changes, step));
   for (const auto& [run, bytes] : step.appended()) {
     (*state.mutable_event_file_sizes())[run] += std::ssize(bytes);
   }
@@ -48,42 +77,50 @@ StatusOr<ExperimentExport::Progress> ExperimentExport::Advance() {
   return changes.more() ? Progress::kBehind : Progress::kCurrent;
 }
 
-std::string& ExperimentExport::AppendedTo(const Path& run, double start_time,
-                                          v1::ExportStep& step) const {
-  std::string& bytes = (*step.mutable_appended())[run];
-  if (bytes.empty() && !step.state().event_file_sizes().contains(run.native())) {
-    bytes = EventEncoder::Header(start_time);
+StatusOr<v1::DescribeExperimentResponse> ExperimentExport::Describe() {
+  v1::DescribeExperimentRequest request;
+  request.set_experiment_id(experiment_id_);
+  return feed_.DescribeExperiment(request);
+}
+
+StatusOr<bool> ExperimentExport::PlaceOwnSessions(const v1::Changes& changes,
+                                                  v1::ExportState& state) {
+  const bool had_any = !state.own_sessions().empty();
+  for (const v1::SeriesEdit& edit : changes.edits()) NoteSessionRecord(edit, state);
+  if (state.own_sessions().empty() || state.moves_own_sessions() ||
+      (had_any && !HasWideSteps(changes))) {
+    return true;
   }
-  return bytes;
+  ASSIGN_OR_RETURN(const v1::DescribeExperimentResponse description, Describe());
+  state.set_moves_own_sessions(HasWideSteps(description));
+  return !(had_any && state.moves_own_sessions());
 }
 
 void ExperimentExport::EncodeEdits(const v1::Changes& changes, v1::ExportStep& step) {
   std::map<std::pair<int32_t, std::string_view>, std::vector<const v1::SeriesEdit*>> by_run;
   for (const v1::SeriesEdit& edit : changes.edits()) {
+    if (step.state().moves_own_sessions() && IsSessionRecord(edit)) continue;
     by_run[{edit.rank(), edit.mode()}].push_back(&edit);
   }
   for (const auto& [rank_and_mode, edits] : by_run) {
     const Path run = ModeFolder(rank_and_mode.first, rank_and_mode.second);
-    encoders_[run].Encode(edits, AppendedTo(run, changes.experiment().created_at(), step));
+    encoders_[run].Encode(edits, AppendedTo(run, changes, step));
   }
 }
 
-Status ExperimentExport::PublishFiles(const v1::Changes& changes, v1::ExportStep& step) {
-  for (const v1::FileChange& change : changes.files()) {
-    const v1::LogFile& file = change.file();
-    // An event file without data only makes its folder a run.
-    if (IsEventFileName(Path(file.path()).filename().native())) {
-      AppendedTo(ModeFolder(file.rank(), ModeOf(file.path())), changes.experiment().created_at(),
-                 step);
-      continue;
-    }
-    const Status published = PublishFile(feed_, change, folder_.root() / step.state().folder());
-    if (absl::IsUnavailable(published) || absl::IsResourceExhausted(published)) return published;
-    if (!published.ok()) {
-      warn_(fmt::format("{} of {} is stored, but not exported: {}", Quoted(file.path()),
-                        step.state().folder(), Message(published)));
-    }
+// What is put off here is done at one of the heartbeats, each of which is a change.
+Status ExperimentExport::RefreshHParams(const v1::Changes& changes, v1::ExportStep& step) {
+  const v1::Status status = changes.experiment().status();
+  if (status == v1::STATUS_RUNNING && hparams_status_ == status &&
+      since_hparams_.elapsed() < hparams_interval_) {
+    return OkStatus();
   }
+  since_hparams_.Restart();
+  ASSIGN_OR_RETURN(const v1::DescribeExperimentResponse description, Describe());
+  UpdateHParams(description, step);
+  hparams_status_ = description.experiment().status();
+  hparams_interval_ = std::clamp(since_hparams_.elapsed() / kHParamsShare, kShortestHParamsInterval,
+                                 kLongestHParamsInterval);
   return OkStatus();
 }
 

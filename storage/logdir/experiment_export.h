@@ -1,17 +1,14 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <string>
 
+#include "storage/base/clock.h"
 #include "storage/logdir/event_encoder.h"
 #include "storage/logdir/export_folder.h"
-#include "storage/logdir/feed.h"
+#include "storage/logdir/published_files.h"
 
 namespace trackd {
-
-// Reports trouble that does not stop the export.
-using Warn = std::function<void(const std::string&)>;
 
 // Brings one experiment's folder up to date, a page of changes at a time. All that must last is in
 // the ExportFolder, so an instance may be dropped at any time, and must be after an error.
@@ -20,26 +17,35 @@ class ExperimentExport {
   enum class Progress : uint8_t {
     kCurrent,
     kBehind,
-    // The folder is damaged, or was written from another store. It must be removed.
+    // The folder is damaged, was written from another store, or holds what cannot be taken back.
+    // It must be removed.
     kBroken,
   };
 
   ExperimentExport(Feed& feed, ExportFolder& folder, const Warn& warn, std::string experiment_id)
-      : feed_(feed), folder_(folder), warn_(warn), experiment_id_(std::move(experiment_id)) {}
+      : feed_(feed),
+        folder_(folder),
+        files_(feed, warn),
+        experiment_id_(std::move(experiment_id)) {}
 
   StatusOr<Progress> Advance();
 
  private:
-  // The bytes that `step` appends to the event file in `run`, which it starts if there is none.
-  std::string& AppendedTo(const Path& run, double start_time, v1::ExportStep& step) const;
+  StatusOr<v1::DescribeExperimentResponse> Describe();
+  // Decides whether HParams records from log folders must be moved. False if it is too late.
+  StatusOr<bool> PlaceOwnSessions(const v1::Changes& changes, v1::ExportState& state);
   void EncodeEdits(const v1::Changes& changes, v1::ExportStep& step);
-  Status PublishFiles(const v1::Changes& changes, v1::ExportStep& step);
+  Status RefreshHParams(const v1::Changes& changes, v1::ExportStep& step);
 
   Feed& feed_;
   ExportFolder& folder_;
-  const Warn& warn_;
+  FilePublisher files_;
   const std::string experiment_id_;
-  std::map<Path, EventEncoder> encoders_;  // By run folder.
+  std::map<Path, EventEncoder> encoders_;  // By run.
+
+  v1::Status hparams_status_ = v1::STATUS_UNSPECIFIED;
+  Stopwatch since_hparams_;
+  Seconds hparams_interval_{0};
 };
 
 }  // namespace trackd

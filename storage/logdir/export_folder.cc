@@ -28,10 +28,21 @@ bool ReadMessage(const Path& path, google::protobuf::MessageLite& message) {
          message.ParseFromArray(record.payload.data(), static_cast<int>(record.payload.size()));
 }
 
+// A run's folder matters more than a published file of the same name, which stays in the store.
+Status MakeRunFolder(const Path& experiment_folder, const Path& run) {
+  Path folder = experiment_folder;
+  for (const Path& part : run) {
+    folder /= part;
+    if (const StatusOr<struct stat> info = Stat(folder); info.ok() && !S_ISDIR(info->st_mode)) {
+      RETURN_IF_ERROR(RemoveAll(folder));
+    }
+  }
+  return MakeDirectories(folder);
+}
+
 // Makes the file end at `size` with `ending`, of which it may have a part already.
 Status CompleteFile(const Path& path, int64_t size, std::string_view ending) {
   const int64_t begin = size - std::ssize(ending);
-  if (begin == 0) RETURN_IF_ERROR(MakeDirectories(path.parent_path()));
   ASSIGN_OR_RETURN(const File file, File::Open(path, O_WRONLY | (begin == 0 ? O_CREAT : 0)));
   ASSIGN_OR_RETURN(const struct stat info, file.Stat());
   if (info.st_size < begin || info.st_size > size) return Damaged("{} was changed", path.native());
@@ -50,6 +61,11 @@ StatusOr<ExportFolder> ExportFolder::Open(const Path& root) {
                  root.native());
   }
   return ExportFolder(root, std::move(pending));
+}
+
+bool ExportFolder::IsFreeToUse(const Path& root) {
+  return Exists(root / kOwnFolder) ||
+         ListDirectory(root).value_or(std::vector<std::string>()).empty();
 }
 
 bool ExportFolder::WasRemoved() const {
@@ -112,9 +128,13 @@ Status ExportFolder::CarryOut(const v1::ExportStep& step) const {
   ASSIGN_OR_RETURN(const File saved,
                    File::Open(StatePath(step.experiment_id()), O_WRONLY | O_CREAT));
   RETURN_IF_ERROR(WriteMessage(saved, state));
+  for (const std::string& run : step.removed())
+    RETURN_IF_ERROR(RemoveAll(root_ / state.folder() / run));
   for (const auto& [run, bytes] : step.appended()) {
-    RETURN_IF_ERROR(CompleteFile(root_ / state.folder() / run / state.event_file_name(),
-                                 state.event_file_sizes().at(run), bytes));
+    const int64_t size = state.event_file_sizes().at(run);
+    if (size == std::ssize(bytes)) RETURN_IF_ERROR(MakeRunFolder(root_ / state.folder(), run));
+    RETURN_IF_ERROR(
+        CompleteFile(root_ / state.folder() / run / state.event_file_name(), size, bytes));
   }
   return OkStatus();
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,6 +19,9 @@ class ExportFolder {
  public:
   // Creates the folder if need be. FailedPrecondition: another process is writing to it.
   static StatusOr<ExportFolder> Open(const Path& root);
+
+  // Whether `root` is missing, empty or an export. An exporter removes what is in its way.
+  static bool IsFreeToUse(const Path& root);
 
   // Whether the folder was deleted or replaced since Open().
   bool WasRemoved() const;

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "storage/base/id.h"
-#include "storage/base/names.h"
-
 namespace trackd {
 namespace {
 
 constexpr Seconds kCheckInterval{1};
 constexpr size_t kChecksAtOnce = 100;
+// Applying a selection to all experiments takes this share of the time at most.
+constexpr double kSelectionShare = 0.01;
+constexpr Seconds kShortestSelectionInterval{2};
 constexpr Seconds kRetryDelay{5};
 constexpr Seconds kForgetAfter{300};
 // A long backlog, such as a rebuild, gives way to fresh changes this often.
@@ -43,7 +43,7 @@ StatusOr<bool> Exporter::Poll() {
   for (const std::string& id : ready) {
     if (!in_backlog && !active_.contains(id)) in_backlog.emplace();
     if (in_backlog && in_backlog->elapsed() > kLongestPoll) return true;
-    const StatusOr<bool> behind = Advance(id);
+    StatusOr<bool> behind = Advance(id);
     if (behind.ok()) {
       more |= *behind;
       continue;
@@ -66,29 +66,88 @@ Status Exporter::ReopenIfRemoved() {
 }
 
 Status Exporter::FindChanges() {
-  v1::ListExperimentsRequest request;
-  request.set_changed_after(revision_);
-  request.set_omit_params(true);
-  ASSIGN_OR_RETURN(const v1::ListExperimentsResponse changed, ListAllExperiments(feed_, request));
-  if (revision_ > 0 && (changed.store_id() != store_id_ || changed.revision() < revision_)) {
-    revision_ = 0;  // The store was replaced, or restored from a backup.
-    return FindChanges();
+  if (revision_ == 0) return Select(/*at_start=*/true);
+  ASSIGN_OR_RETURN(const v1::ListExperimentsResponse changed, ListSelected(feed_, {}, revision_));
+  if (changed.store_id() != store_id_ || changed.revision() < revision_) {
+    return Select(/*at_start=*/true);  // The store was replaced, or restored from a backup.
   }
+  bool any_unknown = false;
   for (const v1::Experiment& experiment : changed.experiments()) {
-    if (!IsId(experiment.id()) || !CheckRelativePath("folder", experiment.folder()).ok()) continue;
-    folders_[experiment.id()] = experiment.folder();
-    if (revision_ == 0) {
-      const std::optional<v1::ExportState> state = folder_.Load(experiment.id());
-      if (state && state->cursor().store_id() == changed.store_id() &&
-          state->cursor().revision() == experiment.revision() && folder_.IsIntact(*state)) {
-        continue;
-      }
-    }
-    due_.try_emplace(experiment.id(), SteadyClock::now());
+    const bool wanted = options_.selection.IsAll() || folders_.contains(experiment.id());
+    if (wanted) MakeDue(experiment);
+    any_unknown |= !wanted;
   }
-  store_id_ = changed.store_id();
+  if (any_unknown) {
+    ASSIGN_OR_RETURN(const auto matches, ListSelected(feed_, options_.selection, revision_));
+    for (const v1::Experiment& experiment : matches.experiments()) MakeDue(experiment);
+  }
   revision_ = changed.revision();
+  // A selection also changes as time passes, and as newer experiments push out older ones.
+  const bool due = !options_.selection.IsAll() && since_selection_.elapsed() >= selection_interval_;
+  return due ? Select(/*at_start=*/false) : OkStatus();
+}
+
+Status Exporter::Select(bool at_start) {
+  since_selection_.Restart();
+  ASSIGN_OR_RETURN(const auto listed, ListSelected(feed_, options_.selection, 0));
+  selection_interval_ =
+      std::max(kShortestSelectionInterval, since_selection_.elapsed() / kSelectionShare);
+  if (at_start) {
+    folders_.clear();
+    due_.clear();
+    active_.clear();
+  }
+  std::set<std::string> selected;
+  for (const v1::Experiment& experiment : listed.experiments()) {
+    selected.insert(experiment.id());
+    if (!folders_.emplace(experiment.id(), experiment.folder()).second) continue;
+    const std::optional<v1::ExportState> state = folder_.Load(experiment.id());
+    if (!state || state->cursor().store_id() != listed.store_id() ||
+        state->cursor().revision() != experiment.revision() || !folder_.IsIntact(*state)) {
+      MakeDue(experiment);
+    }
+  }
+  if (at_start) {
+    store_id_ = listed.store_id();
+    RETURN_IF_ERROR(Inherit(selected));
+    revision_ = listed.revision();
+  } else if (options_.pruning == Pruning::kAlways) {
+    for (const auto& [id, folder] : std::map(folders_)) {
+      if (!selected.contains(id)) RETURN_IF_ERROR(Drop(id, folder));
+    }
+  }
   return OkStatus();
+}
+
+Status Exporter::Inherit(const std::set<std::string>& selected) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> exported, folder_.ListExperiments());
+  for (const std::string& id : exported) {
+    const std::optional<v1::ExportState> state =
+        selected.contains(id) ? std::nullopt : folder_.Load(id);
+    if (!state) continue;
+    if (options_.pruning != Pruning::kNever) {
+      RETURN_IF_ERROR(Drop(id, state->folder()));
+    } else if (state->cursor().store_id() == store_id_) {
+      folders_[id] = state->folder();
+      Postpone(id, Seconds(0));
+    }
+  }
+  return OkStatus();
+}
+
+Status Exporter::Drop(const std::string& id, const std::string& folder) {
+  RETURN_IF_ERROR(folder_.Remove(id, folder));
+  folders_.erase(id);
+  due_.erase(id);
+  active_.erase(id);
+  dropped_[id].Restart();
+  return OkStatus();
+}
+
+void Exporter::MakeDue(const v1::Experiment& experiment) {
+  folders_[experiment.id()] = experiment.folder();
+  if (due_.contains(experiment.id())) return;
+  Postpone(experiment.id(), dropped_.contains(experiment.id()) ? options_.absence : Seconds(0));
 }
 
 void Exporter::CheckSome() {
@@ -100,6 +159,8 @@ void Exporter::CheckSome() {
     const std::optional<v1::ExportState> state = folder_.Load(last_checked_);
     if (!state || !folder_.IsIntact(*state)) due_.try_emplace(last_checked_, SteadyClock::now());
   }
+  std::erase_if(dropped_,
+                [this](const auto& entry) { return entry.second.elapsed() > options_.absence; });
   std::erase_if(active_,
                 [](const auto& entry) { return entry.second.idle.elapsed() > kForgetAfter; });
 }

@@ -2,11 +2,12 @@
 
 #include <map>
 #include <memory>
-#include <optional>
+#include <set>
 #include <string>
 
 #include "storage/base/clock.h"
 #include "storage/logdir/experiment_export.h"
+#include "storage/logdir/selection.h"
 
 namespace trackd {
 
@@ -15,9 +16,14 @@ namespace trackd {
 // experiment does not hold up the others. Not thread-safe.
 class Exporter {
  public:
+  // When the folder of an experiment that is not selected goes. Until then it is kept current.
+  enum class Pruning : uint8_t { kNever, kAtStart, kAlways };
+
   struct Options {
     Path root;
     Warn warn;
+    Selection selection;
+    Pruning pruning = Pruning::kAlways;
     // How long a folder stays away before it is rebuilt. TensorBoard forgets a run only if it is
     // missing at a reload, by default every 5 s.
     Seconds absence{6};
@@ -33,6 +39,8 @@ class Exporter {
   // Whether the last Poll() left nothing to do, now or later.
   bool IsCurrent() const { return due_.empty(); }
 
+  size_t experiment_count() const { return folders_.size(); }
+
  private:
   struct Active {
     ExperimentExport writer;
@@ -44,6 +52,11 @@ class Exporter {
 
   Status ReopenIfRemoved();
   Status FindChanges();
+  Status Select(bool at_start);
+  // Takes care of the experiments that an earlier exporter left in the folder.
+  Status Inherit(const std::set<std::string>& selected);
+  Status Drop(const std::string& id, const std::string& folder);
+  void MakeDue(const v1::Experiment& experiment);
   void CheckSome();
   // Returns whether the experiment is still behind.
   StatusOr<bool> Advance(const std::string& id);
@@ -60,6 +73,10 @@ class Exporter {
   std::map<std::string, SteadyClock::time_point> due_;
   std::map<std::string, Active> active_;
 
+  std::map<std::string, Stopwatch> dropped_;  // Lately.
+
+  Stopwatch since_selection_;
+  Seconds selection_interval_{0};
   Stopwatch since_check_;
   std::string last_checked_;
 };

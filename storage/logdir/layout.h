@@ -10,6 +10,8 @@
 
 namespace trackd {
 
+inline constexpr std::string_view kProjectorConfigName = "projector_config.pbtxt";
+
 // The folder for a project or an experiment of this name. Different names may give the same.
 std::string FolderName(std::string_view name);
 

@@ -1,13 +1,36 @@
-// Puts the files of a log folder that are not event files where their plugins find them.
 #pragma once
+
+#include <functional>
+#include <string>
 
 #include "storage/base/file.h"
 #include "storage/logdir/feed.h"
+#include "storage/logdir/projector.h"
+#include "trackd/v1/export.pb.h"
 
 namespace trackd {
 
-// Writes the file below `experiment_folder`. It appears whole or not at all; only a large file that
-// has grown is extended in place. Repeating a change does no harm.
-Status PublishFile(Feed& feed, const v1::FileChange& change, const Path& experiment_folder);
+// Reports trouble that does not stop the export.
+using Warn = std::function<void(const std::string&)>;
+
+// Puts the files of a log folder that are not event files where their plugins find them. Each
+// appears whole or not at all; only a large file that has grown is extended in place.
+class FilePublisher {
+ public:
+  FilePublisher(Feed& feed, const Warn& warn) : feed_(feed), warn_(warn) {}
+
+  // Repeating it does no harm. A file that cannot be written is skipped with a warning, unless
+  // waiting may help.
+  Status Publish(const v1::Changes& changes, const Path& experiment_folder, v1::ExportState& state);
+
+ private:
+  Status Tolerate(const v1::LogFile& file, const Status& status) const;
+  Status PublishFile(const v1::FileChange& change, const Path& path);
+  Status PublishProjectorConfig(const v1::LogFile& file, const Path& path);
+
+  Feed& feed_;
+  const Warn& warn_;
+  ProjectorCheck projector_;
+};
 
 }  // namespace trackd

@@ -116,6 +116,12 @@ Status PutParam(Transaction& tx, int64_t experiment, std::string_view name, std:
       {experiment, name, json, replace});
 }
 
+StatusOr<std::optional<std::string>> FindParam(Transaction& tx, int64_t experiment,
+                                               std::string_view name) {
+  return tx.First("SELECT json FROM params WHERE experiment = ?1 AND name = ?2", {experiment, name},
+                  [](Row& row) { return row.Text(); });
+}
+
 Status LoadParams(Transaction& tx, Experiment& experiment) {
   return tx.Scan("SELECT name, json FROM params WHERE experiment = ?1", {experiment.id},
                  [&](Row& row) {

@@ -55,6 +55,9 @@ StatusOr<int64_t> TouchExperiment(Transaction& tx, int64_t id);
 
 Status PutParam(Transaction& tx, int64_t experiment, std::string_view name, std::string_view json,
                 bool replace);
+// The param's JSON.
+StatusOr<std::optional<std::string>> FindParam(Transaction& tx, int64_t experiment,
+                                               std::string_view name);
 Status LoadParams(Transaction& tx, Experiment& experiment);
 
 // An experiment has one notice per topic. False if it had one already.

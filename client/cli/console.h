@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "storage/base/file.h"
+
+namespace trackd {
+
+// Stands between a child's standard output and error and ours, and keeps a copy of both in a file.
+// Where ours is a terminal, the child gets one too, so it buffers and draws as it would without us.
+class Console {
+ public:
+  static StatusOr<Console> Open(const Path& copy);
+
+  // For Child::Start. Call ChildHasStarted afterwards.
+  std::map<int, int> redirections() const;
+  void ChildHasStarted();
+
+  // Readable when Pump has something to do.
+  std::vector<int> fds() const;
+
+  // Passes on some of what the child has written. Waits only if our own output does.
+  void Pump();
+
+  void CopyWindowSize() const;
+
+ private:
+  struct Channel {
+    // Our descriptors that it serves: both, if they lead to one place, so that their order is kept.
+    std::vector<int> outputs;
+    Descriptor from_child;
+    Descriptor childs_end;
+  };
+
+  explicit Console(File copy) : copy_(std::move(copy)) {}
+
+  Status AddChannel(std::vector<int> outputs);
+
+  File copy_;
+  int64_t copied_ = 0;
+  bool copy_failed_ = false;
+  std::vector<Channel> channels_;
+};
+
+}  // namespace trackd

@@ -1,0 +1,148 @@
+#include <absl/time/time.h>
+
+#include <map>
+
+#include "server/core/filter.h"
+#include "server/core/filter_tokens.h"
+#include "storage/base/text.h"
+
+namespace trackd {
+namespace {
+
+using Operator = Comparison::Operator;
+
+constexpr int kMaxDepth = 64;
+constexpr size_t kMaxFilterBytes = 64 << 10;
+
+FilterValue ToValue(const FilterToken& token) {
+  if (token.quoted) return token.text;
+  if (token.text == "null" || token.text == "None") return std::monostate();
+  if (token.text == "true" || token.text == "True") return true;
+  if (token.text == "false" || token.text == "False") return false;
+  if (const auto whole = ParseNumber<int64_t>(token.text)) return static_cast<long double>(*whole);
+  // As a double first, so that 0.1 equals the param 0.1.
+  if (const auto number = ParseNumber<double>(token.text)) return static_cast<long double>(*number);
+  return token.text;
+}
+
+std::optional<double> ToTime(const std::string& text, double now) {
+  static const std::map<char, double> kUnits = {
+      {'s', 1}, {'m', 60}, {'h', 3600}, {'d', 86400}, {'w', 604800}};
+  if (!text.empty() && kUnits.contains(text.back())) {
+    const auto count = ParseNumber<double>(std::string_view(text).substr(0, text.size() - 1));
+    if (count) return now - *count * kUnits.at(text.back());
+  }
+  for (const char* format :
+       {"%Y-%m-%d", "%Y-%m-%d%ET%H:%M", "%Y-%m-%d%ET%H:%M:%S", "%Y-%m-%d%ET%H:%M:%S%Ez"}) {
+    absl::Time time;
+    if (absl::ParseTime(format, text, &time, nullptr))
+      return absl::ToDoubleSeconds(time - absl::UnixEpoch());
+  }
+  return std::nullopt;
+}
+
+class Parser {
+ public:
+  Parser(std::string_view text, std::vector<FilterToken> tokens, double now)
+      : text_(text), tokens_(std::move(tokens)), now_(now) {}
+
+  StatusOr<Filter> ParseAll() {
+    ASSIGN_OR_RETURN(Filter filter, ParseList(Filter::Kind::kAny, 0));
+    if (Peek().kind != FilterToken::Kind::kEnd) return Expected("`and` or `or`");
+    return filter;
+  }
+
+ private:
+  const FilterToken& Peek() const { return tokens_[next_]; }
+
+  bool Take(std::string_view text) {
+    const bool found = !Peek().quoted && Peek().text == text;
+    if (found) ++next_;
+    return found;
+  }
+
+  Status Expected(std::string_view what) const { return FilterMistake(text_, Peek().offset, what); }
+
+  // `and` binds more tightly than `or`.
+  StatusOr<Filter> ParseList(Filter::Kind kind, int depth) {
+    const bool any = kind == Filter::Kind::kAny;
+    Filter list{.kind = kind};
+    do {
+      ASSIGN_OR_RETURN(Filter operand,
+                       any ? ParseList(Filter::Kind::kAll, depth) : ParseOperand(depth));
+      list.operands.push_back(std::move(operand));
+    } while (Take(any ? "or" : "and"));
+    return list;
+  }
+
+  StatusOr<Filter> ParseOperand(int depth) {
+    if (depth > kMaxDepth) return Expected(fmt::format("at most {} levels of nesting", kMaxDepth));
+    if (Take("not")) return Negated(ParseOperand(depth + 1));
+    if (!Take("(")) return ParseComparison();
+    ASSIGN_OR_RETURN(Filter inner, ParseList(Filter::Kind::kAny, depth + 1));
+    if (!Take(")")) return Expected("`)`");
+    return inner;
+  }
+
+  static StatusOr<Filter> Negated(StatusOr<Filter> operand) {
+    RETURN_IF_ERROR(operand.status());
+    return Filter{.kind = Filter::Kind::kNot, .operands = {*std::move(operand)}};
+  }
+
+  StatusOr<Filter> ParseComparison() {
+    static const std::map<std::string_view, Operator> kOperators = {
+        {"=", Operator::kEqual},    {"==", Operator::kEqual},  {"!=", Operator::kNotEqual},
+        {"<", Operator::kLess},     {"<=", Operator::kAtMost}, {">", Operator::kGreater},
+        {">=", Operator::kAtLeast}, {"~", Operator::kLike}};
+    if (Peek().kind != FilterToken::Kind::kWord)
+      return Expected("a field, such as status or params.lr,");
+    const std::vector<std::string>& field = tokens_[next_++].parts;
+    if (Take("exists")) return Filter{.comparison = {.field = field}};
+    if (Take("in")) return ParseChoices(field);
+    if (Take("not")) return Take("in") ? Negated(ParseChoices(field)) : Expected("`in`");
+    for (const auto& [symbol, op] : kOperators) {
+      if (Take(symbol)) return ParseValue(field, op);
+    }
+    return Expected("one of = != < <= > >= ~ in exists");
+  }
+
+  StatusOr<Filter> ParseChoices(const std::vector<std::string>& field) {
+    const bool square = Take("[");
+    if (!square && !Take("(")) return Expected("a list, such as (1, 2),");
+    Filter any{.kind = Filter::Kind::kAny};
+    do {
+      ASSIGN_OR_RETURN(Filter choice, ParseValue(field, Operator::kEqual));
+      any.operands.push_back(std::move(choice));
+    } while (Take(","));
+    if (!Take(square ? "]" : ")")) return Expected("a comma or the end of the list");
+    return any;
+  }
+
+  StatusOr<Filter> ParseValue(const std::vector<std::string>& field, Operator op) {
+    if (Peek().kind != FilterToken::Kind::kWord) return Expected("a value");
+    Comparison comparison{field, op, ToValue(Peek()), Peek().text};
+    if (field.size() == 1 && field.front() == "created") {
+      const std::optional<double> time = ToTime(Peek().text, now_);
+      if (!time) return Expected("a date such as 2030-01-31, or an age such as 2d,");
+      comparison.value = static_cast<long double>(*time);
+    }
+    ++next_;
+    return Filter{.comparison = std::move(comparison)};
+  }
+
+  const std::string_view text_;
+  const std::vector<FilterToken> tokens_;
+  const double now_;
+  size_t next_ = 0;
+};
+
+}  // namespace
+
+StatusOr<Filter> ParseFilter(std::string_view text, double now) {
+  if (text.size() > kMaxFilterBytes)
+    return Invalid("a filter may have {} at most", HumanSize(kMaxFilterBytes));
+  ASSIGN_OR_RETURN(std::vector<FilterToken> tokens, SplitFilter(text));
+  return Parser(text, std::move(tokens), now).ParseAll();
+}
+
+}  // namespace trackd

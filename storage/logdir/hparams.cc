@@ -1,0 +1,176 @@
+#include "storage/logdir/hparams.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <map>
+
+#include "storage/base/id.h"
+#include "storage/logdir/event_encoder.h"
+#include "storage/logdir/layout.h"
+#include "trackd/tb/event.pb.h"
+#include "trackd/tb/hparams.pb.h"
+
+namespace trackd {
+namespace {
+
+using Description = v1::DescribeExperimentResponse;
+
+constexpr std::string_view kStartTag = "_hparams_/session_start_info";
+constexpr std::string_view kEndTag = "_hparams_/session_end_info";
+
+bool IsWide(int64_t step) { return step > INT32_MAX || step < INT32_MIN; }
+
+// Only numbers, text and booleans get a column. A null is left out, so that it does not turn a
+// column of numbers into text.
+void AddParam(const std::string& name, const nlohmann::json& value, tb::SessionStart& start) {
+  if (value.is_null() || value.is_discarded()) return;
+  if (value.is_object() && !value.empty()) {
+    for (const auto& [key, member] : value.items())
+      AddParam(fmt::format("{}.{}", name, key), member, start);
+    return;
+  }
+  tb::HParam& param = (*start.mutable_hparams())[name];
+  if (value.is_boolean()) {
+    param.set_bool_value(value.get<bool>());
+  } else if (value.is_number()) {
+    param.set_number_value(value.get<double>());
+  } else {
+    param.set_string_value(value.is_string() ? value.get<std::string>() : value.dump());
+  }
+}
+
+// The sessions to write, by the run below which each goes.
+std::map<std::string, tb::SessionStart> Sessions(const v1::Experiment& experiment,
+                                                 const v1::ExportState& state) {
+  std::map<std::string, tb::SessionStart> sessions;
+  for (const auto& [run, content] : state.own_sessions()) {
+    tb::HParamsData data;
+    if (state.moves_own_sessions() && data.ParseFromString(content)) sessions[run] = data.start();
+  }
+  for (const auto& [name, json] : experiment.params()) {
+    AddParam(name, nlohmann::json::parse(json, nullptr, /*allow_exceptions=*/false), sessions[""]);
+  }
+  for (auto& [run, start] : sessions) {
+    start.set_group_name(run.empty() ? experiment.folder()
+                                     : fmt::format("{}/{}", experiment.folder(), run));
+    start.set_start_time_secs(experiment.created_at());
+  }
+  return sessions;
+}
+
+tb::SessionEnd::Outcome OutcomeOf(v1::Status status) {
+  if (status == v1::STATUS_RUNNING) return tb::SessionEnd::OUTCOME_RUNNING;
+  if (status == v1::STATUS_FINISHED) return tb::SessionEnd::OUTCOME_SUCCESS;
+  return status == v1::STATUS_LOST ? tb::SessionEnd::OUTCOME_UNKNOWN
+                                   : tb::SessionEnd::OUTCOME_FAILURE;
+}
+
+// The last values of the series at and below `run`. For the whole experiment, those of its lowest
+// rank and those over all ranks.
+std::map<std::string, double> FinalMetrics(const Description& description, const Path& run) {
+  const int32_t lowest_rank = description.writers().empty() ? 0 : description.writers(0).rank();
+  std::map<std::string, double> metrics;
+  for (const v1::SeriesSummary& series : description.series()) {
+    const Path folder = ModeFolder(series.rank(), series.mode());
+    const bool belongs = run.empty() ? series.rank() <= lowest_rank : IsWithin(folder, run);
+    if (!belongs || series.count() == 0) continue;
+    const Path below = run.empty() ? Path(series.mode()) : folder.lexically_relative(run);
+    const std::string prefix = below.empty() || below == "." ? "" : below.native() + "/";
+    metrics.emplace(fmt::format("final/{}{}", prefix, series.tag()), series.last());
+  }
+  return metrics;
+}
+
+v1::SeriesEdit EditAtStepZero(std::string_view tag, double time) {
+  v1::SeriesEdit edit;
+  edit.set_tag(std::string(tag));
+  edit.mutable_points()->add_steps(0);
+  edit.mutable_points()->add_wall_times(time);
+  return edit;
+}
+
+v1::SeriesEdit SessionRecord(std::string_view tag, const tb::HParamsData& data, double time) {
+  tb::Event event;
+  auto& plugin = *event.mutable_summary()->add_value()->mutable_metadata()->mutable_plugin_data();
+  plugin.set_plugin_name("hparams");
+  plugin.set_content(data.SerializeAsString());
+  v1::SeriesEdit edit = EditAtStepZero(tag, time);
+  edit.add_events(event.SerializeAsString());
+  return edit;
+}
+
+void UpdateSession(const Description& description, const std::string& run,
+                   const tb::SessionStart& start, v1::ExportStep& step) {
+  const double time = description.experiment().created_at();
+  tb::HParamsData start_data;
+  tb::HParamsData end_data;
+  *start_data.mutable_start() = start;
+  end_data.mutable_end()->set_status(OutcomeOf(description.experiment().status()));
+  // A map is serialized in no fixed order.
+  std::string records_hash = end_data.SerializeAsString();
+  for (const auto& [name, value] :
+       std::map<std::string, tb::HParam>(start.hparams().begin(), start.hparams().end())) {
+    records_hash = DerivedId({records_hash, name, value.SerializeAsString()});
+  }
+  records_hash = DerivedId({records_hash});
+  const std::map<std::string, double> metrics = FinalMetrics(description, run);
+  std::string metrics_hash;
+  for (const auto& [tag, value] : metrics)
+    metrics_hash = DerivedId({metrics_hash, tag, fmt::format("{}", value)});
+
+  v1::ExportState::Session& session = (*step.mutable_state()->mutable_sessions())[run];
+  const auto folder = [&] {
+    return (Path(run) / fmt::format("hparams-{}", session.number())).native();
+  };
+  std::vector<v1::SeriesEdit> edits;
+  if (records_hash != session.records_hash()) {
+    if (step.mutable_state()->mutable_event_file_sizes()->erase(folder()) > 0)
+      step.add_removed(folder());
+    session.set_number(session.number() + 1);
+    (*step.mutable_appended())[folder()] = EventEncoder::Header(time);
+    edits = {SessionRecord(kStartTag, start_data, time), SessionRecord(kEndTag, end_data, time)};
+  } else if (metrics_hash == session.metrics_hash()) {
+    return;
+  }
+  session.set_records_hash(records_hash);
+  session.set_metrics_hash(metrics_hash);
+  for (const auto& [tag, value] : metrics) {
+    edits.emplace_back(EditAtStepZero(tag, time)).mutable_points()->add_values(value);
+  }
+  std::vector<const v1::SeriesEdit*> pointers;
+  pointers.reserve(edits.size());
+  for (const v1::SeriesEdit& edit : edits) pointers.push_back(&edit);
+  EventEncoder().Encode(pointers, (*step.mutable_appended())[folder()]);
+}
+
+}  // namespace
+
+bool IsSessionRecord(const v1::SeriesEdit& edit) {
+  return !edit.events().empty() && (edit.tag() == kStartTag || edit.tag() == kEndTag);
+}
+
+void NoteSessionRecord(const v1::SeriesEdit& edit, v1::ExportState& state) {
+  tb::SummaryMetadata metadata;
+  if (edit.tag() != kStartTag || !metadata.ParseFromString(edit.metadata())) return;
+  state.mutable_own_sessions()->insert(
+      {ModeFolder(edit.rank(), edit.mode()), metadata.plugin_data().content()});
+}
+
+bool HasWideSteps(const v1::Changes& changes) {
+  return std::ranges::any_of(changes.edits(), [](const v1::SeriesEdit& edit) {
+    return !edit.points().values().empty() && IsWide(*edit.points().steps().rbegin());
+  });
+}
+
+bool HasWideSteps(const Description& description) {
+  return std::ranges::any_of(description.series(), IsWide, &v1::SeriesSummary::last_step);
+}
+
+void UpdateHParams(const Description& description, v1::ExportStep& step) {
+  for (const auto& [run, start] : Sessions(description.experiment(), step.state())) {
+    UpdateSession(description, run, start, step);
+  }
+}
+
+}  // namespace trackd
