@@ -21,7 +21,9 @@ class BoardClient:
 
     def fetch(self, route, body=None, **query):
         url = f"{self.url}data/{route}?{urllib.parse.urlencode(query)}"
-        with _opener.open(url, body and json.dumps(body).encode(), timeout=60) as response:
+        data = body and json.dumps(body).encode()
+        request = urllib.request.Request(url, data, {"Content-Type": "text/plain"})
+        with _opener.open(request, timeout=60) as response:
             return response.read()
 
     def get(self, route, body=None, **query):
@@ -64,10 +66,13 @@ class BoardClient:
         return shown
 
     def hparams(self):
-        """The rows of the HParams table, by name."""
+        """The rows of the HParams table, by name; None while TensorBoard fails to make it."""
         statuses = ["STATUS_UNKNOWN", "STATUS_SUCCESS", "STATUS_FAILURE", "STATUS_RUNNING"]
         request = {"allowedStatuses": statuses, "startIndex": 0, "sliceSize": 100}
-        groups = self.get("plugin/hparams/session_groups", request).get("sessionGroups", [])
+        try:
+            groups = self.get("plugin/hparams/session_groups", request).get("sessionGroups", [])
+        except urllib.error.HTTPError:
+            return None
         return {
             group["name"]: {
                 "params": group["hparams"],

@@ -1,0 +1,77 @@
+"""What a person sees of the export in a browser."""
+
+import os
+import shutil
+
+import pytest
+from selenium import webdriver
+
+from harness import wait_until
+
+pytestmark = pytest.mark.heavy
+
+# The elements that are laid out and match a selector, in shadow trees too.
+FIND = """
+const find = (root) => [...root.querySelectorAll("*")].flatMap(
+    (e) => (e.shadowRoot ? [e, ...find(e.shadowRoot)] : [e]));
+return find(document).filter((e) => e.matches(arguments[0]) && e.getClientRects().length > 0)"""
+
+
+@pytest.fixture
+def browser(world):
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    quiet = "quic background-networking component-update sync"
+    flags = ["headless", "no-first-run", "no-proxy-server", "window-size=1400,900"]
+    flags += ["enable-unsafe-swiftshader", f"user-data-dir={world.folder / 'browser'}"]
+    flags += ["host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    flags += [f"disable-{feature}" for feature in quiet.split()]
+    for flag in flags + ["no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+        yield driver
+
+
+def read(browser, selector, expression="e.textContent.trim()"):
+    return browser.execute_script(f"{FIND}.map((e) => {expression})", selector)
+
+
+def test_scalars_images_hparams_and_projector(world, server, browser):
+    world.python("""
+        import numpy, tensorboardX
+        random = numpy.random.default_rng(0)
+        exp = trackd.init("seen", params={"optimizer": {"name": "adamw"}}, logs_path="tb")
+        for step in range(50):
+            exp.log({"loss": 8 / (step + 15)}, step, mode="train")
+            exp.log({"loss": 9 / (step + 15)}, step, mode="eval")
+        with tensorboardX.SummaryWriter("tb") as writer:
+            writer.add_image("sample", random.random((3, 24, 48)), 1)
+            writer.add_embedding(random.random((37, 5)), metadata=list(range(37)))
+    """)
+    wait_until(lambda: list(server.export.glob("p/seen/projector_config.pbtxt")))
+    board = world.board(server.export, "rust")
+    wait_until(
+        lambda: board.tags("images") and board.hparams() and board.curve("p/seen/eval", "loss")
+    )
+
+    def visit(tab):
+        browser.get(f"{board.url}?tab={tab}#{tab}")
+
+    visit("scalars")
+    vertices = "e.getAttribute('d').split('L').length"
+    wait_until(lambda: read(browser, "path.line[d]", vertices).count(50) >= 2)
+    browser.save_screenshot(world.folder / "scalars.png")
+
+    visit("images")
+    wait_until(lambda: 48 in read(browser, "img", "e.naturalWidth"))
+    browser.save_screenshot(world.folder / "images.png")
+
+    visit("hparams")
+    cells = {"p/seen", "optimizer.name", "adamw", "final/train/loss", "0.12500"}
+    wait_until(lambda: cells <= set(read(browser, "vaadin-grid-cell-content")))
+    browser.save_screenshot(world.folder / "hparams.png")
+
+    visit("projector")
+    browser.switch_to.frame(wait_until(lambda: browser.execute_script(FIND, "iframe"))[0])
+    wait_until(lambda: read(browser, ".numDataPoints, .dim") == ["37", "5"])
+    browser.save_screenshot(world.folder / "projector.png")
