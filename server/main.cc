@@ -6,7 +6,6 @@
 #include "server/core/background.h"
 #include "server/rpc/rpc_server.h"
 #include "storage/base/address.h"
-#include "storage/base/log.h"
 #include "storage/base/text.h"
 
 namespace trackd {
@@ -56,7 +55,6 @@ Status Serve(const Flags& flags) {
   };
   while (!WaitForStop(signals) && !is_idle()) {
   }
-  LogInfo("shutting down");
   return OkStatus();
 }
 

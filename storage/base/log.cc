@@ -15,8 +15,6 @@ spdlog::logger& Logger() {
 
 }  // namespace
 
-void LogInfo(std::string_view message) { Logger().info("{}", Printable(message)); }
-
 void LogWarning(std::string_view message) { Logger().warn("{}", Printable(message)); }
 
 }  // namespace trackd

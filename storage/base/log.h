@@ -5,7 +5,6 @@
 
 namespace trackd {
 
-void LogInfo(std::string_view message);
 void LogWarning(std::string_view message);
 
 }  // namespace trackd

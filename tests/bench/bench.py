@@ -10,9 +10,12 @@ import time
 from pathlib import Path
 
 from harness import size_of, wait_until
+from harness.events import append, scalars, value, write
+from harness.network import Relay
 from harness.world import World
 
 TAGS = 10
+IDLE_SECONDS = 20
 
 # Noisy float32 values, all different, made before the clock starts.
 PREPARE = """
@@ -93,11 +96,46 @@ def trickle(world, calls):
     }
 
 
-def measure(benchmark, calls):
+def cpu_seconds(pid):
+    tasks = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
+
+
+def idle_folder(world, files):
+    for number in range(files):
+        write(world.work / f"tb/{number // 100}/tfevents.{number}", scalars([number], 1))
+    world.serve()
+    assert world.trainer('"bench", logs_path="tb"').ask("exp.flush()")
+    assert sum(series["count"] for series in world.show("bench")["series"]) == files
+    (agent,) = world.daemons("agent")
+    before = cpu_seconds(agent)
+    time.sleep(IDLE_SECONDS)
+    share = (cpu_seconds(agent) - before) / IDLE_SECONDS
+    return {f"% of a core for an agent that watches {files:,} idle files": share * 100}
+
+
+def small_append(world, mebibytes):
+    file = world.work / "tb/tfevents"
+    for step in range(mebibytes):
+        image = {"encoded_image_string": os.urandom(1 << 20)}
+        append(file, value(step, tag="image", image=image))
+    relay = Relay(world.serve().address)
+    trainer = world.trainer('"bench", logs_path="tb"', TRACKD_SERVER=relay.address)
+    assert trainer.ask("exp.flush()")
+    before, added = relay.sent, scalars(range(24), 1)
+    append(file, added)
+    assert trainer.ask("exp.flush()")
+    sent = relay.sent - before
+    assert len(world.curve("bench", "loss")) == 24
+    relay.close()
+    return {f"bytes sent for {len(added):,} appended to a file of {mebibytes:,} MiB": sent}
+
+
+def measure(benchmark, size):
     with tempfile.TemporaryDirectory(prefix="trackd-bench-") as folder:
         world = World(folder)
         try:
-            return benchmark(world, calls)
+            return benchmark(world, size)
         finally:
             world.close()
 
@@ -109,14 +147,18 @@ def processor():
 
 
 def main():
+    benchmarks = {burst: 1_000_000, trickle: 20_000, idle_folder: 10_000, small_append: 1024}
+    names = [benchmark.__name__ for benchmark in benchmarks]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--calls", type=int, default=1_000_000, help="log calls in the burst")
+    parser.add_argument("--only", action="append", choices=names, help="by default all")
     args = parser.parse_args()
     print(f"{processor()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     print(f"median of {args.rounds} (lowest to highest)\n")
-    for benchmark, calls in ((burst, args.calls), (trickle, max(args.calls // 50, 200))):
-        rounds = [measure(benchmark, calls) for _ in range(args.rounds)]
+    for benchmark, size in benchmarks.items():
+        if benchmark.__name__ not in (args.only or names):
+            continue
+        rounds = [measure(benchmark, size) for _ in range(args.rounds)]
         for name in rounds[0]:
             figures = [figures[name] for figures in rounds]
             low, middle, high = min(figures), statistics.median(figures), max(figures)

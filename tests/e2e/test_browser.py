@@ -72,6 +72,7 @@ def test_scalars_images_hparams_and_projector(world, server, browser):
     browser.save_screenshot(world.folder / "hparams.png")
 
     visit("projector")
-    browser.switch_to.frame(wait_until(lambda: browser.execute_script(FIND, "iframe"))[0])
+    for _ in range(2):
+        browser.switch_to.frame(wait_until(lambda: browser.execute_script(FIND, "iframe"))[0])
     wait_until(lambda: read(browser, ".numDataPoints, .dim") == ["37", "5"])
     browser.save_screenshot(world.folder / "projector.png")

@@ -46,7 +46,8 @@ def test_files_get_the_relative_paths_they_were_saved_from(world, server):
         write(path, b"x")
     world.python(f"""
         exp = trackd.init("a", path="src")
-        for step, path in enumerate([os.path.abspath("src/in/m"), "beside/m", "{world.folder}/far/m"]):
+        paths = [os.path.abspath("src/in/m"), "beside/m", "{world.folder}/far/m"]
+        for step, path in enumerate(paths):
             exp.checkpoint(path, step=step)
     """)
     for step, expected in enumerate(["in/m", "beside/m", "m"]):
@@ -69,7 +70,8 @@ def test_metrics_are_kept_with_or_without_files(world, server):
     world.python("""
         exp = trackd.init("a")
         exp.log({"x": 1}, step=4)
-        exp.checkpoint(metrics={"acc": 0.5, "bad": float("nan")}, primary_metric=("acc", "maximize"))
+        metrics = {"acc": 0.5, "bad": float("nan")}
+        exp.checkpoint(metrics=metrics, primary_metric=("acc", "maximize"))
     """)
     (saved,) = world.show("a")["checkpoints"]
     assert (saved["step"], saved["files"], saved["metrics"]) == (4, 0, {"acc": 0.5, "bad": "NaN"})

@@ -10,7 +10,7 @@ def test_values_come_back_exactly(world, server):
         import decimal, numpy
         exp = trackd.init("a")
         for value in [0.1, 7, True, numpy.float32(0.5), numpy.int64(-3), numpy.array([[2.5]]),
-                      decimal.Decimal("1.5"), float("nan"), float("inf"), -float("inf"), 1e300, -0.0]:
+                      decimal.Decimal("1.5"), numpy.nan, numpy.inf, -numpy.inf, 1e300, -0.0]:
             exp.log({"x": value})
         exp.log({"tëst/ü 😀": {"b": 1}}, step=numpy.int64(2**63 - 1), mode="a/b")
     """)
@@ -125,13 +125,15 @@ def test_the_process_gets_no_thread_handler_child_or_grpc(world, server):
     world.python("""
         def state():
             lines = open("/proc/self/status").read().splitlines()
-            return [line for line in lines if line.startswith(("SigCgt", "SigIgn", "SigBlk", "Threads"))]
+            fields = ("SigCgt", "SigIgn", "SigBlk", "Threads")
+            return [line for line in lines if line.startswith(fields)]
         before = state()
         exp = trackd.init("a")
         exp.log({"x": 1})
         assert exp.flush()
         assert state() == before
-        assert not any(word in open("/proc/self/maps").read() for word in ("libgrpc", "libprotobuf"))
+        loaded = open("/proc/self/maps").read()
+        assert "libgrpc" not in loaded and "libprotobuf" not in loaded
         try:
             sys.exit(f"a child is left: {os.wait()}")
         except ChildProcessError:
