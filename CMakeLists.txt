@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(trackd VERSION 0.1.0 LANGUAGES C CXX)
 
-option(TRACKD_TESTS "Build the tests and examples" ON)
+option(TRACKD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(TRACKD_PYTHON "Build the Python module" OFF)
 option(TRACKD_WERROR "Treat warnings as errors" OFF)
 

@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 
 #include "server/core/background.h"
 #include "server/rpc/rpc_server.h"
@@ -36,6 +37,7 @@ bool WaitForStop(const sigset_t& signals) {
 
 Status Serve(const Flags& flags) {
   RETURN_IF_ERROR(CheckAddress("--listen", flags.listen));
+  setenv("GRPC_VERBOSITY", "NONE", 0);  // Its errors come back as ours, in fewer words.
   const sigset_t signals = BlockStopSignals();
   std::signal(SIGPIPE, SIG_IGN);
   ASSIGN_OR_RETURN(const auto store,

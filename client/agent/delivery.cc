@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "client/agent/checkpoint_sender.h"
 #include "storage/base/names.h"
+#include "storage/base/text.h"
 
 namespace trackd {
 namespace {
@@ -17,7 +17,10 @@ std::vector<Path> WatchedFolders(const RunFolder& folder, const RunManifest& run
 bool LooksLikeWeights(const Path& path) {
   constexpr std::array<std::string_view, 6> kExtensions = {".ckpt",        ".pt",     ".pth",
                                                            ".safetensors", ".distcp", ".keras"};
-  return std::ranges::count(kExtensions, path.extension().native()) > 0;
+  const std::string name = path.filename();
+  return std::ranges::count(kExtensions, path.extension().native()) > 0 ||
+         name.ends_with(".pth.tar") ||
+         (name.starts_with("pytorch_model") && name.ends_with(".bin"));
 }
 
 std::vector<Path> LinkTargets(const Path& folder) {
@@ -64,7 +67,7 @@ Status Delivery::SendCheckpoints() {
   const std::lock_guard lock(checkpoints_mutex_);
   ASSIGN_OR_RETURN(const std::vector<WriterManifest> writers, Writers());
   for (const WriterManifest& writer : writers) {
-    RETURN_IF_ERROR(Checked(writer, trackd::SendCheckpoints(session_, writer)));
+    RETURN_IF_ERROR(Checked(writer, checkpoints_.Send(writer)));
   }
   return OkStatus();
 }
@@ -78,7 +81,10 @@ Status Delivery::SendLogs(Urgency urgency) {
   const WriterManifest& writer = writers.front();
   checkpointed_ = LinkTargets(session_.folder().checkpointed());
   RETURN_IF_ERROR(session_.Open(writer).status());
-  LogTarget target{session_.remote(), session_.reporter(), writer.id, ended_at_};
+  const double taken_at =
+      ParseNumber<double>(ReadFile(session_.folder().logs_taken()).value_or("")).value_or(HUGE_VAL);
+  LogTarget target{session_.remote(), session_.reporter(), writer.id,
+                   std::min(ended_at_, taken_at)};
   return Checked(writer, logs_.Send(target, urgency));
 }
 
@@ -97,8 +103,9 @@ Status Delivery::Settle() {
   }
   if (first_ended_at) {
     const std::lock_guard lock(logs_mutex_);
-    ended_at_ = first_ended_at;
+    ended_at_ = *first_ended_at;
   }
+  if (Exists(session_.run().logs_path)) saw_logs_ = true;
   RETURN_IF_ERROR(SendLogs(first_ended_at ? Urgency::kFinal : Urgency::kFlush));
   RETURN_IF_ERROR(SendCheckpoints());
 
@@ -107,9 +114,19 @@ Status Delivery::Settle() {
     const auto sender = senders_.find(id);
     if (sender == senders_.end()) continue;
     RETURN_IF_ERROR(Checked(sender->second.writer(), sender->second.SendEnding()));
+    RETURN_IF_ERROR(CheckLogsWereThere(sender->second));
     if (sender->second.IsDone()) RETURN_IF_ERROR(session_.folder().RemoveWriter(id));
   }
-  return OkStatus();
+  return senders_.empty() ? session_.folder().RemoveIfEmpty() : OkStatus();
+}
+
+// A spool may be delivered from a machine that does not see the log folder.
+Status Delivery::CheckLogsWereThere(const PointSender& sender) const {
+  if (saw_logs_ || !sender.writer().parent_id.empty() || !sender.ending()->has_logs)
+    return OkStatus();
+  return NotFound(
+      "its log folder {} is missing; sync where that is, or create it empty to go without",
+      session_.run().logs_path);
 }
 
 bool Delivery::HasLiveProcess() {
@@ -152,7 +169,7 @@ bool Delivery::IsExcluded(const Path& path) const {
 }
 
 Status Delivery::Checked(const WriterManifest& writer, Status status) {
-  if (!status.ok() && !Exists(session_.folder().writer(writer.id).folder)) return OkStatus();
+  if (!status.ok() && IsGone(session_.folder().writer(writer.id).folder)) return OkStatus();
   return session_.Checked(std::move(status));
 }
 

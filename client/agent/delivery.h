@@ -1,9 +1,12 @@
 #pragma once
 
+#include <atomic>
+#include <cmath>
 #include <map>
 #include <memory>
 #include <mutex>
 
+#include "client/agent/checkpoint_sender.h"
 #include "client/agent/log_folder_sender.h"
 #include "client/agent/point_sender.h"
 #include "client/agent/session.h"
@@ -36,6 +39,7 @@ class Delivery {
  private:
   // The first writer comes first.
   StatusOr<std::vector<WriterManifest>> Writers();
+  Status CheckLogsWereThere(const PointSender& sender) const;
   bool IsExcluded(const Path& path) const;
   // Nothing that fails because another sender has finished the job is an error.
   Status Checked(const WriterManifest& writer, Status status);
@@ -50,11 +54,13 @@ class Delivery {
   std::map<std::string, PointSender> senders_;
 
   std::mutex checkpoints_mutex_;
+  CheckpointSender checkpoints_{session_};
 
   std::mutex logs_mutex_;
   LogFolderSender logs_;
   std::vector<Path> checkpointed_;
-  std::optional<double> ended_at_;
+  double ended_at_ = HUGE_VAL;
+  std::atomic<bool> saw_logs_ = false;
 };
 
 }  // namespace trackd

@@ -51,6 +51,17 @@ StatusOr<uint32_t> CrcOfEnds(const File& file, int64_t size) {
   return CrcOfRange(file, std::max<int64_t>(0, size - kEndBytes), size, start);
 }
 
+double ModifiedAt(const struct stat& info) {
+  return static_cast<double>(info.st_mtim.tv_sec) + static_cast<double>(info.st_mtim.tv_nsec) / 1e9;
+}
+
+// Another sender may have seen more of a growing file. Opening it makes NFS ask its server.
+int64_t SizeNow(const Path& path) {
+  const StatusOr<File> file = File::Open(path, O_RDONLY | O_NONBLOCK);
+  const StatusOr<struct stat> info = file.ok() ? file->Stat() : file.status();
+  return info.ok() ? info->st_size : 0;
+}
+
 StatusOr<v1::FindLogFileResponse> Find(LogTarget& target, const v1::LogFileName& name,
                                        int64_t size) {
   v1::FindLogFileRequest request;
@@ -85,7 +96,10 @@ Status LogFileSender::Send(LogTarget& target, Urgency urgency) {
   Status status = file.status();
   for (int tries = 0; file.ok() && tries < kTries; ++tries) {
     status = SendOpenFile(target, *file, urgency);
-    if (status.ok()) return status;
+    if (status.ok()) {
+      reported_ = false;
+      return status;
+    }
     version_.reset();
     if (!absl::IsAborted(status) && !absl::IsOutOfRange(status)) break;
   }
@@ -93,7 +107,9 @@ Status LogFileSender::Send(LogTarget& target, Urgency urgency) {
       !absl::IsOutOfRange(status)) {
     return status;
   }
-  pending_ = unverified_ = false;  // Until it changes.
+  // It is tried again when it changes, and at the end.
+  pending_ = false;
+  unverified_ = true;
   if (!absl::IsNotFound(status) && !std::exchange(reported_, true)) {
     target.reporter.Loss(
         fmt::format("the log file {} is not stored: {}", Quoted(name_), Message(status)));
@@ -139,7 +155,8 @@ Status LogFileSender::FindVersion(LogTarget& target, const File& file, const str
     ASSIGN_OR_RETURN(const std::string start,
                      ReadRange(file, 0, std::min<int64_t>(info.st_size, kFingerprintBytes)));
     const EventFileStart found = ExamineStart(start);
-    if (target.until && found.time > *target.until) {
+    // Both clocks must agree: a writer may give its events any time.
+    if (std::min(found.time, ModifiedAt(info)) > target.until) {
       pending_ = false;
       return OkStatus();
     }
@@ -159,7 +176,8 @@ Status LogFileSender::FindVersion(LogTarget& target, const File& file, const str
     version.size = std::min(newest.size(), info.st_size);
     ASSIGN_OR_RETURN(version.crc, CrcOfRange(file, 0, version.size));
     // A shorter event file may be a stale copy, and nothing is lost by keeping the longer one.
-    const bool truncated = info.st_size < newest.size() && version.name.fingerprint().empty();
+    const bool truncated = version.name.fingerprint().empty() && info.st_size < newest.size() &&
+                           SizeNow(path_) < newest.size();
     version.number = newest.number();
     version.records_end = newest.records_end();
     if (version.crc != newest.shared_crc() || truncated) {
@@ -178,6 +196,7 @@ Status LogFileSender::CatchUpWithOthers(LogTarget& target, const File& file, int
     if (there.number() != version.number || shared <= version.size) continue;
     ASSIGN_OR_RETURN(version.crc, CrcOfRange(file, version.size, shared, version.crc));
     version.size = shared;
+    version.announced = false;
     version.records_end = there.records_end();
     if (version.crc != there.shared_crc()) return Error(StatusCode::kAborted, "it keeps changing");
   }
@@ -195,9 +214,9 @@ Status LogFileSender::SendNewBytes(LogTarget& target, const File& file, int64_t 
   request.set_writer_id(target.writer_id);
   *request.mutable_name() = version.name;
   request.set_version(version.number);
-  // Even with no new bytes: the file may be empty, or its last sender may have died before saying
-  // that it is complete.
-  do {
+  // Once even with no new bytes: the file may be empty, or its last sender may have died before
+  // saying that it is complete.
+  while (version.size < end || !version.announced) {
     const int64_t piece_end = std::min(end, version.size + kBytesPerRequest);
     request.set_offset(version.size);
     request.set_prefix_crc(version.crc);
@@ -210,7 +229,8 @@ Status LogFileSender::SendNewBytes(LogTarget& target, const File& file, int64_t 
     version.size = piece_end;
     version.crc = Crc32c(request.data(), version.crc);
     version.shared |= response.repeated();
-  } while (version.size < end);
+    version.announced = true;
+  }
   ASSIGN_OR_RETURN(version.ends_crc, CrcOfEnds(file, version.size));
   since_sent_.Restart();
   pending_ = end < size && damage_at_ == version.records_end;

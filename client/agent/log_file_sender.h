@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <string>
 
@@ -24,7 +25,7 @@ struct LogTarget {
   Reporter& reporter;
   std::string writer_id;
   // Event files that begin after this time are a later run's.
-  std::optional<double> until;
+  double until = HUGE_VAL;
 };
 
 // Keeps the server's copy of one file current, sending only new bytes. A file that was truncated,
@@ -63,6 +64,8 @@ class LogFileSender {
     ino_t inode = 0;
     // Another sender has the file too, so asking is cheaper than sending.
     bool shared = false;
+    // The server has been told that it ends at `size`.
+    bool announced = false;
   };
 
   bool IsSettled() const;

@@ -91,6 +91,10 @@ void LogFolderSender::Scan(const Path& folder, const std::string& prefix, Visite
 
 void LogFolderSender::Observe(const Path& path, const std::string& name, const struct stat& info) {
   auto file = files_.find(name);
+  // A file of the first folder has come to hide one of the second, or has gone.
+  if (file != files_.end() && file->second.scan != scans_ && file->second.sender.path() != path) {
+    files_.erase(std::exchange(file, files_.end()));
+  }
   const bool is_new = file == files_.end();
   if (is_new) file = files_.emplace(name, Watched{{path, name}}).first;
   if (std::exchange(file->second.scan, scans_) == scans_) return;

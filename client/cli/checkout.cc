@@ -88,6 +88,14 @@ Status CheckOutCheckpoint(Remote& remote, const v1::Experiment& experiment,
                           const CheckoutOptions& options) {
   ASSIGN_OR_RETURN(const v1::DescribeExperimentResponse description, Describe(remote, experiment));
   ASSIGN_OR_RETURN(const v1::Checkpoint checkpoint, ChooseCheckpoint(description, options));
+  const auto is_of_other_rank = [&](const v1::Checkpoint& other) {
+    return other.step() == checkpoint.step() && other.rank() != checkpoint.rank();
+  };
+  if (!options.rank && std::ranges::any_of(description.checkpoints(), is_of_other_rank)) {
+    Note(fmt::format(
+        "this is rank {}'s checkpoint; others have one at this step too, which --rank N gives",
+        checkpoint.rank()));
+  }
   ASSIGN_OR_RETURN(const v1::Tree tree, FetchTree(remote, experiment.project(), checkpoint.tree()));
 
   // Everything is checked before anything is written.

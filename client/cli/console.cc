@@ -71,7 +71,7 @@ Status Console::AddChannel(std::vector<int> outputs) {
     ends = {-1, -1};
   }
   channels_.push_back({std::move(outputs), Descriptor(ends[0]), Descriptor(ends[1])});
-  if (ends[1] < 0 || fcntl(ends[0], F_SETFL, O_NONBLOCK) != 0)
+  if (ends[1] < 0 || fcntl(channels_.back().from_child.get(), F_SETFL, O_NONBLOCK) != 0)
     return FileError("capture", "the output", errno);
   return OkStatus();
 }

@@ -41,6 +41,12 @@ class CommandLine {
       if (dashes != argv + argc) passed_on_.assign(dashes + 1, argv + argc);
       argc = static_cast<int>(dashes - argv);
     }
+    if (argv[1][0] != '-' &&
+        app_.get_subcommands([&](CLI::App* command) { return command->check_name(argv[1]); })
+            .empty()) {
+      fmt::print(stderr, "track: {} is no command; `track --help` lists them\n", Quoted(argv[1]));
+      return kUsageError;
+    }
     try {
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
@@ -173,8 +179,7 @@ class CommandLine {
             "It is safe to repeat, also while training runs. A run goes to the server that first\n"
             "acknowledged it; else to the configured one; else to the one that it was started for.",
             [this] { return SyncCommand(common_, operand_); });
-    command
-        .add_option("--spool", operand_, "By default ~/.local/state/trackd/spool [TRACKD_SPOOL]")
+    command.add_option("--spool", operand_, "By default the one that init uses [TRACKD_SPOOL]")
         ->type_name("DIR");
   }
 
@@ -184,9 +189,12 @@ class CommandLine {
             "The program follows --. A trackd.init inside it joins this experiment.\n"
             "Example: track run --logs ./tb -- python train.py",
             [this] {
-              run_.command = passed_on_;
+              if (!run_.command.empty() && !passed_on_.empty()) run_.command.emplace_back("--");
+              run_.command.insert(run_.command.end(), passed_on_.begin(), passed_on_.end());
               return RunCommand(common_, run_);
             });
+    command.positionals_at_end();
+    command.add_option("PROGRAM", run_.command, "The program and its arguments")->type_name("");
     command.add_option("--logs", run_.logs, "The program's TensorBoard log folder")
         ->type_name("DIR");
     command.add_option("--name", run_.name, "By default the key, else the script's name")

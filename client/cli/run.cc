@@ -67,6 +67,14 @@ StatusOr<int> Supervise(Run& run, const std::vector<std::string>& command) {
          draining.elapsed() < kLongestDrain && AwaitInput(console.fds(), kQuietAfterExitMillis);) {
       console.Pump();
     }
+    // What such a daemon writes later still reaches its place, though not the experiment.
+    if (!console.fds().empty() && fork() == 0) {
+      while (!console.fds().empty()) {
+        AwaitInput(console.fds(), -1);
+        console.Pump();
+      }
+      _exit(0);
+    }
     return *news.status;
   }
 }

@@ -43,6 +43,8 @@ Status ScalarsCommand(const CommonOptions& common, const ScalarsOptions& options
   if (options.rank) request.set_rank(*options.rank);
   request.set_all(options.all);
   ASSIGN_OR_RETURN(const v1::Points points, remote->ReadScalars(request));
+  if (points.steps().empty())
+    Note("no step has been passed by every rank yet; --rank N gives one rank's own values");
   common.json ? PrintAsJson(points) : PrintAsTable(points);
   return OkStatus();
 }

@@ -40,7 +40,10 @@ std::optional<AgentMessage> AgentLink::AwaitGreeting(Seconds timeout) {
 }
 
 std::vector<std::string> AgentLink::Poll() {
-  std::unique_lock lock(mutex_);
+  // Whoever has the lock is doing this already, and may be the code that a signal handler
+  // interrupted.
+  std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) return {};
   std::vector<std::string> warnings = std::exchange(warnings_, {});
   while (connection_) {
     const StatusOr<std::optional<AgentMessage>> received = connection_->Receive(Seconds(0));
@@ -92,8 +95,8 @@ Status AgentLink::Flush(Seconds patience, const std::function<bool()>& go_on) {
 }
 
 void AgentLink::Close() {
-  const std::lock_guard lock(mutex_);
-  connection_.reset();
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (lock) connection_.reset();
 }
 
 StatusOr<AgentConnection> AgentLink::Connect() const {

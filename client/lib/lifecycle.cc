@@ -24,7 +24,7 @@ struct OpenRun {
 
 struct Registry {
   std::atomic<uint64_t> forks = 0;
-  std::mutex mutex;  // Held across fork, so that the child finds it free.
+  std::timed_mutex mutex;  // Held across fork, so that the child finds it free.
   std::map<const Run*, OpenRun> runs;
 };
 
@@ -33,8 +33,10 @@ Registry& GetRegistry();
 void EndOpenRuns(int status, void* /*unused*/) {
   std::map<const Run*, OpenRun> runs;
   {
-    const std::lock_guard lock(GetRegistry().mutex);
-    runs.swap(GetRegistry().runs);
+    // A signal handler that calls exit() may have interrupted this very thread in a fork.
+    const std::unique_lock lock(GetRegistry().mutex,
+                                std::chrono::system_clock::now() + std::chrono::seconds(2));
+    if (lock) runs.swap(GetRegistry().runs);
   }
   const int code = status & 0xFF;
   // All end before any waits, so that their deliveries overlap.

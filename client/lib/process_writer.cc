@@ -41,10 +41,11 @@ StatusOr<std::unique_ptr<ProcessWriter>> ProcessWriter::Open(const Setup& setup,
   return writer;
 }
 
-Status ProcessWriter::Append(JournalWriter::Row& row) {
+Status ProcessWriter::Append(JournalWriter::Row& row, std::atomic<int64_t>* last_step) {
   const std::lock_guard lock(mutex_);
   RETURN_IF_ERROR(CheckOpen());
   row.micros = WallMicros();
+  if (last_step != nullptr) row.step = ++*last_step;
   return journal_->AppendPoints(row);
 }
 
@@ -56,7 +57,7 @@ StatusOr<bool> ProcessWriter::End(const Ending& ending, bool amend) {
   const bool was_open = !ended_.exchange(true);
   Status written = journal_->AppendEnding(ending, WallMicros());
   if (!ending.provisional) journal_.reset();
-  if (was_open && written.ok() && !Exists(folder_.folder)) {
+  if (was_open && written.ok() && IsGone(folder_.folder)) {
     return NotFound("{} was deleted", folder_.folder.native());
   }
   RETURN_IF_ERROR(written);

@@ -21,12 +21,16 @@ class ProcessWriter {
   static StatusOr<std::unique_ptr<ProcessWriter>> CreateForChild(const Setup& setup,
                                                                  const RunFolder& parent);
 
-  // Gives `row` its time. FailedPrecondition: the writer has ended.
-  Status Append(JournalWriter::Row& row);
+  // Gives `row` its time and, if `last_step` is given, the step after that: under one lock, so that
+  // threads write automatic steps in order. FailedPrecondition: the writer has ended.
+  Status Append(JournalWriter::Row& row, std::atomic<int64_t>* last_step);
 
   // False, and writes nothing, if the writer has ended for good. `amend` replaces a provisional
   // end.
   StatusOr<bool> End(const Ending& ending, bool amend);
+
+  // Whether the run's folder was made for this writer.
+  bool is_first() const { return folder_.folder.filename() == run_.first_writer_id(); }
 
   bool ended() const { return ended_; }
   // FailedPrecondition: the writer has ended.

@@ -24,12 +24,35 @@ bool Link(const Path& target, const Path& link) {
          std::filesystem::read_symlink(link, error) == target;
 }
 
+// A run that died with its agent never says when it ended. Without this, a later `track sync` would
+// give it the files that we are about to write to the same folder.
+void TakeLogFolder(const Setup& setup) {
+  if (!Exists(setup.run.logs_path)) return;
+  for (const RunFolder& other : RunFolder::List(setup.spool).value_or(std::vector<RunFolder>())) {
+    if (Exists(other.logs_taken())) continue;
+    const StatusOr<RunManifest> run = LoadManifest<RunManifest>(other.manifest());
+    if (!run.ok() || run->logs_path != setup.run.logs_path ||
+        run->experiment_id == setup.run.experiment_id)
+      continue;
+    // A process that lives goes on using the folder, and will say when it ends.
+    const auto writer =
+        LoadManifest<WriterManifest>(other.writer(other.first_writer_id()).manifest());
+    if (!writer.ok() || writer->logs_folder != setup.writer.logs_folder ||
+        CheckLiveness(writer->process) == Liveness::kAlive)
+      continue;
+    ReplaceFile(other.logs_taken(), fmt::format("{}", setup.writer.started_at),
+                Durability::kProcess)
+        .IgnoreError();
+  }
+}
+
 }  // namespace
 
 StatusOr<std::shared_ptr<Run>> Run::Start(InitOptions options) {
   const Stopwatch starting;
   ASSIGN_OR_RETURN(Setup setup, ResolveSetup(options));
   ASSIGN_OR_RETURN(std::unique_ptr<ProcessWriter> writer, ProcessWriter::Create(setup));
+  TakeLogFolder(setup);
   std::optional<AgentMessage> greeting;
   if (writer->agent() != nullptr)
     greeting = writer->agent()->AwaitGreeting(kInitWait - starting.elapsed());
@@ -88,51 +111,48 @@ ProcessWriter* Run::Writer(bool create) {
   return owned_.load()->writer.get();
 }
 
-int64_t Run::ChooseStep(std::optional<int64_t> given) {
-  const bool guessed =
-      step_is_guess_.load(std::memory_order_relaxed) && step_is_guess_.exchange(false);
-  if (given) {
-    last_step_.store(*given, std::memory_order_relaxed);
-    return *given;
-  }
-  const int64_t step = ++last_step_;
-  if (guessed) {
-    warnings_.Say(fmt::format(
-        "automatic steps go on at {}, but it cannot be known now how far an earlier attempt got; "
-        "give steps if this is a resumed run",
-        step));
-  }
-  return step;
-}
-
 void Run::Log(std::span<const Scalar> scalars, const LogOptions& options) {
   if (scalars.empty()) return;
   ProcessWriter* writer = Writer(/*create=*/true);
   if (writer == nullptr) return;
   JournalWriter::Row row{.mode = options.mode,
                          .reduction = static_cast<JournalReduction>(options.reduce),
-                         .step = ChooseStep(options.step)};
-  while (!scalars.empty()) {
+                         .step = options.step.value_or(0)};
+  if (options.step) last_step_.store(row.step, std::memory_order_relaxed);
+  std::vector<std::string> troubles;
+  for (bool next_step = !options.step; !scalars.empty(); next_step = false) {
     row.scalars = scalars.first(std::min(scalars.size(), JournalWriter::kMaxScalarsPerRecord));
     scalars = scalars.subspan(row.scalars.size());
-    Append(*writer, row);
+    Append(*writer, row, next_step, troubles);
   }
+
+  // Only now: a warning may run Python code, which may free the tags.
+  for (const std::string& trouble : troubles) warnings_.SayOnce(trouble);
+  if (step_is_guess_.load(std::memory_order_relaxed) && step_is_guess_.exchange(false) &&
+      !options.step) {
+    warnings_.Say(fmt::format(
+        "automatic steps go on at {}, but it cannot be known now how far an earlier attempt got; "
+        "give steps if this is a resumed run",
+        row.step));
+  }
+  if (row.micros != 0 && writer->IsAgentDue(row.micros)) HearAgent(*writer);
 }
 
-void Run::Append(ProcessWriter& writer, JournalWriter::Row row) {
-  const Status status = writer.Append(row);
-  if (status.ok()) {
-    if (writer.IsAgentDue(row.micros)) HearAgent(writer);
-  } else if (absl::IsInvalidArgument(status) && row.scalars.size() > 1) {
+void Run::Append(ProcessWriter& writer, JournalWriter::Row& row, bool next_step,
+                 std::vector<std::string>& troubles) {
+  const Status status = writer.Append(row, next_step ? &last_step_ : nullptr);
+  if (status.ok()) return;
+  if (absl::IsInvalidArgument(status) && row.scalars.size() > 1) {
     // One bad tag must not cost the others.
     for (const Scalar& scalar : std::exchange(row.scalars, {})) {
       row.scalars = {&scalar, 1};
-      Append(writer, row);
+      Append(writer, row, /*next_step=*/false, troubles);
     }
   } else if (absl::IsInvalidArgument(status) || absl::IsFailedPrecondition(status)) {
-    warnings_.SayOnce("not logged: " + Message(status));
+    troubles.push_back("not logged: " + Message(status));
   } else if (lost_.fetch_add(std::ssize(row.scalars)) == 0) {
-    warnings_.Say(Message(status) + "; training goes on, but values are lost while this lasts");
+    troubles.push_back(Message(status) +
+                       "; training goes on, but values are lost while this lasts");
   }
 }
 
@@ -157,6 +177,8 @@ bool Run::Checkpoint(const Path& path, const CheckpointOptions& options) {
         setup_.root, setup_.run.logs_path, {setup_.spool, setup_.run.destination.embedded_data}};
     const StagedCheckpoint staged = writer->NextCheckpoint(manifest);
     status = StageCheckpoint(path, rules, manifest, staged);
+    // Another thread may have ended the experiment meanwhile.
+    status.Update(writer->CheckOpen());
   }
   if (!status.ok()) {
     warnings_.Say(
@@ -177,9 +199,18 @@ void Run::LogFile(const Path& path) {
     warnings_.Say(fmt::format("{} is not logged: it is a folder; give it to init as logs_path",
                               Quoted(path.native())));
   } else if (!Link(real, folder_.files() / path.filename())) {
-    warnings_.Say(
-        fmt::format("{} is not logged: another file has that name, or the experiment has ended",
-                    Quoted(path.native())));
+    warnings_.Say(fmt::format("{} is not logged: {}", Quoted(path.native()),
+                              folder_.IsRemoved() ? "the experiment has ended"
+                                                  : "another file has that name; rename one"));
+  }
+}
+
+void Run::WarnOfMissingFiles() const {
+  for (const std::string& name :
+       ListDirectory(folder_.files()).value_or(std::vector<std::string>())) {
+    if (IsGone(folder_.files() / name))
+      warnings_.Say(
+          fmt::format("log_file was given {}, which is missing at the end", Quoted(name)));
   }
 }
 
@@ -195,9 +226,11 @@ bool Run::Flush(std::optional<Seconds> timeout) {
   return status.ok() && lost_ == 0;
 }
 
-bool Run::RecordEnd(const Ending& ending, bool amend) {
+bool Run::RecordEnd(Ending ending, bool amend) {
   ProcessWriter* writer = Writer(/*create=*/false);
   if (writer == nullptr) return false;
+  if (!writer->ended() && writer->is_first()) WarnOfMissingFiles();
+  ending.has_logs = Exists(setup_.run.logs_path);
   const StatusOr<bool> recorded = writer->End(ending, amend);
   if (!recorded.ok())
     warnings_.Say("the end of the experiment is not recorded: " + Message(recorded.status()));

@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "client/lib/process_writer.h"
 #include "client/lib/warnings.h"
@@ -32,7 +34,7 @@ class Run {
 
   // Records the end, unless there is one. `amend` replaces a provisional one. Returns whether
   // there is now something to wait for with AwaitEnd().
-  bool RecordEnd(const Ending& ending, bool amend);
+  bool RecordEnd(Ending ending, bool amend);
   bool AwaitEnd();
 
   // What AwaitEnd() returned.
@@ -50,8 +52,10 @@ class Run {
   void TakeGreeting(const std::optional<AgentMessage>& greeting);
   // This process's writer, or null. A forked child gets one only if `create`.
   ProcessWriter* Writer(bool create);
-  int64_t ChooseStep(std::optional<int64_t> given);
-  void Append(ProcessWriter& writer, JournalWriter::Row row);
+  // Adds to `troubles` what the user should hear.
+  void Append(ProcessWriter& writer, JournalWriter::Row& row, bool next_step,
+              std::vector<std::string>& troubles);
+  void WarnOfMissingFiles() const;
   void HearAgent(ProcessWriter& writer);
   Status Wait(ProcessWriter& writer, std::optional<Seconds> timeout);
 

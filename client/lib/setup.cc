@@ -42,12 +42,14 @@ int NextOrdinal(const std::string& name) {
   return ordinal;
 }
 
-// Inside `track run`, joins its experiment unless told to go elsewhere.
+// Inside `track run`, joins its experiment unless told to go elsewhere. Only a process's first
+// `init` does, or the trials of a sweep would supersede each other.
 bool JoinEnclosingRun(const InitOptions& options, Setup& setup) {
   const std::optional<std::string> folder = GetEnv(kEnclosingRunVariable);
   if (!folder || !options.server.empty()) return false;
   StatusOr<RunManifest> enclosing = LoadManifest<RunManifest>(RunFolder(*folder).manifest());
   if (!enclosing.ok() || (!options.key.empty() && options.key != enclosing->key)) return false;
+  if (NextOrdinal(*folder) > 0) return false;
   enclosing->logs_path = setup.run.logs_path;
   setup.run = *std::move(enclosing);
   setup.may_resume = !setup.run.key.empty() || setup.writer.restart_count > 0;
@@ -68,7 +70,7 @@ Status ResolveIdentity(const InitOptions& options, const Launch& launch, Setup& 
     run.experiment_id = DerivedId({"key", run.project, run.key});
     return OkStatus();
   }
-  run.job = launch.job;
+  run.job = launch.job.empty() ? launch.group : launch.job;
   if (!launch.group.empty()) {
     run.experiment_id =
         DerivedId({"launch", run.project, run.name, launch.group, ScriptOf(CommandWords()),

@@ -1,10 +1,14 @@
 // The binding of the C++ library. trackd/_native.pyi has its signatures.
+#include <absl/cleanup/cleanup.h>
+#include <cxxabi.h>
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <unistd.h>
 
+#include <atomic>
 #include <cstdio>
 #include <vector>
 
@@ -16,33 +20,54 @@ namespace trackd {
 namespace {
 
 // Cleared before the interpreter shuts down: experiments that are still open end after that.
-bool python_is_running = true;
+std::atomic<bool> python_is_running = true;
 
-void Warn(const std::string& text) {
-  if (!python_is_running) {
-    std::fprintf(stderr, "trackd: %s\n", text.c_str());
-    return;
+// During its shutdown, Python ends a daemon thread that asks for the GIL by unwinding it, which
+// would abort the process at the first destructor. Such a thread sleeps here instead.
+template <typename Call>
+void OrSleepForEver(Call call) {
+  try {
+    call();
+  } catch (abi::__forced_unwind&) {
+    while (true) pause();
   }
-  // sys.stderr, which a notebook shows.
-  const nb::gil_scoped_acquire gil;
-  PySys_FormatStderr("trackd: %s\n", text.c_str());
 }
 
-// Lets Python's signal handlers run during a wait. What they raise stays set for WithoutGil.
-bool Interrupted() {
-  if (!python_is_running) return false;
-  const nb::gil_scoped_acquire gil;
-  return PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0;
+template <typename Call>
+void WithGil(Call call) {
+  OrSleepForEver([&] {
+    const PyGILState_STATE state = PyGILState_Ensure();
+    call();
+    PyGILState_Release(state);
+  });
 }
 
 template <typename Call>
 auto WithoutGil(Call call) {
   auto result = [&] {
-    const nb::gil_scoped_release released;
+    const absl::Cleanup take_back = [state = PyEval_SaveThread()] {
+      OrSleepForEver([&] { PyEval_RestoreThread(state); });
+    };
     return call();
   }();
   if (PyErr_Occurred() != nullptr) throw nb::python_error();
   return result;
+}
+
+void Warn(const std::string& text) {
+  if (python_is_running) {
+    WithGil([&] { PySys_FormatStderr("trackd: %s\n", text.c_str()); });  // Which a notebook shows.
+  } else {
+    std::fprintf(stderr, "trackd: %s\n", text.c_str());
+  }
+}
+
+// Lets Python's signal handlers run during a wait. What they raise stays set for WithoutGil.
+bool Interrupted() {
+  bool raised = false;
+  if (python_is_running)
+    WithGil([&] { raised = PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0; });
+  return raised;
 }
 
 std::string ToString(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }

@@ -21,6 +21,8 @@ struct Ending {
   std::string reason;
   // The process may be about to exit, and then says how.
   bool provisional = false;
+  // The log folder existed at the end.
+  bool has_logs = false;
 };
 
 inline Ending EndingForExitCode(int code) {

@@ -147,6 +147,7 @@ void JournalReader::TakeRecord(std::string_view body, JournalPage& page) {
       last_time_ = MicrosToSeconds(reader.Get<int64_t>());
       ending_ = {.status = reader.Get<EndStatus>()};
       ending_->provisional = reader.Get<uint8_t>() != 0;
+      ending_->has_logs = reader.Get<uint8_t>() != 0;
       ending_->reason = reader.rest();
       return;
   }

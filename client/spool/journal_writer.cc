@@ -42,7 +42,8 @@ Status JournalWriter::AppendEnding(const Ending& ending, int64_t micros) {
   BeginRecord(RecordType::kEnding);
   Put(record_, micros);
   Put(record_, ending.status);
-  Put<uint8_t>(record_, ending.provisional ? 1 : 0);
+  Put(record_, ending.provisional);
+  Put(record_, ending.has_logs);
   record_ += Utf8Prefix(ToUtf8(ending.reason), kMaxReasonBytes);
   return WriteRecord();
 }

@@ -17,7 +17,7 @@ struct RunManifest {
   std::string key;
   std::map<std::string, std::string> params;  // As JSON.
   bool renumber_steps = false;
-  // The batch job, if the run is to continue when that is requeued.
+  // The batch job or the launch that the process is part of, if it has no key.
   std::string job;
   // Absolute, or empty.
   std::string logs_path;

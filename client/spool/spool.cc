@@ -11,6 +11,7 @@ namespace trackd {
 namespace {
 
 constexpr mode_t kPrivate = 0700;
+constexpr double kAbandonedAfter = 60;
 
 StatusOr<std::vector<std::string>> ListIfThere(const Path& folder) {
   StatusOr<std::vector<std::string>> names = ListDirectory(folder);
@@ -82,6 +83,19 @@ Status RunFolder::RemoveWriter(const std::string& id) const {
   Status moved = Rename(writer(id).folder, removed);
   if (!moved.ok() && !absl::IsNotFound(moved)) return moved;
   RETURN_IF_ERROR(RemoveAll(removed));
+  return RemoveIfEmpty();
+}
+
+Status RunFolder::RemoveIfEmpty() const {
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, ListIfThere(writers()));
+  for (const std::string& name : names) {
+    // What a forked child left that was killed while it added itself.
+    const StatusOr<struct stat> info = Stat(writers() / name);
+    if (!IsId(name) && info.ok() &&
+        WallTime() - static_cast<double>(info->st_mtime) > kAbandonedAfter) {
+      RETURN_IF_ERROR(RemoveAll(writers() / name));
+    }
+  }
   // This fails if a forked child has just added itself; after it, none can.
   return rmdir(writers().c_str()) == 0 ? RemoveAll(folder_) : OkStatus();
 }

@@ -2,6 +2,7 @@
 //
 //   <experiment id>-<writer id>/
 //     run, binding               manifests
+//     logs-taken                 the time at which another experiment began to use the log folder
 //     files/                     files that are synced beside the log folder, or links to them
 //     checkpointed/              links to paths in the log folder that are checkpoints instead
 //     writers/<writer id>/       the process, and each forked child that logs
@@ -56,12 +57,19 @@ class RunFolder {
   // Removes a writer, and with the last one the run.
   Status RemoveWriter(const std::string& id) const;
 
-  bool IsRemoved() const { return !Exists(writers()); }
+  // Removes the run if it has no writer.
+  Status RemoveIfEmpty() const;
+
+  bool IsRemoved() const { return IsGone(writers()); }
 
   const Path& path() const { return folder_; }
+  std::string first_writer_id() const {
+    return folder_.native().substr(folder_.native().rfind('-') + 1);
+  }
   Path spool() const { return folder_.parent_path(); }
   Path manifest() const { return folder_ / "run"; }
   Path binding() const { return folder_ / "binding"; }
+  Path logs_taken() const { return folder_ / "logs-taken"; }
   Path files() const { return folder_ / "files"; }
   Path checkpointed() const { return folder_ / "checkpointed"; }
   WriterFolder writer(const std::string& id) const { return {writers() / id}; }

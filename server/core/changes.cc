@@ -9,6 +9,7 @@
 #include "server/core/messages.h"
 #include "server/core/reduced_changes.h"
 #include "storage/base/crc32c.h"
+#include "storage/logdir/layout.h"
 #include "storage/metadata/experiments.h"
 #include "storage/metadata/points.h"
 
@@ -24,25 +25,33 @@ using Positions = SeriesReader::Positions;
 // a restart until another's heartbeat or late spool shows that both were alive.
 std::map<int64_t, uint32_t> HashPredecessors(const SeriesReader& reader,
                                              const Positions& positions) {
-  struct Member {
-    int64_t source;
+  struct Earlier {
     size_t place;
     uint32_t hash;
   };
-  std::map<std::pair<int32_t, bool>, std::vector<Member>> groups;
-  for (const auto& [id, position] : positions) {
-    const db::Source& source = reader.source(id);
-    groups[{source.rank, source.from_file}].push_back(
-        {id, reader.order().PlaceOf(id), Crc32c(source.uid)});
-  }
+  // Sources that can share a series.
+  struct Group {
+    uint32_t followed_by_all = 0;
+    std::vector<Earlier> others;
+  };
+  const AttemptOrder& order = reader.order();
+  std::map<std::tuple<int32_t, bool, std::string>, Group> groups;
   std::map<int64_t, uint32_t> hashes;
-  for (const auto& [group, members] : groups) {
-    for (const Member& later : members) {
-      uint32_t& hash = hashes[later.source];
-      for (const Member& earlier : members) {
-        if (reader.order().FollowsByPlace(later.place, earlier.place)) hash += earlier.hash;
-      }
-    }
+  for (size_t place = 0; place < order.sources().size(); ++place) {
+    const db::Source& source = reader.source(order.sources()[place]);
+    if (!positions.contains(source.id)) continue;
+    Group& group =
+        groups[{source.rank, source.from_file, source.from_file ? ModeOf(source.attempt) : ""}];
+    uint32_t& hash = hashes[source.id] = group.followed_by_all;
+    std::erase_if(group.others, [&](const Earlier& earlier) {
+      if (!order.FollowsByPlace(place, earlier.place)) return false;
+      hash += earlier.hash;
+      // What a file follows by time alone, all later files do too. A folder may have thousands.
+      const bool for_good = source.from_file && source.restart_count == 0;
+      if (for_good) group.followed_by_all += earlier.hash;
+      return for_good;
+    });
+    group.others.push_back({place, Crc32c(source.uid)});
   }
   return hashes;
 }
@@ -147,7 +156,8 @@ class PageBuilder {
     ASSIGN_OR_RETURN(const std::vector<Track> tracks, reader_.Tracks(series_id, positions_));
     const Track& own = *std::ranges::find(tracks, source, &Track::source);
     const int64_t lowest = std::ranges::min(points.steps);
-    const std::optional<int64_t> hidden_from = SupersededFrom(own, tracks, reader_.order());
+    const std::optional<int64_t> hidden_from =
+        SupersededFrom(tracks, reader_.order())[&own - tracks.data()];
     if (hidden_from && lowest >= *hidden_from) return OkStatus();
 
     for (const Track& other : tracks) {

@@ -6,6 +6,11 @@
 
 namespace trackd {
 
+// As much of a command, a host's name or the like as is stored.
+inline std::string Shortened(std::string_view text) {
+  return std::string(Utf8Prefix(text, 16 << 10));
+}
+
 // Returns the experiment that has the given key, or else the given id; creates it if there is none.
 StatusOr<int64_t> CreateOrJoinExperiment(Transaction& tx, const v1::Experiment& given, double now);
 

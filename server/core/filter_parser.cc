@@ -5,6 +5,7 @@
 #include "server/core/filter.h"
 #include "server/core/filter_tokens.h"
 #include "storage/base/text.h"
+#include "trackd/v1/model.pb.h"
 
 namespace trackd {
 namespace {
@@ -39,6 +40,13 @@ std::optional<double> ToTime(const std::string& text, double now) {
       return absl::ToDoubleSeconds(time - absl::UnixEpoch());
   }
   return std::nullopt;
+}
+
+bool IsStatus(std::string_view text) {
+  for (int status = v1::STATUS_RUNNING; status <= v1::Status_MAX; ++status) {
+    if (EnumName(v1::Status_Name(status)) == text) return true;
+  }
+  return false;
 }
 
 class Parser {
@@ -125,6 +133,10 @@ class Parser {
       const std::optional<double> time = ToTime(Peek().text, now_);
       if (!time) return Expected("a date such as 2030-01-31, or an age such as 2d,");
       comparison.value = static_cast<long double>(*time);
+    }
+    if (field.size() == 1 && field.front() == "status" && op != Operator::kLike &&
+        !IsStatus(Peek().text)) {
+      return Expected("running, finished, failed, killed or lost");
     }
     ++next_;
     return Filter{.comparison = std::move(comparison)};

@@ -8,6 +8,7 @@
 #include "server/core/experiments.h"
 #include "storage/base/id.h"
 #include "storage/metadata/jobs.h"
+#include "storage/metadata/sources.h"
 
 namespace trackd {
 namespace {
@@ -19,6 +20,20 @@ std::string HashParams(const v1::Experiment& experiment) {
     hash = DerivedId({hash, name, json});
   }
   return hash;
+}
+
+// Whether the writer's rank has already run another command to its end there, with no restart
+// since: each task is a shell script that runs one training after another.
+StatusOr<bool> HasMovedOn(Transaction& tx, int64_t experiment, const v1::Writer& writer) {
+  if (!writer.parent_id().empty()) return false;
+  ASSIGN_OR_RETURN(std::vector<db::Writer> writers, db::ListWriters(tx, experiment));
+  std::erase_if(writers, [&](const db::Writer& other) {
+    return other.source.rank != writer.rank() ||
+           other.source.restart_count != writer.restart_count();
+  });
+  return !writers.empty() && std::ranges::all_of(writers, [&](const db::Writer& other) {
+    return other.ended() && other.command != Shortened(writer.command());
+  });
 }
 
 // 0 if `group` continues none.
@@ -51,11 +66,18 @@ StatusOr<int64_t> FindPredecessor(Transaction& tx, const db::JobGroup& group,
 
 StatusOr<int64_t> ChooseExperimentInJob(Transaction& tx, const v1::OpenWriterRequest& request,
                                         double now) {
-  const v1::Experiment& given = request.experiment();
+  v1::Experiment given = request.experiment();
   const std::string family = DerivedId({request.job(), given.project(), given.name()});
-  ASSIGN_OR_RETURN(const std::vector<db::JobGroup> others, db::ListJobGroups(tx, family));
-  for (const db::JobGroup& other : others) {
-    if (other.uid == given.id()) return other.experiment;
+  ASSIGN_OR_RETURN(std::vector<db::JobGroup> others, db::ListJobGroups(tx, family));
+  while (true) {
+    const auto known = std::ranges::find(others, given.id(), &db::JobGroup::uid);
+    if (known == others.end()) break;
+    const int64_t experiment = known->experiment;
+    ASSIGN_OR_RETURN(const bool moved_on, HasMovedOn(tx, experiment, request.writer()));
+    if (!moved_on) return experiment;
+    std::erase_if(others,
+                  [&](const db::JobGroup& other) { return other.experiment == experiment; });
+    given.set_id(DerivedId({given.id(), "next"}));
   }
   db::JobGroup group{.uid = given.id(),
                      .restart_count = request.writer().restart_count(),

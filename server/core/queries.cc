@@ -24,9 +24,9 @@ Status NoSuchSeries(Transaction& tx, const db::Experiment& experiment,
   std::erase_if(all, [](const db::Series& series) { return !series.name.scalar; });
   const auto has_tag = [&](const db::Series& series) { return series.name.tag == request.tag(); };
   if (std::ranges::any_of(all, has_tag)) std::erase_if(all, std::not_fn(has_tag));
-  const auto describe = [](int32_t rank, const std::string& mode, const std::string& tag) {
+  const auto describe = [&](int32_t rank, const std::string& mode, const std::string& tag) {
     return fmt::format("{}{}{}", Quoted(tag), mode.empty() ? "" : " in mode " + Quoted(mode),
-                       rank == 0 ? "" : fmt::format(" of rank {}", rank));
+                       rank == 0 && !request.has_rank() ? "" : fmt::format(" of rank {}", rank));
   };
   constexpr size_t kShown = 8;
   std::string known = all.empty() ? "no scalars yet" : "";

@@ -44,7 +44,34 @@ StatusOr<std::optional<ReducedSeries>> ReducedSeries::Open(Transaction& tx,
   for (db::Series& series : reduced.ranks_) RETURN_IF_ERROR(reader.Refresh(series));
   ASSIGN_OR_RETURN(const Roster roster, Roster::Load(tx, experiment));
   reduced.horizon_ = Horizon(roster, reduced.ranks_);
+  for (const db::Writer& writer : roster.writers()) {
+    if (writer.world_size == 0 || writer.world_size > reduced.ranks_.back().name.rank) continue;
+    for (const db::Series& series : reduced.ranks_) {
+      if (series.name.rank != writer.source.rank) continue;
+      ASSIGN_OR_RETURN(const auto track, db::FindTrack(tx, series.id, writer.source.id));
+      if (track)
+        reduced.smaller_.push_back(
+            {{.source = track->source, .min_step = track->min_step}, writer.world_size});
+    }
+  }
   return reduced;
+}
+
+Columns ReducedSeries::WithoutDropped(int32_t rank, Curve curve) const {
+  if (smaller_.empty()) return std::move(curve.points);
+  std::map<int64_t, int64_t> cuts;  // By source.
+  Columns kept;
+  for (size_t i = 0; i < curve.points.size(); ++i) {
+    const auto [cut, is_new] = cuts.try_emplace(curve.sources[i], INT64_MAX);
+    for (size_t k = 0; is_new && k < smaller_.size(); ++k) {
+      const auto& [track, world_size] = smaller_[k];
+      if (world_size <= rank && reader_->order().Follows(track.source, curve.sources[i])) {
+        cut->second = std::min(cut->second, track.min_step);
+      }
+    }
+    if (curve.points.steps[i] < cut->second) kept.AddFrom(curve.points, i);
+  }
+  return kept;
 }
 
 StatusOr<Columns> ReducedSeries::Read(int64_t from_step) const {
@@ -52,7 +79,7 @@ StatusOr<Columns> ReducedSeries::Read(int64_t from_step) const {
   std::vector<Columns> curves;
   for (const db::Series& series : ranks_) {
     ASSIGN_OR_RETURN(Curve curve, reader_->ReadCurve(series.id, from_step, reader_->marks()));
-    curves.push_back(std::move(curve.points));
+    curves.push_back(WithoutDropped(series.name.rank, std::move(curve)));
   }
   return Reduce(curves, reduction_, *horizon_);
 }

@@ -28,7 +28,17 @@ class ReducedSeries {
  private:
   explicit ReducedSeries(const SeriesReader& reader) : reader_(&reader) {}
 
+  // The points of a rank's curve that no restart with fewer ranks has superseded.
+  Columns WithoutDropped(int32_t rank, Curve curve) const;
+
+  // A track whose attempt had too few ranks to include all that there have been.
+  struct Smaller {
+    Track track;
+    int32_t world_size = 0;
+  };
+
   const SeriesReader* reader_;
+  std::vector<Smaller> smaller_;
   std::vector<db::Series> ranks_;
   v1::Reduction reduction_ = v1::REDUCTION_NONE;
   std::optional<int64_t> horizon_;

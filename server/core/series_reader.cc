@@ -44,9 +44,10 @@ StatusOr<std::vector<Track>> SeriesReader::Tracks(int64_t series,
 StatusOr<Curve> SeriesReader::ReadCurve(int64_t series, int64_t from_step,
                                         const Positions& positions) const {
   ASSIGN_OR_RETURN(const std::vector<Track> tracks, Tracks(series, positions));
+  const std::vector<std::optional<int64_t>> cuts = SupersededFrom(tracks, order_);
   std::vector<Columns> written(tracks.size());
   for (size_t i = 0; i < tracks.size(); ++i) {
-    const std::optional<int64_t> cut = SupersededFrom(tracks[i], tracks, order_);
+    const std::optional<int64_t>& cut = cuts[i];
     if (cut && *cut <= std::max(from_step, tracks[i].min_step)) continue;
     const int64_t id = tracks[i].source;
     ASSIGN_OR_RETURN(written[i], db::ReadTrack(*tx_, series, id, positions.at(id), from_step));

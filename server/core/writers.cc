@@ -15,15 +15,9 @@
 namespace trackd {
 namespace {
 
-constexpr size_t kMaxDescriptionBytes = 16 << 10;
-
 // A silent writer whose rank has started again is almost surely dead, but it may be a trainer
 // beside which an evaluator has started. It gets this part of a lease to say so: two heartbeats.
 constexpr double kLeaseAfterRestart = 0.2;
-
-std::string Shortened(std::string_view text) {
-  return std::string(Utf8Prefix(text, kMaxDescriptionBytes));
-}
 
 Status CheckWriter(const v1::Writer& writer) {
   if (!IsId(writer.id()) || (!writer.parent_id().empty() && !IsId(writer.parent_id()))) {

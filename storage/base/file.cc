@@ -36,6 +36,12 @@ Status FileError(std::string_view action, const Path& path, int error) {
                std::generic_category().message(error));
 }
 
+Descriptor::Descriptor(int fd) : fd_(fd) {
+  if (fd < 0 || fd > STDERR_FILENO) return;
+  fd_ = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  close(fd);
+}
+
 Descriptor::~Descriptor() {
   if (fd_ >= 0) close(fd_);
 }
@@ -138,6 +144,8 @@ StatusOr<struct stat> Stat(const Path& path) {
 }
 
 bool Exists(const Path& path) { return access(path.c_str(), F_OK) == 0; }
+
+bool IsGone(const Path& path) { return absl::IsNotFound(Stat(path).status()); }
 
 Status CheckFileSizeLimit(const Path& path, int64_t size) {
   rlimit limit{};

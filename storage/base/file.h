@@ -24,7 +24,8 @@ Status FileError(std::string_view action, const Path& path, int error);
 class Descriptor {
  public:
   Descriptor() = default;
-  explicit Descriptor(int fd) : fd_(fd) {}
+  // Moves it above the standard streams: if one of those is closed, a stray print would land here.
+  explicit Descriptor(int fd);
   Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
   Descriptor& operator=(Descriptor&& other) noexcept {
     std::swap(fd_, other.fd_);
@@ -91,7 +92,9 @@ Status ReplaceFile(const Path& path, std::string_view bytes, Durability durabili
 
 // Follows symlinks.
 StatusOr<struct stat> Stat(const Path& path);
+// Both are false after an error that leaves the question open, as a network file system's may.
 bool Exists(const Path& path);
+bool IsGone(const Path& path);
 
 // Fails if `ulimit -f` forbids a file of this size. Writing it would kill the process with SIGXFSZ.
 Status CheckFileSizeLimit(const Path& path, int64_t size);

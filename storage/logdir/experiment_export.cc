@@ -15,6 +15,10 @@ constexpr Seconds kShortestHParamsInterval{2};
 constexpr double kHParamsShare = 0.001;
 constexpr Seconds kLongestHParamsInterval{60};
 
+// Beyond a first allowance, repairs go on at this rate.
+constexpr double kRepairAllowance = 5e6;
+constexpr double kRepairedPointsPerSecond = 5000;
+
 // A running TensorBoard would stay on the deleted file if a rebuilt one had the same name.
 std::string NewEventFileName() {
   return fmt::format("events.out.tfevents.{:.6f}.trackd", WallTime());
@@ -66,6 +70,7 @@ StatusOr<ExperimentExport::Progress> ExperimentExport::Advance() {
   *state.mutable_cursor() = changes.cursor();
   ASSIGN_OR_RETURN(const bool in_time, PlaceOwnSessions(changes, state));
   if (!in_time) return Progress::kBroken;
+  CountRepairs(changes);
   EncodeEdits(changes, step);
   StartRunsOfFiles(changes, step);
   RETURN_IF_ERROR(files_.Publish(changes, folder_.root() / place, state));
@@ -94,6 +99,19 @@ StatusOr<bool> ExperimentExport::PlaceOwnSessions(const v1::Changes& changes,
   ASSIGN_OR_RETURN(const v1::DescribeExperimentResponse description, Describe());
   state.set_moves_own_sessions(HasWideSteps(description));
   return !(had_any && state.moves_own_sessions());
+}
+
+Seconds ExperimentExport::Rest() const {
+  return Seconds(std::max(0.0, repaired_points_ - kRepairAllowance) / kRepairedPointsPerSecond);
+}
+
+void ExperimentExport::CountRepairs(const v1::Changes& changes) {
+  repaired_points_ =
+      std::max(0.0, repaired_points_ - since_repair_.elapsed().count() * kRepairedPointsPerSecond);
+  since_repair_.Restart();
+  for (const v1::SeriesEdit& edit : changes.edits()) {
+    if (edit.has_cut()) repaired_points_ += edit.points().steps_size();
+  }
 }
 
 void ExperimentExport::EncodeEdits(const v1::Changes& changes, v1::ExportStep& step) {

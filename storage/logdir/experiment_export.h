@@ -30,10 +30,15 @@ class ExperimentExport {
 
   StatusOr<Progress> Advance();
 
+  // How long to wait before the next Advance. Two sources that write one series far apart in step
+  // have it sent anew at every point, which would soon fill the disk.
+  Seconds Rest() const;
+
  private:
   StatusOr<v1::DescribeExperimentResponse> Describe();
   // Decides whether HParams records from log folders must be moved. False if it is too late.
   StatusOr<bool> PlaceOwnSessions(const v1::Changes& changes, v1::ExportState& state);
+  void CountRepairs(const v1::Changes& changes);
   void EncodeEdits(const v1::Changes& changes, v1::ExportStep& step);
   Status RefreshHParams(const v1::Changes& changes, v1::ExportStep& step);
 
@@ -42,6 +47,9 @@ class ExperimentExport {
   FilePublisher files_;
   const std::string experiment_id_;
   std::map<Path, EventEncoder> encoders_;  // By run.
+
+  double repaired_points_ = 0;  // Lately.
+  Stopwatch since_repair_;
 
   v1::Status hparams_status_ = v1::STATUS_UNSPECIFIED;
   Stopwatch since_hparams_;

@@ -49,7 +49,10 @@ StatusOr<bool> Exporter::Poll() {
       continue;
     }
     active_.erase(id);
-    if (absl::IsUnavailable(behind.status())) return behind;
+    if (absl::IsUnavailable(behind.status())) {
+      Postpone(id, Seconds(0));  // To the back of the queue.
+      return behind;
+    }
     options_.warn(fmt::format("cannot export {}: {}", folders_[id], Message(behind.status())));
     Postpone(id, kRetryDelay);
     RETURN_IF_ERROR(folder_.Recover());
@@ -93,6 +96,7 @@ Status Exporter::Select(bool at_start) {
   selection_interval_ =
       std::max(kShortestSelectionInterval, since_selection_.elapsed() / kSelectionShare);
   if (at_start) {
+    revision_ = 0;
     folders_.clear();
     due_.clear();
     active_.clear();
@@ -130,6 +134,10 @@ Status Exporter::Inherit(const std::set<std::string>& selected) {
     } else if (state->cursor().store_id() == store_id_) {
       folders_[id] = state->folder();
       Postpone(id, Seconds(0));
+    } else if (!state->cursor().store_id().empty()) {
+      return Error(StatusCode::kFailedPrecondition,
+                   "{} mirrors another server's store; give another folder",
+                   options_.root.native());
     }
   }
   return OkStatus();
@@ -161,8 +169,9 @@ void Exporter::CheckSome() {
   }
   std::erase_if(dropped_,
                 [this](const auto& entry) { return entry.second.elapsed() > options_.absence; });
-  std::erase_if(active_,
-                [](const auto& entry) { return entry.second.idle.elapsed() > kForgetAfter; });
+  std::erase_if(active_, [](const auto& entry) {
+    return entry.second.idle.elapsed() > kForgetAfter + entry.second.writer.Rest();
+  });
 }
 
 StatusOr<bool> Exporter::Advance(const std::string& id) {
@@ -172,17 +181,15 @@ StatusOr<bool> Exporter::Advance(const std::string& id) {
   }
   active->second.idle.Restart();
   ASSIGN_OR_RETURN(const ExperimentExport::Progress progress, active->second.writer.Advance());
-  switch (progress) {
-    case ExperimentExport::Progress::kCurrent:
-      due_.erase(id);
-      return false;
-    case ExperimentExport::Progress::kBehind:
-      Postpone(id, Seconds(0));
-      return true;
-    case ExperimentExport::Progress::kBroken:
-      break;
+  if (progress != ExperimentExport::Progress::kBroken) {
+    const Seconds rest = active->second.writer.Rest();
+    const bool behind = progress == ExperimentExport::Progress::kBehind;
+    due_.erase(id);
+    if (behind || rest > Seconds(0)) Postpone(id, rest);
+    return behind && rest == Seconds(0);
   }
   active_.erase(active);
+  if (const auto saved = folder_.Load(id)) RETURN_IF_ERROR(folder_.Remove(id, saved->folder()));
   RETURN_IF_ERROR(folder_.Remove(id, folders_.at(id)));
   Postpone(id, options_.absence);
   return false;

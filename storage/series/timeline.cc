@@ -36,21 +36,31 @@ std::optional<int64_t> SupersededFrom(const Track& track, const Track& other,
   return order.Follows(other.source, track.source) ? std::optional(other.min_step) : std::nullopt;
 }
 
-std::optional<int64_t> SupersededFrom(const Track& track, std::span<const Track> tracks,
-                                      const AttemptOrder& order) {
-  std::optional<int64_t> lowest;
-  for (const Track& other : tracks) {
-    const std::optional<int64_t> step = SupersededFrom(track, other, order);
-    if (step && (!lowest || *step < *lowest)) lowest = step;
+std::vector<std::optional<int64_t>> SupersededFrom(std::span<const Track> tracks,
+                                                   const AttemptOrder& order) {
+  const auto logged = std::ranges::find(tracks, false, &Track::from_file);
+  std::vector<std::optional<int64_t>> cuts(tracks.size());
+  // The lowest step from each track on, which ends the search early: there may be thousands of
+  // files.
+  std::vector<int64_t> lowest(tracks.size() + 1, INT64_MAX);
+  for (size_t i = tracks.size(); i-- > 0;) {
+    lowest[i] = std::min(lowest[i + 1], tracks[i].min_step);
+    std::optional<int64_t>& cut = cuts[i];
+    if (logged != tracks.end()) cut = SupersededFrom(tracks[i], *logged, order);
+    for (size_t later = i + 1; later < tracks.size() && (!cut || lowest[later] < *cut); ++later) {
+      const std::optional<int64_t> step = SupersededFrom(tracks[i], tracks[later], order);
+      if (step && (!cut || *step < *cut)) cut = step;
+    }
   }
-  return lowest;
+  return cuts;
 }
 
 Curve ResolveTimeline(std::span<const Track> tracks, std::span<const Columns> written,
                       const AttemptOrder& order, int64_t from_step) {
+  const std::vector<std::optional<int64_t>> cuts = SupersededFrom(tracks, order);
   std::vector<Candidate> candidates;
   for (uint32_t i = 0; i < tracks.size(); ++i) {
-    AddSurvivors(i, written[i], from_step, SupersededFrom(tracks[i], tracks, order), candidates);
+    AddSurvivors(i, written[i], from_step, cuts[i], candidates);
   }
   if (!std::ranges::is_sorted(candidates, {}, &Candidate::step)) {
     std::ranges::stable_sort(candidates, {}, &Candidate::step);

@@ -32,9 +32,9 @@ struct Track {
 std::optional<int64_t> SupersededFrom(const Track& track, const Track& other,
                                       const AttemptOrder& order);
 
-// The same for all `tracks` of its series together.
-std::optional<int64_t> SupersededFrom(const Track& track, std::span<const Track> tracks,
-                                      const AttemptOrder& order);
+// For each of a series' tracks, which must be in their order, the same for all others together.
+std::vector<std::optional<int64_t>> SupersededFrom(std::span<const Track> tracks,
+                                                   const AttemptOrder& order);
 
 // Visible points, by rising step.
 struct Curve {

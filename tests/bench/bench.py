@@ -103,7 +103,9 @@ def cpu_seconds(pid):
 
 def idle_folder(world, files):
     for number in range(files):
-        write(world.work / f"tb/{number // 100}/tfevents.{number}", scalars([number], 1))
+        write(
+            world.work / f"tb/{number // 100}/tfevents.{number}", scalars([number], 1, start=number)
+        )
     world.serve()
     assert world.trainer('"bench", logs_path="tb"').ask("exp.flush()")
     assert sum(series["count"] for series in world.show("bench")["series"]) == files

@@ -56,7 +56,12 @@ def test_files_get_the_relative_paths_they_were_saved_from(world, server):
 
 
 def test_the_latest_is_by_attempt_not_by_step(world, server):
-    save = 'exp = trackd.init(key="a")\nfor s in {}: open("m", "w").write(str(s)); exp.checkpoint("m", s)'
+    save = """
+        exp = trackd.init(key="a")
+        for step in {}:
+            open("m", "w").write(str(step))
+            exp.checkpoint("m", step)
+    """
     world.python(save.format([100, 300]), TRACKD_OFFLINE=1)
     world.python(save.format([250, 200]), TRACKD_SPOOL=world.folder / "other")
     world.track("sync")
@@ -113,3 +118,20 @@ def test_a_damaged_pack_is_noticed(world, server):
     pack.write_bytes(damaged)
     assert "does not match its digest" in world.track("checkout", "a", "-o", "back", code=1).stderr
     assert files_in(world.work / "back") == {}
+
+
+def test_an_upload_that_always_fails_half_way_does_not_hang_the_exit(world, server):
+    weights = random.Random(1).randbytes(20_000_000)
+    write(world.work / "m", weights[:12_000_000])
+    world.python('trackd.init("a").checkpoint("m")')
+    (server.data / "packs").rename(server.data / "away")
+    (server.data / "packs").touch()
+    write(world.work / "m", weights)
+    done = world.python('trackd.init("b").checkpoint("m")', TRACKD_EXIT_TIMEOUT=3)
+    assert "to deliver it, run" in done.stderr
+
+    (server.data / "packs").unlink()
+    (server.data / "away").rename(server.data / "packs")
+    world.track("sync")
+    world.track("checkout", "b", "-o", "back")
+    assert files_in(world.work / "back") == {"m": weights}

@@ -3,16 +3,15 @@ from pathlib import Path
 
 import pytest
 
-from harness import eventually, files_in, size_of, wait_until
+from harness import ROOT, eventually, files_in, size_of, wait_until
 from harness.board import LOADERS
 from harness.events import flat, header, scalars, write
 
 
 def test_real_log_folders_show_as_the_originals_do(world, server):
-    samples = os.environ.get("TRACKD_TEST_LOGDIRS")
-    if not samples:
+    samples = Path(os.environ.get("TRACKD_TEST_LOGDIRS", ROOT.parent / "shared/logdirs")).resolve()
+    if not samples.is_dir():
         pytest.skip("set TRACKD_TEST_LOGDIRS to a folder of real log folders")
-    samples = Path(samples).resolve()
     names = sorted(path.name for path in samples.iterdir() if path.is_dir())
     for name in names:
         world.track("import", samples / name, "--name", name)

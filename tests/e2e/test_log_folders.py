@@ -146,14 +146,17 @@ def test_a_projector_config_names_only_tensors_that_have_arrived(world, server, 
     eventually(lambda: board.get("plugin/projector/runs"), ["p/a"])
 
 
-def test_a_later_runs_files_do_not_join_an_offline_one(world, server, logs):
+@pytest.mark.parametrize("ending", ["pass", "os._exit(0)"])
+def test_a_later_runs_files_do_not_join_an_offline_one(world, server, ending):
     script = """
         import tensorboardX
-        with trackd.init("{0}", logs_path="tb"), tensorboardX.SummaryWriter("tb/{0}") as writer:
+        trackd.init("{0}", logs_path="tb")
+        with tensorboardX.SummaryWriter("tb/{0}") as writer:
             writer.add_scalar("loss", 1, 0)
+        {1}
     """
     for name in ("a", "later"):
-        world.python(script.format(name), TRACKD_OFFLINE=1)
+        world.python(script.format(name, ending), TRACKD_OFFLINE=1)
     world.track("sync")
     assert [series["mode"] for series in world.show("a")["series"]] == ["a"]
 
@@ -199,3 +202,14 @@ def test_nothing_that_one_client_sends_breaks_the_view_of_others(world, server, 
         assert board.tags("text") == [(f"{hostile}/x.%74fevents", "loss (2)")]
         assert board.get("plugin/projector/runs") == board.tags("histograms") == []
     assert sorted(os.listdir(server.export)) == [".trackd", "_..", "p"]
+
+
+def test_a_sync_that_cannot_see_the_log_folder_keeps_the_run(world, server, logs):
+    write(logs / "tfevents", header() + scalars([0], 1))
+    done = world.python('trackd.init("a", logs_path="tb").log_file("typo")', TRACKD_OFFLINE=1)
+    assert '"typo", which is missing' in done.stderr
+    logs.rename(world.work / "away")
+    assert f"log folder {logs} is missing" in world.track("sync", code=1).stderr
+    (world.work / "away").rename(logs)
+    world.track("sync")
+    assert world.curve("a", "loss") == [(0, 1)]

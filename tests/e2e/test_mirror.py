@@ -83,6 +83,11 @@ def test_a_mirror_keeps_what_it_has_and_spares_other_folders(world, server):
     assert "has other files" in world.track("mirror", ".", "--once", code=1).stderr
     assert "needs a value" in world.track("mirror", "n", "-f", "lr <", code=1).stderr
     assert os.listdir(world.work) == ["m"]
+    other = world.serve().address
+    assert (
+        "another server" in world.track("mirror", "m", "--once", "--server", other, code=1).stderr
+    )
+    assert experiments_in(world.work / "m") == ["a", "b"]
 
 
 def test_the_servers_export_can_be_limited_to_recent_experiments(world):

@@ -221,3 +221,29 @@ def test_ctrl_c_interrupts_a_flush(world, server):
         code=7,
         TRACKD_EXIT_TIMEOUT=1000,
     )
+
+
+def test_a_daemon_thread_in_a_flush_does_not_abort_the_exit(world, server):
+    server.stop()
+    script = """
+        import threading, time
+        exp = trackd.init("a")
+        threading.Thread(target=lambda: [exp.flush(0.01) for _ in range(999)], daemon=True).start()
+        time.sleep(0.05)
+    """
+    world.python(script, TRACKD_EXIT_TIMEOUT=0.5)
+
+
+def test_with_standard_error_closed_no_print_lands_in_the_journal(world, server):
+    script = """
+        import contextlib
+        for stream in (0, 1, 2):
+            os.close(stream)
+        trackd.init("a").log({"x": 1})
+        for stream in (0, 1, 2):
+            with contextlib.suppress(OSError):
+                os.write(stream, b"a library's warning" * 9)
+    """
+    world.python(script, TRACKD_OFFLINE=1)
+    world.track("sync")
+    assert world.curve("a", "x") == [(0, 1)]

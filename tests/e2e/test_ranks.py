@@ -141,3 +141,26 @@ def test_a_folder_that_several_ranks_watch_is_stored_and_shown_once(world, serve
     for board in boards:
         eventually(lambda b=board: b.curve("p/a", "loss"), flat(range(15), 1))
         assert board.runs() == ["p/a"]
+
+
+def test_trainings_that_a_task_runs_in_turn_stay_apart(world, server):
+    (world.work / "t.py").write_text(LOG_RANK)
+    step = {"SLURM_JOB_ID": 77, "SLURM_STEP_ID": 0, "SLURM_STEP_NUM_TASKS": 2}
+    for task in range(2):
+        script = f"for lr in 1 2 3; do python t.py $lr --task {task}; done"
+        world.run(["sh", "-c", script], settings=step | {"SLURM_PROCID": task})
+    assert ranks_by_experiment(world) == [[(0, 1), (1, 1)]] * 3
+
+
+def test_reduce_forgets_the_ranks_that_a_resume_dropped(world, boards):
+    for size, steps, value in ((3, range(8), 4), (2, range(4, 6), 1)):
+        for rank in range(size):
+            world.python(f"""
+                exp = trackd.init(key="a", rank={rank}, world_size={size})
+                for step in {steps}:
+                    exp.log({{"x": {value}}}, step, reduce="mean")
+            """)
+    curve = flat(range(4), 4) + flat([4, 5], 1)
+    assert world.curve("a", "x") == curve
+    for board in boards:
+        eventually(lambda b=board: b.curve("p/a", "x"), curve)

@@ -107,3 +107,17 @@ print("again:", signal.sigtimedwait([signal.SIGINT], 0.3))
 def test_a_missing_program_is_named(world, server):
     assert "cannot start nonesuch" in world.track("run", "--", "nonesuch", code=127).stderr
     assert "after --" in world.track("run", code=1).stderr
+
+
+def test_a_background_process_goes_on_and_keeps_its_output(world, server):
+    script = "mkfifo go; (cat go; echo late) & echo early"
+    process = world.spawn([BIN / "track", "run", "sh", "-c", script], stdout=subprocess.PIPE)
+    assert process.wait(60) == 0
+    (world.work / "go").write_text("")
+    assert process.stdout.read() == "early\nlate\n"
+
+
+def test_the_trials_of_a_sweep_inside_stay_apart(world, server):
+    sweep = "import trackd\nfor lr in (1, 2): trackd.init(f't{lr}', params={'lr': lr}).finish()"
+    world.track("run", "--name", "a", "--", "python", "-c", sweep)
+    assert {e["name"]: e["params"]["lr"] for e in world.json("ls")} == {"a": 1, "t2": 2}

@@ -6,7 +6,7 @@ import operator
 import os
 from collections.abc import Mapping
 from types import TracebackType
-from typing import Any, Literal
+from typing import Any, Literal, NoReturn
 
 from trackd import _exit, _native, _programs
 from trackd._values import to_params, to_scalars, to_step, to_text
@@ -137,6 +137,12 @@ class Experiment:
     ) -> None:
         self._native.end(_exit.failure_of(error))
 
+    def __deepcopy__(self, memo: object) -> Experiment:
+        return self  # A model that refers to its experiment may be copied.
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("an Experiment cannot be pickled; in the other process, call init(key=...)")
+
     def __repr__(self) -> str:
         return f"<trackd.Experiment {self.id[:8]}, rank {self.rank}>"
 
@@ -158,8 +164,8 @@ def init(
 
     Args:
         name: only a label; the same name twice gives two experiments. By default the key.
-        key: an identity: all who give it join one experiment, as ranks or as later attempts. By
-            default TRACKD_KEY; else the ranks of one launch join, and so does a requeued SLURM job.
+        key: an identity: all in the project who give it join one experiment, as ranks or later
+            attempts. By default TRACKD_KEY; else one launch's ranks join, as does a requeued job.
         rank: by default what torchrun, mpirun or srun says, else 0.
         world_size: the number of ranks, by default from the same source.
         project: by default TRACKD_PROJECT, else the name of the git repository or the folder.
