@@ -118,9 +118,9 @@ def idle_folder(world, files):
 
 def small_append(world, mebibytes):
     file = world.work / "tb/tfevents"
-    for step in range(mebibytes):
-        image = {"encoded_image_string": os.urandom(1 << 20)}
-        append(file, value(step, tag="image", image=image))
+    image = value(tag="image", image={"encoded_image_string": os.urandom(1 << 20)})
+    for _ in range(mebibytes):
+        append(file, image)
     relay = Relay(world.serve().address)
     trainer = world.trainer('"bench", logs_path="tb"', TRACKD_SERVER=relay.address)
     assert trainer.ask("exp.flush()")
