@@ -52,8 +52,9 @@ Status Serve(const Flags& flags) {
   std::fflush(stdout);
 
   const auto is_idle = [&] {
-    return flags.exit_when_idle > 0 && server->IdleTime().count() > flags.exit_when_idle &&
-           background->IsExportCurrent();
+    // An export that is behind gets some more time; the next start continues it in any case.
+    const double grace = background->IsExportCurrent() ? 0 : 60;
+    return flags.exit_when_idle > 0 && server->IdleTime().count() > flags.exit_when_idle + grace;
   };
   while (!WaitForStop(signals) && !is_idle()) {
   }

@@ -1,6 +1,7 @@
 #include "client/agent/delivery.h"
 
 #include <algorithm>
+#include <array>
 
 #include "storage/base/names.h"
 #include "storage/base/text.h"

@@ -1,6 +1,8 @@
 #include "client/agent/log_file_sender.h"
 
 #include <algorithm>
+#include <array>
+#include <tuple>
 
 #include "storage/base/crc32c.h"
 #include "storage/base/names.h"

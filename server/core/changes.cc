@@ -4,6 +4,7 @@
 #include "server/core/changes.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "server/core/edit_builder.h"
 #include "server/core/messages.h"

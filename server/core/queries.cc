@@ -1,6 +1,7 @@
 #include "server/core/queries.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 
 #include "server/core/filter_match.h"

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 #include "storage/base/clock.h"
 #include "storage/logdir/record.h"

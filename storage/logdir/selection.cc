@@ -1,6 +1,7 @@
 #include "storage/logdir/selection.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "storage/base/id.h"
 #include "storage/base/names.h"

@@ -1,6 +1,7 @@
 #include "storage/series/columns.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace trackd {
 

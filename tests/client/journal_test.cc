@@ -1,3 +1,5 @@
+#include <array>
+
 #include "client/spool/journal_reader.h"
 #include "client/spool/journal_writer.h"
 #include "tests/testing.h"

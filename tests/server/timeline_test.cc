@@ -1,5 +1,6 @@
 // Random jobs, delivered in random order, against the timeline rule as plainly as it can be put.
 #include <algorithm>
+#include <array>
 
 #include "server/core/compaction.h"
 #include "server/core/log_ingest.h"

@@ -1,3 +1,4 @@
+#include <array>
 #include <set>
 
 #include "storage/logdir/event_encoder.h"
