@@ -1,6 +1,7 @@
 # All that a training process loads of storage/.
 trackd_library(trackd_base
-  SOURCES base/address.cc base/crc32c.cc base/file.cc base/id.cc base/names.cc base/text.cc
+  SOURCES base/address.cc base/crc32c.cc base/file.cc base/id.cc base/names.cc
+          base/suggest.cc base/text.cc
   PUBLIC absl::status absl::statusor fmt::fmt Threads::Threads
   PRIVATE PkgConfig::isal)
 
@@ -16,8 +17,8 @@ trackd_library(trackd_blobs
   PRIVATE trackd_planes OpenSSL::Crypto)
 
 trackd_library(trackd_series
-  SOURCES series/attempts.cc series/batch.cc series/block.cc series/columns.cc series/reduce.cc
-          series/timeline.cc
+  SOURCES series/attempts.cc series/batch.cc series/block.cc series/columns.cc
+          series/downsample.cc series/reduce.cc series/timeline.cc
   PUBLIC trackd_base trackd_messages
   PRIVATE trackd_planes)
 
@@ -30,8 +31,10 @@ trackd_library(trackd_logdir
   PRIVATE trackd_blobs nlohmann_json::nlohmann_json)
 
 trackd_library(trackd_metadata
-  SOURCES metadata/checkpoints.cc metadata/chunks.cc metadata/experiments.cc metadata/jobs.cc
-          metadata/log_files.cc metadata/points.cc metadata/series.cc metadata/sources.cc
-          metadata/sqlite_connection.cc metadata/sqlite_database.cc
+  SOURCES metadata/annotations.cc metadata/checkpoints.cc metadata/chunks.cc
+          metadata/experiments.cc metadata/fields.cc metadata/jobs.cc metadata/log_files.cc
+          metadata/points.cc metadata/provenance.cc metadata/purge.cc metadata/series.cc
+          metadata/sources.cc metadata/sqlite_connection.cc metadata/sqlite_database.cc
+          metadata/trees.cc
   PUBLIC trackd_blobs trackd_series
   PRIVATE SQLite::SQLite3)

@@ -8,5 +8,10 @@ target_link_libraries(unit_tests PRIVATE
 # Optimising the tests themselves takes longer than it saves.
 target_compile_options(unit_tests PRIVATE -O0)
 
-add_executable(ending_program e2e/ending_program.cc)
-target_link_libraries(ending_program PRIVATE trackd_options trackd::trackd)
+foreach(program ending_program reading_program)
+  add_executable(${program} e2e/${program}.cc)
+  target_link_libraries(${program} PRIVATE trackd_options trackd::trackd)
+endforeach()
+
+add_executable(fill_store bench/fill_store.cc)
+target_link_libraries(fill_store PRIVATE trackd_options trackd_remote)

@@ -15,7 +15,7 @@ namespace trackd {
 namespace {
 
 constexpr Seconds kPointsInterval{0.05};
-constexpr Seconds kCheckpointsInterval{0.25};
+constexpr Seconds kStagedInterval{0.25};
 constexpr Seconds kLogsInterval{0.1};
 constexpr Seconds kFirstRetry{0.1};
 constexpr Seconds kLongestRetry{2};
@@ -34,8 +34,8 @@ class Agent {
   // Never returns: a lane may be in a call to a server that does not answer.
   [[noreturn]] void Run(const Descriptor& signals) {
     const std::jthread points([this] { Repeat(kPointsInterval, [this] { return SendPoints(); }); });
-    const std::jthread checkpoints(
-        [this] { Repeat(kCheckpointsInterval, [this] { return delivery_.SendCheckpoints(); }); });
+    const std::jthread staged(
+        [this] { Repeat(kStagedInterval, [this] { return delivery_.SendStaged(); }); });
     const std::jthread logs([this] {
       Repeat(kLogsInterval, [this] { return delivery_.SendLogs(Urgency::kRoutine); });
     });

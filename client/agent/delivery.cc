@@ -24,15 +24,6 @@ bool LooksLikeWeights(const Path& path) {
          (name.starts_with("pytorch_model") && name.ends_with(".bin"));
 }
 
-std::vector<Path> LinkTargets(const Path& folder) {
-  std::vector<Path> targets;
-  for (const std::string& name : ListDirectory(folder).value_or(std::vector<std::string>())) {
-    std::error_code ignored;
-    targets.push_back(std::filesystem::read_symlink(folder / name, ignored));
-  }
-  return targets;
-}
-
 }  // namespace
 
 Delivery::Delivery(RunFolder folder, RunManifest run, Remote& remote, Reporter& reporter)
@@ -43,7 +34,9 @@ Delivery::Delivery(RunFolder folder, RunManifest run, Remote& remote, Reporter& 
 StatusOr<v1::OpenWriterResponse> Delivery::Open() {
   ASSIGN_OR_RETURN(const std::vector<WriterManifest> writers, Writers());
   if (writers.empty()) return v1::OpenWriterResponse();
-  return session_.Open(writers.front());
+  StatusOr<v1::OpenWriterResponse> opened = session_.Open(writers.front());
+  if (IsDeleted(opened.status())) RETURN_IF_ERROR(Checked(writers.front(), opened.status()));
+  return opened;
 }
 
 StatusOr<bool> Delivery::SendPoints() {
@@ -64,11 +57,11 @@ StatusOr<bool> Delivery::SendPoints() {
   return any_ended;
 }
 
-Status Delivery::SendCheckpoints() {
-  const std::lock_guard lock(checkpoints_mutex_);
+Status Delivery::SendStaged() {
+  const std::lock_guard lock(staged_mutex_);
   ASSIGN_OR_RETURN(const std::vector<WriterManifest> writers, Writers());
   for (const WriterManifest& writer : writers) {
-    RETURN_IF_ERROR(Checked(writer, checkpoints_.Send(writer)));
+    RETURN_IF_ERROR(Checked(writer, staged_.Send(writer)));
   }
   return OkStatus();
 }
@@ -80,7 +73,7 @@ Status Delivery::SendLogs(Urgency urgency) {
   if (writers.empty() || !writers.front().parent_id.empty() || !logs_.Look(urgency))
     return OkStatus();
   const WriterManifest& writer = writers.front();
-  checkpointed_ = LinkTargets(session_.folder().checkpointed());
+  checkpointed_ = session_.folder().ListCheckpointed();
   RETURN_IF_ERROR(session_.Open(writer).status());
   const double taken_at =
       ParseNumber<double>(ReadFile(session_.folder().logs_taken()).value_or("")).value_or(HUGE_VAL);
@@ -108,7 +101,7 @@ Status Delivery::Settle() {
   }
   if (Exists(session_.run().logs_path)) saw_logs_ = true;
   RETURN_IF_ERROR(SendLogs(first_ended_at ? Urgency::kFinal : Urgency::kFlush));
-  RETURN_IF_ERROR(SendCheckpoints());
+  RETURN_IF_ERROR(SendStaged());
 
   const std::lock_guard lock(points_mutex_);
   for (const std::string& id : ended) {
@@ -171,7 +164,14 @@ bool Delivery::IsExcluded(const Path& path) const {
 
 Status Delivery::Checked(const WriterManifest& writer, Status status) {
   if (!status.ok() && IsGone(session_.folder().writer(writer.id).folder)) return OkStatus();
-  return session_.Checked(std::move(status));
+  if (!IsDeleted(status)) return session_.Checked(std::move(status));
+  const RunFolder& run = session_.folder();
+  ASSIGN_OR_RETURN(const Path place, run.PlaceForRefused(run.path().filename().native()));
+  // Said first: the agent exits once the folder has gone.
+  session_.reporter().Loss(
+      fmt::format("{}, and takes nothing more; what it has not got is kept in {}", Message(status),
+                  place.native()));
+  return Rename(run.path(), place);
 }
 
 }  // namespace trackd

@@ -6,14 +6,14 @@
 #include <memory>
 #include <mutex>
 
-#include "client/agent/checkpoint_sender.h"
 #include "client/agent/log_folder_sender.h"
 #include "client/agent/point_sender.h"
 #include "client/agent/session.h"
+#include "client/agent/staged_sender.h"
 
 namespace trackd {
 
-// Delivers one run from the spool. Points, checkpoints and log files are separate lanes: each may
+// Delivers one run from the spool. Points, staged items and log files are separate lanes: each may
 // be driven by a thread of its own, and none waits for another. Every method delivers what is there
 // when it is called, and may be called again after an error. Thread-safe.
 class Delivery {
@@ -26,7 +26,7 @@ class Delivery {
   // Also sends heartbeats, and reports a death at once. Returns whether a writer has ended, and
   // waits for Settle.
   StatusOr<bool> SendPoints();
-  Status SendCheckpoints();
+  Status SendStaged();
   Status SendLogs(Urgency urgency);
 
   // Delivers everything. Then tells the server which writers have ended, and removes those from the
@@ -41,7 +41,8 @@ class Delivery {
   StatusOr<std::vector<WriterManifest>> Writers();
   Status CheckLogsWereThere(const PointSender& sender) const;
   bool IsExcluded(const Path& path) const;
-  // Nothing that fails because another sender has finished the job is an error.
+  // Nothing that fails because another sender has finished the job is an error. A run whose
+  // experiment was deleted is set aside.
   Status Checked(const WriterManifest& writer, Status status);
 
   Session session_;
@@ -53,8 +54,8 @@ class Delivery {
   std::mutex points_mutex_;
   std::map<std::string, PointSender> senders_;
 
-  std::mutex checkpoints_mutex_;
-  CheckpointSender checkpoints_{session_};
+  std::mutex staged_mutex_;
+  StagedSender staged_{session_};
 
   std::mutex logs_mutex_;
   LogFolderSender logs_;

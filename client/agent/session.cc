@@ -17,6 +17,9 @@ v1::OpenWriterRequest MakeRequest(const RunManifest& run, const WriterManifest& 
   experiment.set_renumber_steps(run.renumber_steps);
   if (manifest.parent_id.empty())
     experiment.mutable_params()->insert(run.params.begin(), run.params.end());
+  if (run.keep_best >= 0) experiment.mutable_retention()->set_keep_best(run.keep_best);
+  if (run.keep_last >= 0) experiment.mutable_retention()->set_keep_last(run.keep_last);
+  if (manifest.parent_id.empty()) request.set_start_from(run.start_from);
   request.set_job(ToUtf8(run.job));
 
   v1::Writer& writer = *request.mutable_writer();
@@ -42,9 +45,9 @@ StatusOr<v1::OpenWriterResponse> Session::Open(const WriterManifest& writer) {
   if (const auto open = open_.find(writer.id); open != open_.end()) return open->second;
 
   // The first call connects; only the second is quick enough to compare clocks by.
-  RETURN_IF_ERROR(remote_.Hello().status());
+  RETURN_IF_ERROR(remote_.Hello({}).status());
   const double asked = WallTime();
-  ASSIGN_OR_RETURN(const v1::HelloResponse hello, remote_.Hello());
+  ASSIGN_OR_RETURN(const v1::HelloResponse hello, remote_.Hello({}));
   const double answered = WallTime();
   heartbeat_interval_ = Seconds(hello.lease_seconds() / kHeartbeatsPerLease);
 

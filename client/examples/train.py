@@ -60,15 +60,14 @@ def main() -> None:
     parser.add_argument("--die-at", type=int, help="get killed at this step, as by a preemption")
     args = parser.parse_args()
 
-    exp = trackd.init(key=args.key, params={"lr": args.lr, "width": args.width})
+    exp = trackd.init(key=args.key, params={"lr": args.lr, "width": args.width}, keep_best=2)
 
     random = np.random.default_rng()
     held_out = spirals(np.random.default_rng(0), 2000)
     weights, start = new_weights(random, args.width), 0
     saved = Path(f"{args.key}-{exp.rank}.npz")
-    if saved.exists():
-        weights = dict(np.load(saved))
-        start = int(weights.pop("step")) + 1
+    if checkpoint := exp.restore():
+        weights, start = dict(np.load(saved)), checkpoint.step + 1
 
     for step in range(start, args.steps + 1):
         metrics, gradients = evaluate(weights, *spirals(random, 256))
@@ -78,7 +77,7 @@ def main() -> None:
             metrics, _ = evaluate(weights, *held_out)
             exp.log(metrics, step=step, mode="eval")
         if step % 200 == 0:
-            np.savez(saved, allow_pickle=False, step=step, **weights)
+            np.savez(saved, allow_pickle=False, **weights)
             exp.checkpoint(saved, metrics=metrics, primary_metric=("accuracy", "maximize"))
         if step == args.die_at:
             os.kill(os.getpid(), signal.SIGKILL)

@@ -69,7 +69,8 @@ Status AgentLink::Flush(Seconds patience, const std::function<bool()>& go_on) {
   do {
     if (!connection) {
       // An agent that has delivered the whole run removes it and exits.
-      if (run_.IsRemoved()) return OkStatus();
+      if (run_.IsRemoved())
+        return run_.IsRefused() ? Invalid("the experiment was deleted") : OkStatus();
       StatusOr<AgentConnection> connected = Connect();
       if (!connected.ok()) {
         trouble = connected.status();
@@ -87,6 +88,7 @@ Status AgentLink::Flush(Seconds patience, const std::function<bool()>& go_on) {
     const std::optional<AgentMessage>& message = *received;
     if (message && message->type == Type::kProgress) since_progress.Restart();
     if (message && message->type == Type::kFlushed) {
+      if (run_.IsRefused()) return Invalid("the experiment was deleted");
       return message->text.empty() ? OkStatus() : Invalid("{}", message->text);
     }
   } while (since_progress.elapsed() < patience && go_on());

@@ -1,3 +1,4 @@
+#include "client/lib/answers.h"
 #include "client/lib/lifecycle.h"
 #include "client/lib/run.h"
 #include "trackd/trackd.h"
@@ -18,12 +19,14 @@ bool End(Run& run, const Ending& ending) {
 
 }  // namespace
 
-Experiment Init(InitOptions options) {
-  StatusOr<std::shared_ptr<Run>> run = Run::Start(std::move(options));
+Experiment Init(const InitOptions& options) {
+  StatusOr<std::shared_ptr<Run>> run = Run::Start(options);
   if (!run.ok()) throw SetupError(Message(run.status()));
   EndAtExit(*run);
   return Experiment(*std::move(run));
 }
+
+Run& RunOf(Experiment& experiment) { return *experiment.run_; }
 
 Experiment::Experiment(std::shared_ptr<Run> run)
     : run_(std::move(run)), exceptions_at_start_(std::uncaught_exceptions()) {}
@@ -45,6 +48,20 @@ void Experiment::Log(std::span<const Scalar> scalars, const LogOptions& options)
 
 bool Experiment::Checkpoint(const std::filesystem::path& path, const CheckpointOptions& options) {
   return run_->Checkpoint(path, options);
+}
+
+std::optional<StoredCheckpoint> Experiment::LastCheckpoint() {
+  return Answers::Checkpoint(run_->helper(), ValueOrThrow(run_->LastCheckpoint(std::nullopt)));
+}
+
+std::optional<StoredCheckpoint> Experiment::Restore(const std::filesystem::path& folder) {
+  return Answers::Checkpoint(run_->helper(), ValueOrThrow(run_->LastCheckpoint(folder)));
+}
+
+void Experiment::Update(const Edit& edit) { run_->Update(edit); }
+
+void Experiment::RecordPackages(const std::map<std::string, std::string>& versions) {
+  run_->RecordPackages(versions);
 }
 
 void Experiment::LogFile(const std::filesystem::path& path) { run_->LogFile(path); }

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <cmath>
+
 #include "storage/base/id.h"
 
 namespace trackd {
@@ -34,7 +36,7 @@ StatusOr<std::unique_ptr<ProcessWriter>> ProcessWriter::Open(const Setup& setup,
                                                              const std::string& id, bool listen) {
   ASSIGN_OR_RETURN(JournalWriter journal, JournalWriter::Create(run.writer(id).folder));
   std::unique_ptr<ProcessWriter> writer(new ProcessWriter(run, run.writer(id), std::move(journal)));
-  if (!setup.offline()) {
+  if (!setup.offline) {
     writer->agent_ = std::make_unique<AgentLink>(run, setup.track_program);
     RETURN_IF_ERROR(writer->agent_->Start(listen));
   }
@@ -76,11 +78,18 @@ bool ProcessWriter::IsAgentDue(int64_t micros) {
          agent_checked_at_.compare_exchange_strong(last, micros);
 }
 
-StagedCheckpoint ProcessWriter::NextCheckpoint(CheckpointManifest& manifest) {
-  manifest.id = RandomId();
-  manifest.sequence = ++checkpoints_;
-  manifest.created_at = WallTime();
-  return folder_.checkpoint(manifest.sequence);
+Staged ProcessWriter::NextStaged(int64_t bytes, int64_t* number) {
+  const int64_t next = ++staged_;
+  if (number != nullptr) *number = next;
+  return folder_.staged(next, bytes);
+}
+
+Status ProcessWriter::StageEdit(EditManifest edit) {
+  const std::lock_guard lock(edit_mutex_);
+  RETURN_IF_ERROR(CheckOpen());
+  const Staged staged = NextStaged(0, &edit.sequence);
+  RETURN_IF_ERROR(staged.Create());
+  return SaveManifest(staged.edit(), edit);
 }
 
 }  // namespace trackd

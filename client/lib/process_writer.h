@@ -39,7 +39,11 @@ class ProcessWriter {
   // Whether it is time to look after the agent; true about once a second.
   bool IsAgentDue(int64_t micros);
 
-  StagedCheckpoint NextCheckpoint(CheckpointManifest& manifest);
+  // Where to stage something of this size. Sets `*number`, if given, to one that rises.
+  Staged NextStaged(int64_t bytes, int64_t* number = nullptr);
+
+  // FailedPrecondition: the writer has ended.
+  Status StageEdit(EditManifest edit);
 
   const RunFolder& run() const { return run_; }
   // Null when offline.
@@ -57,7 +61,9 @@ class ProcessWriter {
   const RunFolder run_;
   const WriterFolder folder_;
   std::unique_ptr<AgentLink> agent_;
-  std::atomic<int64_t> checkpoints_ = 0;
+  std::atomic<int64_t> staged_ = 0;
+  // The server skips an edit that comes after a later one.
+  std::mutex edit_mutex_;
   std::atomic<int64_t> agent_checked_at_ = 0;
   std::atomic<bool> ended_ = false;
 

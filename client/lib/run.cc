@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "client/lib/lifecycle.h"
+#include "client/lib/log_handover.h"
 #include "client/lib/staging.h"
 #include "client/lib/steps.h"
 #include "storage/base/id.h"
@@ -15,61 +16,40 @@ namespace trackd {
 namespace {
 
 constexpr Seconds kInitWait{2};
-
-// Makes `link` point to `target`. True also if it did already.
-bool Link(const Path& target, const Path& link) {
-  std::error_code error;
-  std::filesystem::create_directory(link.parent_path(), error);
-  return symlink(target.c_str(), link.c_str()) == 0 ||
-         std::filesystem::read_symlink(link, error) == target;
-}
-
-// A run that died with its agent never says when it ended. Without this, a later `track sync` would
-// give it the files that we are about to write to the same folder.
-void TakeLogFolder(const Setup& setup) {
-  if (!Exists(setup.run.logs_path)) return;
-  for (const RunFolder& other : RunFolder::List(setup.spool).value_or(std::vector<RunFolder>())) {
-    if (Exists(other.logs_taken())) continue;
-    const StatusOr<RunManifest> run = LoadManifest<RunManifest>(other.manifest());
-    if (!run.ok() || run->logs_path != setup.run.logs_path ||
-        run->experiment_id == setup.run.experiment_id)
-      continue;
-    // A process that lives goes on using the folder, and will say when it ends.
-    const auto writer =
-        LoadManifest<WriterManifest>(other.writer(other.first_writer_id()).manifest());
-    if (!writer.ok() || writer->logs_folder != setup.writer.logs_folder ||
-        CheckLiveness(writer->process) == Liveness::kAlive)
-      continue;
-    ReplaceFile(other.logs_taken(), fmt::format("{}", setup.writer.started_at),
-                Durability::kProcess)
-        .IgnoreError();
-  }
-}
+constexpr Seconds kShortestWait{0.01};
 
 }  // namespace
 
-StatusOr<std::shared_ptr<Run>> Run::Start(InitOptions options) {
+StatusOr<std::shared_ptr<Run>> Run::Start(const InitOptions& options) {
   const Stopwatch starting;
   ASSIGN_OR_RETURN(Setup setup, ResolveSetup(options));
   ASSIGN_OR_RETURN(std::unique_ptr<ProcessWriter> writer, ProcessWriter::Create(setup));
-  TakeLogFolder(setup);
-  std::optional<AgentMessage> greeting;
-  if (writer->agent() != nullptr)
-    greeting = writer->agent()->AwaitGreeting(kInitWait - starting.elapsed());
+  const std::shared_ptr<Run> run(new Run(std::move(setup), options, std::move(writer)));
+  run->Introduce(options);  // While the agent connects.
+  AgentLink* agent = run->Writer(/*create=*/false)->agent();
+  const std::optional<AgentMessage> greeting =
+      agent == nullptr
+          ? std::nullopt
+          : agent->AwaitGreeting(std::max(kInitWait - starting.elapsed(), kShortestWait));
   if (greeting && greeting->type == AgentMessage::Type::kRejected) {
-    RemoveAll(writer->run().path()).IgnoreError();
+    RemoveAll(run->folder().path()).IgnoreError();
     return Invalid("{}", greeting->text);
   }
-  std::shared_ptr<Run> run(new Run(std::move(setup), std::move(options), std::move(writer)));
+  TakeLogFolder(run->setup_);
   run->TakeGreeting(greeting);
   return run;
 }
 
-Run::Run(Setup setup, InitOptions options, std::unique_ptr<ProcessWriter> writer)
+Run::Run(Setup setup, const InitOptions& options, std::unique_ptr<ProcessWriter> writer)
     : setup_(std::move(setup)),
       folder_(writer->run()),
-      interrupted_(std::move(options.interrupted)),
-      warnings_(std::move(options.on_warning)),
+      interrupted_(options.interrupted),
+      warnings_(options.on_warning),
+      helper_(std::make_shared<HelperLink>(setup_.run.destination,
+                                           ConnectOptions{.on_warning = options.on_warning,
+                                                          .on_progress = options.on_progress,
+                                                          .interrupted = options.interrupted,
+                                                          .track_program = setup_.track_program})),
       id_(setup_.run.experiment_id),
       owned_(new Owned{ForkCount(), std::move(writer)}),
       claimed_fork_count_(ForkCount()) {}
@@ -82,7 +62,7 @@ void Run::TakeGreeting(const std::optional<AgentMessage>& greeting) {
   for (const std::string& warning : setup_.warnings) warnings_.Say(warning);
   if (greeting && greeting->type == AgentMessage::Type::kOpened) {
     id_ = Split(greeting->text, ' ').front();
-  } else if (!setup_.offline()) {
+  } else if (!setup_.offline) {
     warnings_.Say(fmt::format(
         "{}; training goes on, and its data waits in {} until the server answers",
         greeting ? greeting->text : setup_.run.destination.Describe() + " has not answered yet",
@@ -156,68 +136,10 @@ void Run::Append(ProcessWriter& writer, JournalWriter::Row& row, bool next_step,
   }
 }
 
-bool Run::Checkpoint(const Path& path, const CheckpointOptions& options) {
-  ProcessWriter* writer = Writer(/*create=*/true);
-  if (writer == nullptr) return false;
-  CheckpointManifest manifest{.step = options.step.value_or(std::max<int64_t>(last_step_, 0)),
-                              .metrics = options.metrics};
-  if (options.primary_metric) {
-    manifest.primary_metric = ToUtf8(options.primary_metric->name);
-    manifest.maximize = options.primary_metric->goal == Goal::kMaximize;
-  }
-  std::erase_if(manifest.metrics, [&](const auto& metric) {
-    const Status valid = CheckTag("metric", metric.first);
-    if (!valid.ok()) warnings_.SayOnce("not stored: " + Message(valid));
-    return !valid.ok();
-  });
-
-  Status status = writer->CheckOpen();
-  if (status.ok()) {
-    const StagingRules rules{
-        setup_.root, setup_.run.logs_path, {setup_.spool, setup_.run.destination.embedded_data}};
-    const StagedCheckpoint staged = writer->NextCheckpoint(manifest);
-    status = StageCheckpoint(path, rules, manifest, staged);
-    // Another thread may have ended the experiment meanwhile.
-    status.Update(writer->CheckOpen());
-  }
-  if (!status.ok()) {
-    warnings_.Say(
-        fmt::format("the checkpoint at step {} is not saved: {}", manifest.step, Message(status)));
-    return false;
-  }
-  if (const Path real = RealPath(path); !path.empty() && IsWithin(real, setup_.run.logs_path)) {
-    Link(real, writer->run().checkpointed() / DerivedId({real.native()}));
-  }
-  HearAgent(*writer);
-  return true;
-}
-
-void Run::LogFile(const Path& path) {
-  const Path real = RealPath(path);
-  std::error_code ignored;
-  if (is_directory(real, ignored)) {
-    warnings_.Say(fmt::format("{} is not logged: it is a folder; give it to init as logs_path",
-                              Quoted(path.native())));
-  } else if (!Link(real, folder_.files() / path.filename())) {
-    warnings_.Say(fmt::format("{} is not logged: {}", Quoted(path.native()),
-                              folder_.IsRemoved() ? "the experiment has ended"
-                                                  : "another file has that name; rename one"));
-  }
-}
-
-void Run::WarnOfMissingFiles() const {
-  for (const std::string& name :
-       ListDirectory(folder_.files()).value_or(std::vector<std::string>())) {
-    if (IsGone(folder_.files() / name))
-      warnings_.Say(
-          fmt::format("log_file was given {}, which is missing at the end", Quoted(name)));
-  }
-}
-
 bool Run::Flush(std::optional<Seconds> timeout) {
   ProcessWriter* writer = Writer(/*create=*/false);
   if (writer == nullptr) return true;  // A forked child that has logged nothing.
-  if (setup_.offline() || (writer->run().IsRemoved() && !writer->ended())) return false;
+  if (setup_.offline || (writer->run().IsRemoved() && !writer->ended())) return false;
   const Status status = Wait(*writer, timeout);
   if (!status.ok() && !absl::IsCancelled(status)) {
     warnings_.Say(fmt::format("flush: {} does not have everything: {}",
@@ -229,7 +151,12 @@ bool Run::Flush(std::optional<Seconds> timeout) {
 bool Run::RecordEnd(Ending ending, bool amend) {
   ProcessWriter* writer = Writer(/*create=*/false);
   if (writer == nullptr) return false;
-  if (!writer->ended() && writer->is_first()) WarnOfMissingFiles();
+  if (!writer->ended() && writer->is_first()) {
+    for (const std::string& name : folder_.ListMissingFiles()) {
+      warnings_.Say(
+          fmt::format("log_file was given {}, which is missing at the end", Quoted(name)));
+    }
+  }
   ending.has_logs = Exists(setup_.run.logs_path);
   const StatusOr<bool> recorded = writer->End(ending, amend);
   if (!recorded.ok())
@@ -244,7 +171,7 @@ bool Run::RecordEnd(Ending ending, bool amend) {
 bool Run::AwaitEnd() {
   ProcessWriter& writer = *Writer(/*create=*/false);
   const Status status =
-      setup_.offline() ? Error(StatusCode::kUnavailable, "offline") : Wait(writer, std::nullopt);
+      setup_.offline ? Error(StatusCode::kUnavailable, "offline") : Wait(writer, std::nullopt);
   if (writer.agent() != nullptr) writer.agent()->Close();
   if (!status.ok() && !absl::IsInvalidArgument(status)) {
     warnings_.Say(fmt::format("experiment {} is not delivered ({}); to deliver it, run: {}",

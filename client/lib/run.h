@@ -5,16 +5,18 @@
 #include <string>
 #include <vector>
 
+#include "client/lib/helper_link.h"
 #include "client/lib/process_writer.h"
 #include "client/lib/warnings.h"
 
 namespace trackd {
 
 // What stands behind an Experiment, whose header has the contracts. It hands each call to the
-// writer of the calling process, and turns errors into warnings.
+// writer of the calling process, and turns errors into warnings. run.cc has its life and its
+// points, run_saving.cc what it stages and gets back.
 class Run {
  public:
-  static StatusOr<std::shared_ptr<Run>> Start(InitOptions options);
+  static StatusOr<std::shared_ptr<Run>> Start(const InitOptions& options);
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
   ~Run();
@@ -30,6 +32,12 @@ class Run {
   void Log(std::span<const Scalar> scalars, const LogOptions& options);
   bool Checkpoint(const Path& path, const CheckpointOptions& options);
   void LogFile(const Path& path);
+  void Update(const Edit& edit);
+  void RecordPackages(const std::map<std::string, std::string>& versions);
+
+  // As a helper's JSON. Writes its files back if given a folder, which is the project's if empty.
+  StatusOr<std::string> LastCheckpoint(const std::optional<Path>& restore_to);
+  const std::shared_ptr<HelperLink>& helper() const { return helper_; }
   bool Flush(std::optional<Seconds> timeout);
 
   // Records the end, unless there is one. `amend` replaces a provisional one. Returns whether
@@ -47,7 +55,7 @@ class Run {
     std::unique_ptr<ProcessWriter> writer;  // Null if it could not be made.
   };
 
-  Run(Setup setup, InitOptions options, std::unique_ptr<ProcessWriter> writer);
+  Run(Setup setup, const InitOptions& options, std::unique_ptr<ProcessWriter> writer);
 
   void TakeGreeting(const std::optional<AgentMessage>& greeting);
   // This process's writer, or null. A forked child gets one only if `create`.
@@ -55,7 +63,13 @@ class Run {
   // Adds to `troubles` what the user should hear.
   void Append(ProcessWriter& writer, JournalWriter::Row& row, bool next_step,
               std::vector<std::string>& troubles);
-  void WarnOfMissingFiles() const;
+  // Records what `init` has to say besides the manifests.
+  void Introduce(const InitOptions& options);
+  void Stage(EditManifest edit);
+  CheckpointManifest ManifestFor(const CheckpointOptions& options);
+  Status Save(const Path& path, const CheckpointOptions& options, CheckpointManifest& manifest,
+              ProcessWriter& writer);
+  StatusOr<std::string> FindLastCheckpoint();
   void HearAgent(ProcessWriter& writer);
   Status Wait(ProcessWriter& writer, std::optional<Seconds> timeout);
 
@@ -63,6 +77,7 @@ class Run {
   const RunFolder folder_;
   const std::function<bool()> interrupted_;
   Warnings warnings_;
+  const std::shared_ptr<HelperLink> helper_;
   std::string id_;
 
   // Those of ancestors are never freed: their locks may be held by threads that did not fork.
@@ -75,5 +90,8 @@ class Run {
   std::atomic<int64_t> lost_ = 0;
   std::atomic<bool> delivered_ = false;
 };
+
+// For the binding to Python, which makes its own objects of a helper's JSON.
+Run& RunOf(Experiment& experiment);
 
 }  // namespace trackd

@@ -51,6 +51,7 @@ bool JoinEnclosingRun(const InitOptions& options, Setup& setup) {
   if (!enclosing.ok() || (!options.key.empty() && options.key != enclosing->key)) return false;
   if (NextOrdinal(*folder) > 0) return false;
   enclosing->logs_path = setup.run.logs_path;
+  enclosing->params.clear();
   setup.run = *std::move(enclosing);
   setup.may_resume = !setup.run.key.empty() || setup.writer.restart_count > 0;
   return true;
@@ -60,8 +61,8 @@ Status ResolveIdentity(const InitOptions& options, const Launch& launch, Setup& 
   RunManifest& run = setup.run;
   run.name = options.name;
   run.key = options.key.empty() ? GetEnv("TRACKD_KEY").value_or("") : options.key;
-  run.project = options.project.empty() ? DefaultProject(setup.root.empty() ? "." : setup.root)
-                                        : options.project;
+  ASSIGN_OR_RETURN(run.project,
+                   ChooseProject(options.project, setup.root.empty() ? "." : setup.root));
   RETURN_IF_ERROR(CheckLabel("the name", run.name));
   RETURN_IF_ERROR(CheckLabel("the key", run.key));
   RETURN_IF_ERROR(CheckLabel("the project", run.project));
@@ -127,7 +128,22 @@ Status ResolvePaths(const InitOptions& options, Setup& setup) {
   return OkStatus();
 }
 
-void ResolveParams(const Params& params, Setup& setup) {
+Status ResolveCheckpointing(const InitOptions& options, Setup& setup) {
+  if (options.keep_best.value_or(0) < 0 || options.keep_last.value_or(0) < 0)
+    return Invalid("keep_best and keep_last cannot be negative");
+  setup.run.keep_best = options.keep_best.value_or(-1);
+  setup.run.keep_last = options.keep_last.value_or(-1);
+  setup.run.start_from = ToUtf8(options.start_from);
+  ASSIGN_OR_RETURN(setup.spool_limit, ChooseSpoolLimit());
+  ASSIGN_OR_RETURN(setup.code_limit, CodeLimit());
+  return OkStatus();
+}
+
+}  // namespace
+
+std::map<std::string, std::string> EncodeParams(const Params& params,
+                                                std::vector<std::string>& refusals) {
+  std::map<std::string, std::string> encoded;
   size_t total = 0;
   for (const auto& [name, param] : params) {
     Status valid = CheckParam(name, param.json());
@@ -137,15 +153,14 @@ void ResolveParams(const Params& params, Setup& setup) {
                       Quoted(name), HumanSize(kMaxParamsBytes));
     }
     if (valid.ok()) {
-      setup.run.params[name] = param.json();
+      encoded[name] = param.json();
       total += size;
     } else {
-      setup.warnings.push_back("not stored: " + Message(valid));
+      refusals.push_back("not stored: " + Message(valid));
     }
   }
+  return encoded;
 }
-
-}  // namespace
 
 std::string ScriptOf(const std::vector<std::string>& words) {
   if (words.empty() || !Path(words.front()).filename().native().starts_with("python")) return "";
@@ -156,19 +171,20 @@ std::string ScriptOf(const std::vector<std::string>& words) {
 
 StatusOr<Setup> ResolveSetup(const InitOptions& options) {
   Setup setup;
-  ASSIGN_OR_RETURN(setup.run.destination, ChooseDestination(options.server));
+  ASSIGN_OR_RETURN(setup.run.destination,
+                   ChooseDestination(options.server, options.path.empty() ? "." : options.path));
   ASSIGN_OR_RETURN(setup.exit_timeout, ExitTimeout());
-  ASSIGN_OR_RETURN(const bool offline, IsOffline());
-  if (!offline) {
-    ASSIGN_OR_RETURN(setup.track_program, options.track_program.empty()
-                                              ? FindProgram("track")
-                                              : RealPath(options.track_program));
-  }
+  ASSIGN_OR_RETURN(setup.offline, IsOffline());
+  const StatusOr<Path> program =
+      options.track_program.empty() ? FindProgram("track") : RealPath(options.track_program);
+  if (!setup.offline) RETURN_IF_ERROR(program.status());
+  setup.track_program = program.value_or("");
   ASSIGN_OR_RETURN(const Launch launch, DetectLaunch());
   RETURN_IF_ERROR(ResolvePaths(options, setup));
   RETURN_IF_ERROR(ResolveWriter(options, launch, setup));
   if (!JoinEnclosingRun(options, setup)) RETURN_IF_ERROR(ResolveIdentity(options, launch, setup));
-  ResolveParams(options.params, setup);
+  RETURN_IF_ERROR(ResolveCheckpointing(options, setup));
+  setup.run.params.merge(EncodeParams(options.params, setup.warnings));
   setup.run.renumber_steps |= options.renumber_steps;
   return setup;
 }

@@ -15,20 +15,25 @@ struct Setup {
   Path spool;
   // The project's folder; empty for the working folder of the moment.
   Path root;
-  // Empty when offline.
+  // Empty if it cannot be found, which is no error when offline.
   Path track_program;
+  bool offline = false;
+  SpoolLimit spool_limit;
+  int64_t code_limit = 0;
   Seconds exit_timeout{};
   // Whether an earlier attempt may have logged to the experiment.
   bool may_resume = false;
   // What is odd, but no reason to fail.
   std::vector<std::string> warnings;
-
-  bool offline() const { return track_program.empty(); }
 };
 
 // The script or module that a command has Python run, or else empty. Ranks agree on it, if not on
 // their arguments.
 std::string ScriptOf(const std::vector<std::string>& words);
+
+// The params as JSON. Adds to `refusals` why each of the others is left out.
+std::map<std::string, std::string> EncodeParams(const Params& params,
+                                                std::vector<std::string>& refusals);
 
 // Writes nothing. An error names the setting and the remedy.
 StatusOr<Setup> ResolveSetup(const InitOptions& options);

@@ -1,58 +1,19 @@
 #include "client/lib/staging.h"
 
-#include <linux/fs.h>
-#include <sys/ioctl.h>
-#include <sys/sendfile.h>
-
-#include <algorithm>
-#include <cerrno>
-
+#include "storage/base/id.h"
 #include "storage/base/names.h"
 #include "storage/base/text.h"
 
 namespace trackd {
 namespace {
 
-Status CopyFile(const Path& from, const Path& to) {
-  ASSIGN_OR_RETURN(const File in, File::Open(from));
-  ASSIGN_OR_RETURN(const struct stat info, in.Stat());
-  RETURN_IF_ERROR(CheckFileSizeLimit(to, info.st_size));
-  ASSIGN_OR_RETURN(const File out, File::Open(to, O_WRONLY | O_CREAT | O_EXCL, 0600));
-  // A clone shares the blocks until either is written. A hard link would not protect.
-  if (ioctl(out.fd(), FICLONE, in.fd()) != 0) {
-    for (off_t offset = 0; offset < info.st_size;) {
-      const ssize_t sent = sendfile(out.fd(), in.fd(), &offset, info.st_size - offset);
-      if (sent == 0) return Invalid("{} shrank while it was being saved", Quoted(from.native()));
-      if (sent < 0 && errno != EINTR) return FileError("copy to", to, errno);
-    }
-  }
-  const mode_t mode = (info.st_mode & ACCESSPERMS) | S_IRUSR;
-  return fchmod(out.fd(), mode) == 0 ? OkStatus() : FileError("set the mode of", to, errno);
-}
-
-bool IsLeftOut(const Path& path, const StagingRules& rules) {
-  if (path == rules.logs_path || std::ranges::count(rules.excluded, path) > 0) return true;
-  return IsEventFileName(path.filename().native()) && IsWithin(path, rules.logs_path);
-}
-
-Status CopyTree(const Path& from, const Path& to, const StagingRules& rules) {
-  struct stat info{};
-  if (lstat(from.c_str(), &info) != 0) return FileError("find", from, errno);
-  if (S_ISREG(info.st_mode)) return CopyFile(from, to);
-  if (S_ISLNK(info.st_mode)) {
-    std::error_code error;
-    std::filesystem::copy_symlink(from, to, error);
-    return error ? FileError("copy", from, error.value()) : OkStatus();
-  }
-  if (!S_ISDIR(info.st_mode)) return OkStatus();  // A socket or a pipe has no content.
-
-  RETURN_IF_ERROR(MakeDirectories(to));
-  chmod(to.c_str(), (info.st_mode & ACCESSPERMS) | S_IRWXU);
-  ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(from));
-  for (const std::string& name : names) {
-    if (!IsLeftOut(from / name, rules)) RETURN_IF_ERROR(CopyTree(from / name, to / name, rules));
-  }
-  return OkStatus();
+bool IsLeftOut(const SourceFile& file, const Setup& setup) {
+  const RunManifest& run = setup.run;
+  if (file.path == run.logs_path || file.path == setup.spool.native() ||
+      file.path == run.destination.embedded_data)
+    return true;
+  return IsEventFileName(std::string_view(file.path).substr(file.path.rfind('/'))) &&
+         IsWithin(file.path, run.logs_path);
 }
 
 // By the name that the user gave, so that a link such as "out" -> "/scratch/out" changes nothing.
@@ -68,27 +29,66 @@ Path PlaceOf(const Path& source, const Path& root) {
   return named.filename();
 }
 
-Status Stage(const Path& source, const StagingRules& rules, const CheckpointManifest& manifest,
-             const StagedCheckpoint& staged) {
-  RETURN_IF_ERROR(MakeDirectories(staged.files()));
-  if (!source.empty()) {
-    ASSIGN_OR_RETURN(const struct stat info, Stat(source));
-    if (!S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode)) {
-      return Invalid("{} is neither a file nor a folder", Quoted(source.native()));
-    }
-    const Path target = staged.files() / PlaceOf(source, rules.root);
-    RETURN_IF_ERROR(MakeDirectories(target.parent_path()));
-    RETURN_IF_ERROR(CopyTree(RealPath(source), target, rules));
-  }
-  return SaveManifest(staged.manifest(), manifest);
+// The item's own folder counts already, so ranks that save at once see each other.
+Status CheckRoom(const Staged& staged, const Setup& setup) {
+  if (staged.bytes() == 0) return OkStatus();
+  const int64_t others = StagedBytes(setup.spool) - staged.bytes();
+  const int64_t limit = setup.spool_limit.For(setup.spool, others);
+  if (others + staged.bytes() <= limit) return OkStatus();
+  return Error(StatusCode::kOutOfRange,
+               "it has {}, and {} of the spool's limit of {} wait for the server; raise "
+               "TRACKD_SPOOL_LIMIT{}",
+               HumanSize(staged.bytes()), HumanSize(others), HumanSize(limit),
+               staged.bytes() > limit                    ? ", or save it by reference"
+               : setup.spool_limit.wait || setup.offline ? ""
+                                                         : ", or set TRACKD_SPOOL_FULL=wait");
+}
+
+Status Fill(const Staged& staged, const std::vector<SourceFile>& files,
+            const CheckpointManifest& manifest, const Setup& setup) {
+  RETURN_IF_ERROR(staged.Create());
+  RETURN_IF_ERROR(CheckRoom(staged, setup));
+  if (!files.empty())
+    RETURN_IF_ERROR(MakeDirectories((staged.files() / files.front().place).parent_path()));
+  for (const SourceFile& file : files) RETURN_IF_ERROR(CopySourceFile(file, staged.files()));
+  return SaveManifest(staged.checkpoint(), manifest);
 }
 
 }  // namespace
 
-Status StageCheckpoint(const Path& source, const StagingRules& rules,
-                       const CheckpointManifest& manifest, const StagedCheckpoint& staged) {
-  Status status = Stage(source, rules, manifest, staged);
+StatusOr<std::vector<SourceFile>> ListCheckpointFiles(const Path& source, const Setup& setup) {
+  ASSIGN_OR_RETURN(const struct stat info, Stat(source));
+  const SourceFile top{RealPath(source), PlaceOf(source, setup.root), info.st_mode, info.st_size};
+  std::vector<SourceFile> files = {top};
+  if (S_ISREG(info.st_mode)) return files;
+  if (!S_ISDIR(info.st_mode))
+    return Invalid("{} is neither a file nor a folder", Quoted(source.native()));
+  RETURN_IF_ERROR(
+      ListSourceFiles(top, [&](const SourceFile& file) { return !IsLeftOut(file, setup); }, files));
+  return files;
+}
+
+StatusOr<std::string> ReferenceTo(const Path& source) {
+  const bool is_url = source.native().find("://") != std::string::npos;
+  if (!is_url) RETURN_IF_ERROR(Stat(source).status());
+  std::string reference = is_url ? source : RealPath(source);
+  if (!IsUtf8(reference) || reference.size() > kMaxPathBytes)
+    return Invalid("the reference {} must be UTF-8 of {} bytes at most", Quoted(reference),
+                   kMaxPathBytes);
+  return reference;
+}
+
+Status StageCheckpoint(const std::vector<SourceFile>& files, CheckpointManifest manifest,
+                       const Setup& setup, ProcessWriter& writer) {
+  RETURN_IF_ERROR(writer.CheckOpen());
+  const Staged staged = writer.NextStaged(RoomFor(files), &manifest.sequence);
+  manifest.id = RandomId();
+  manifest.created_at = WallTime();
+  manifest.has_files = !files.empty();
+  Status status = Fill(staged, files, manifest, setup);
   if (!status.ok()) RemoveAll(staged.folder).IgnoreError();
+  // Another thread may have ended the experiment meanwhile.
+  status.Update(writer.CheckOpen());
   return status;
 }
 

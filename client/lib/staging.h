@@ -1,25 +1,30 @@
-// Copying a checkpoint's files to the spool, where the trainer cannot overwrite them.
+// Putting a checkpoint into the spool.
 #pragma once
 
+#include <string>
 #include <vector>
 
-#include "client/spool/spool.h"
+#include "client/lib/file_copy.h"
+#include "client/lib/process_writer.h"
+#include "client/lib/setup.h"
+#include "client/spool/manifests.h"
+#include "storage/base/file.h"
 
 namespace trackd {
 
-struct StagingRules {
-  // A path within this folder keeps its place below it; else within the working folder. Any other
-  // keeps only its last part.
-  Path root;
-  // Left out whole when a checkpoint holds it. When it holds the checkpoint, its event files are.
-  Path logs_path;
-  // Left out whole.
-  std::vector<Path> excluded;
-};
+// The file or folder at `source`, without the log folder, the spool and the embedded store. A path
+// within the project's folder keeps its place below that; else within the working folder. Any other
+// keeps only its last part.
+StatusOr<std::vector<SourceFile>> ListCheckpointFiles(const Path& source, const Setup& setup);
 
-// Copies the file or folder at `source`, if that is not empty, and then writes the manifest. After
-// an error nothing is left.
-Status StageCheckpoint(const Path& source, const StagingRules& rules,
-                       const CheckpointManifest& manifest, const StagedCheckpoint& staged);
+// What is recorded of a path that is saved by reference.
+StatusOr<std::string> ReferenceTo(const Path& source);
+
+// Copies the files, and then writes the manifest. After an error nothing is left. IsOverLimit()
+// says whether the error is that they would take the spool past its limit.
+Status StageCheckpoint(const std::vector<SourceFile>& files, CheckpointManifest manifest,
+                       const Setup& setup, ProcessWriter& writer);
+
+inline bool IsOverLimit(const Status& status) { return absl::IsOutOfRange(status); }
 
 }  // namespace trackd

@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS native.cc)
-target_link_libraries(_native PRIVATE trackd_options trackd::trackd absl::cleanup)
+target_link_libraries(_native PRIVATE trackd_options trackd::trackd trackd_spool absl::cleanup)
 
 if(SKBUILD)
   install(TARGETS _native DESTINATION trackd)

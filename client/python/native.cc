@@ -4,14 +4,24 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cstdio>
 #include <vector>
 
+#include "client/lib/answers.h"
+#include "client/lib/helper_link.h"
+#include "client/lib/run.h"
+#include "client/spool/helper_socket.h"
+#include "storage/base/file.h"
+#include "storage/base/status.h"
+#include "storage/base/text.h"
 #include "trackd/trackd.h"
 
 namespace nb = nanobind;
@@ -70,6 +80,18 @@ bool Interrupted() {
   return raised;
 }
 
+// In one changing line on a terminal or in a notebook, else not at all.
+void ShowProgress(int64_t done, int64_t total) {
+  if (!python_is_running) return;
+  WithGil([&] {
+    if (isatty(STDERR_FILENO) == 0 &&
+        PyDict_GetItemString(PyImport_GetModuleDict(), "ipykernel") == nullptr)
+      return;
+    PySys_FormatStderr("\rtrackd: checking out: %s of %s   %s", HumanSize(done).c_str(),
+                       HumanSize(total).c_str(), done == total ? "\n" : "");
+  });
+}
+
 std::string ToString(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 bool ToText(PyObject* object, std::string_view& text) {
@@ -125,36 +147,106 @@ bool LogPlain(Experiment& experiment, nb::handle values, nb::handle step, nb::ha
   return true;
 }
 
+using Texts = std::map<std::string, nb::bytes>;
+using Numbers = std::map<std::string, std::optional<int>>;
+using JsonByName = std::map<std::string, std::string>;
+using Names = std::vector<std::string>;
+
+Params ToParams(const JsonByName& encoded) {
+  Params params;
+  for (const auto& [name, json] : encoded) params[name] = Param::FromJson(json);
+  return params;
+}
+
 // Never freed: an experiment stays open until it is ended or the process exits, whether or not
 // Python still refers to it.
-Experiment* Start(const std::map<std::string, nb::bytes>& texts, std::optional<int> rank,
-                  std::optional<int> world_size, const std::map<std::string, std::string>& params,
-                  bool renumber_steps) {
+Experiment* Start(const Texts& texts, const Numbers& numbers, const JsonByName& params,
+                  const Names& labels, bool renumber_steps) {
   const auto text = [&](const char* name) { return ToString(texts.at(name)); };
-  InitOptions options{.name = text("name"),
-                      .key = text("key"),
-                      .project = text("project"),
-                      .rank = rank,
-                      .world_size = world_size,
-                      .path = text("path"),
-                      .logs_path = text("logs_path"),
-                      .renumber_steps = renumber_steps,
-                      .server = text("server"),
-                      .on_warning = Warn,
-                      .interrupted = Interrupted,
-                      .track_program = text("track_program")};
-  for (const auto& [name, json] : params) options.params[name] = Param::FromJson(json);
-  return WithoutGil([&] { return new Experiment(Init(std::move(options))); });
+  const InitOptions options{.name = text("name"),
+                            .key = text("key"),
+                            .project = text("project"),
+                            .rank = numbers.at("rank"),
+                            .world_size = numbers.at("world_size"),
+                            .params = ToParams(params),
+                            .labels = labels,
+                            .notes = text("notes"),
+                            .path = text("path"),
+                            .logs_path = text("logs_path"),
+                            .renumber_steps = renumber_steps,
+                            .start_from = text("start_from"),
+                            .keep_best = numbers.at("keep_best"),
+                            .keep_last = numbers.at("keep_last"),
+                            .server = text("server"),
+                            .on_warning = Warn,
+                            .on_progress = ShowProgress,
+                            .interrupted = Interrupted,
+                            .track_program = text("track_program")};
+  return WithoutGil([&] { return new Experiment(Init(options)); });
 }
 
 bool Checkpoint(Experiment& experiment, const nb::bytes& path, std::optional<int64_t> step,
                 std::map<std::string, double> metrics, std::optional<std::string> primary_metric,
-                bool maximize) {
-  CheckpointOptions options{.step = step, .metrics = std::move(metrics)};
+                bool maximize, Names aliases, bool sharded, bool by_reference) {
+  CheckpointOptions options{.step = step,
+                            .metrics = std::move(metrics),
+                            .aliases = std::move(aliases),
+                            .sharded = sharded,
+                            .by_reference = by_reference};
   if (primary_metric)
     options.primary_metric = {*primary_metric, maximize ? Goal::kMaximize : Goal::kMinimize};
   const std::string file = ToString(path);
   return WithoutGil([&] { return experiment.Checkpoint(file, options); });
+}
+
+void Update(Experiment& experiment, const JsonByName& params, Names add_labels, Names remove_labels,
+            std::optional<std::string> notes, std::optional<std::string> name) {
+  experiment.Update({ToParams(params), std::move(add_labels), std::move(remove_labels),
+                     std::move(notes), std::move(name)});
+}
+
+// Raises the exception of trackd/_errors.py that stands for a failure.
+template <typename T>
+T ValueOrRaise(StatusOr<T> result) {
+  try {
+    return ValueOrThrow(std::move(result));
+  } catch (const Failure& failure) {
+    constexpr std::array kClasses = {"Error", "NotFoundError", "UnavailableError"};
+    const nb::object kind = nb::module_::import_("trackd._errors")
+                                .attr(kClasses.at(static_cast<size_t>(failure.kind())));
+    PyErr_SetString(kind.ptr(), ToUtf8(failure.what()).c_str());
+    throw nb::python_error();
+  }
+}
+
+struct Helper {
+  std::shared_ptr<HelperLink> link;
+};
+
+Helper NewHelper(const Texts& texts) {
+  const auto text = [&](const char* name) { return ToString(texts.at(name)); };
+  StatusOr<std::shared_ptr<HelperLink>> link =
+      HelperLink::Create({.server = text("server"),
+                          .project = text("project"),
+                          .on_warning = Warn,
+                          .on_progress = ShowProgress,
+                          .interrupted = Interrupted,
+                          .track_program = text("track_program")});
+  if (!link.ok()) throw SetupError(ToUtf8(Message(link.status())));
+  return {*std::move(link)};
+}
+
+nb::tuple Ask(Helper& helper, const std::vector<std::pair<std::string, nb::bytes>>& arguments) {
+  HelperRequest request;
+  for (const auto& [name, value] : arguments) request.Add(name, ToString(value));
+  const HelperMessage answer = ValueOrRaise(WithoutGil([&] { return helper.link->Call(request); }));
+  return nb::make_tuple(answer.text, nb::bytes(answer.payload.data(), answer.payload.size()));
+}
+
+std::string LastCheckpoint(Experiment& experiment, bool restore, const nb::bytes& folder) {
+  const std::optional<Path> restore_to =
+      restore ? std::optional<Path>(ToString(folder)) : std::nullopt;
+  return ValueOrRaise(WithoutGil([&] { return RunOf(experiment).LastCheckpoint(restore_to); }));
 }
 
 bool Flush(Experiment& experiment, std::optional<double> seconds) {
@@ -171,8 +263,9 @@ void Define(nb::module_& module) {
   nb::set_leak_warnings(false);
   module.attr("VERSION") = TRACKD_VERSION;
   const nb::exception<SetupError> setup_error(module, "SetupError", PyExc_ValueError);
-  module.def("start", Start, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg(),
-             nb::rv_policy::reference);
+  module.def("start", Start, nb::rv_policy::reference);
+  nb::class_<Helper>(module, "Helper").def("ask", Ask);
+  module.def("connect", NewHelper);
   module.def("warn", Warn);
   module.def("python_is_exiting", [] { python_is_running = false; });
   nb::class_<Experiment>(module, "Experiment")
@@ -181,7 +274,11 @@ void Define(nb::module_& module) {
       .def("log_plain", LogPlain, nb::arg().none(), nb::arg().none(), nb::arg().none(),
            nb::arg().none())
       .def("checkpoint", Checkpoint, nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(),
-           nb::arg())
+           nb::arg(), nb::arg(), nb::arg(), nb::arg())
+      .def("update", Update, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none())
+      .def("record_packages", &Experiment::RecordPackages)
+      .def("last_checkpoint", LastCheckpoint)
+      .def("helper", [](Experiment& experiment) { return Helper{RunOf(experiment).helper()}; })
       .def("log_file", [](Experiment& experiment,
                           const nb::bytes& path) { experiment.LogFile(ToString(path)); })
       .def("flush", Flush, nb::arg().none())

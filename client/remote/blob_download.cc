@@ -1,13 +1,15 @@
 #include "client/remote/blob_download.h"
 
 #include "storage/blobs/chunk_codec.h"
+#include "storage/blobs/digest.h"
 #include "storage/blobs/tree.h"
 
 namespace trackd {
 namespace {
 
-constexpr int64_t kBytesPerRequest = 8 << 20;
-constexpr int kChunksPerRequest = 2000;
+constexpr int64_t kBytesPerRequest = 4 << 20;
+constexpr size_t kChunksPerRequest = 1000;
+constexpr size_t kRequestsInFlight = 4;
 
 }  // namespace
 
@@ -16,31 +18,46 @@ void BlobDownload::Want(const v1::Blob& blob) {
 }
 
 StatusOr<std::string> BlobDownload::Next() {
-  if (fetched_.empty()) {
-    v1::GetChunksRequest request;
-    request.set_project(project_);
-    int64_t bytes = 0;
-    for (const v1::ChunkRef& chunk : wanted_) {
-      if (bytes >= kBytesPerRequest || request.digests_size() >= kChunksPerRequest) break;
-      request.add_digests(chunk.digest());
-      bytes += chunk.size();
+  while (fetching_.size() < kRequestsInFlight && !wanted_.empty()) {
+    std::vector<v1::ChunkRef> chunks;
+    for (int64_t bytes = 0;
+         bytes < kBytesPerRequest && chunks.size() < kChunksPerRequest && !wanted_.empty();
+         wanted_.pop_front()) {
+      bytes += chunks.emplace_back(std::move(wanted_.front())).size();
     }
-    ASSIGN_OR_RETURN(v1::GetChunksResponse response, remote_.GetChunks(request));
-    if (response.chunks_size() != request.digests_size() || wanted_.empty()) {
-      return Damaged("the server did not return the chunks that were asked for");
-    }
-    for (v1::Chunk& chunk : *response.mutable_chunks()) {
-      fetched_.push_back(std::move(*chunk.mutable_encoded()));
-    }
+    fetching_.push_back(
+        std::async(std::launch::async, &BlobDownload::Fetch, this, std::move(chunks)));
   }
-  ASSIGN_OR_RETURN(const Digest digest, Digest::FromBytes(wanted_.front().digest()));
-  StatusOr<std::string> plain = DecodeChunk(fetched_.front(), digest);
-  wanted_.pop_front();
+  if (fetched_.empty()) {
+    if (fetching_.empty())
+      return Error(StatusCode::kInternal, "a chunk is read that was not wanted");
+    StatusOr<Chunks> next = fetching_.front().get();
+    fetching_.pop_front();
+    ASSIGN_OR_RETURN(fetched_, std::move(next));
+  }
+  std::string plain = std::move(fetched_.front());
   fetched_.pop_front();
   return plain;
 }
 
-StatusOr<v1::Tree> FetchTree(Remote& remote, const std::string& project, const v1::Blob& blob) {
+StatusOr<BlobDownload::Chunks> BlobDownload::Fetch(const std::vector<v1::ChunkRef>& chunks) const {
+  v1::GetChunksRequest request;
+  request.set_project(project_);
+  for (const v1::ChunkRef& chunk : chunks) request.add_digests(chunk.digest());
+  ASSIGN_OR_RETURN(const v1::GetChunksResponse response, remote_.GetChunks(request));
+  if (response.chunks_size() != request.digests_size())
+    return Damaged("the server did not return the chunks that were asked for");
+  Chunks plain;
+  for (int i = 0; i < response.chunks_size(); ++i) {
+    ASSIGN_OR_RETURN(const Digest digest, Digest::FromBytes(request.digests(i)));
+    ASSIGN_OR_RETURN(plain.emplace_back(), DecodeChunk(response.chunks(i).encoded(), digest));
+    if (plain.back().size() != chunks[i].size())
+      return Damaged("chunk {} is listed with the wrong size", digest.hex());
+  }
+  return plain;
+}
+
+StatusOr<std::string> FetchBlob(Remote& remote, const std::string& project, const v1::Blob& blob) {
   BlobDownload download(remote, project);
   download.Want(blob);
   std::string bytes;
@@ -48,6 +65,11 @@ StatusOr<v1::Tree> FetchTree(Remote& remote, const std::string& project, const v
     ASSIGN_OR_RETURN(const std::string plain, download.Next());
     bytes += plain;
   }
+  return bytes;
+}
+
+StatusOr<v1::Tree> FetchTree(Remote& remote, const std::string& project, const v1::Blob& blob) {
+  ASSIGN_OR_RETURN(const std::string bytes, FetchBlob(remote, project, blob));
   return ParseTree(bytes);
 }
 

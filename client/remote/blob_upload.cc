@@ -1,70 +1,158 @@
 #include "client/remote/blob_upload.h"
 
+#include <unistd.h>
+
+#include <algorithm>
+
 #include "storage/blobs/chunk_codec.h"
 #include "storage/blobs/chunker.h"
+#include "storage/blobs/digest.h"
 
 namespace trackd {
 namespace {
 
-constexpr int64_t kBytesPerRequest = 8 << 20;
-constexpr int kChunksPerRequest = 10'000;
+constexpr int64_t kBytesPerBatch = 6 << 20;
+constexpr size_t kChunksPerBatch = 2000;
+constexpr size_t kBatchesInFlight = 3;
+constexpr int kCommitTries = 3;
 
 }  // namespace
 
-StatusOr<v1::Blob> BlobUpload::AddFile(const Path& path) {
-  ASSIGN_OR_RETURN(const File file, File::Open(path));
-  ASSIGN_OR_RETURN(const struct stat info, file.Stat());
+StatusOr<v1::Blob> BlobUpload::AddStream(Reader read) {
   v1::Blob blob;
-  for (int64_t offset = 0; offset < info.st_size;) {
-    const int64_t size = std::min(kBytesPerRequest, info.st_size - offset);
-    ASSIGN_OR_RETURN(const std::string bytes, file.Read(offset, size));
-    if (std::ssize(bytes) < size) return Damaged("{} shrank while it was read", path.native());
-    std::string_view rest = bytes;
-    RETURN_IF_ERROR(AddChunks(rest, offset + size == info.st_size, blob));
-    offset += size - std::ssize(rest);
+  buffer_.resize(4 * kMaxChunkBytes);
+  std::string_view rest;
+  for (bool at_end = false; !at_end;) {
+    const size_t kept = rest.size();
+    std::ranges::copy(rest, buffer_.begin());
+    ASSIGN_OR_RETURN(const size_t added, read(std::span(buffer_).subspan(kept)));
+    rest = {buffer_.data(), kept + added};
+    at_end = rest.size() < buffer_.size();
+    // Before the end, only while a whole chunk surely remains.
+    while (rest.size() >= (at_end ? 1 : kMaxChunkBytes)) {
+      const size_t size = FirstChunkSize(rest);
+      RETURN_IF_ERROR(AddChunk(rest.substr(0, size), blob));
+      rest.remove_prefix(size);
+    }
   }
   return blob;
 }
 
-StatusOr<v1::Blob> BlobUpload::AddBytes(std::string_view bytes) {
-  v1::Blob blob;
-  RETURN_IF_ERROR(AddChunks(bytes, /*last=*/true, blob));
-  return blob;
+StatusOr<v1::Blob> BlobUpload::AddFile(const Path& path) {
+  ASSIGN_OR_RETURN(const File file, File::Open(path));
+  int64_t offset = 0;
+  return AddStream([&](std::span<char> buffer) {
+    StatusOr<size_t> size = file.ReadInto(offset, buffer);
+    offset += static_cast<int64_t>(size.value_or(0));
+    return size;
+  });
 }
 
-Status BlobUpload::AddChunks(std::string_view& bytes, bool last, v1::Blob& blob) {
-  while (bytes.size() >= (last ? 1 : kMaxChunkBytes)) {
-    const std::string_view plain = bytes.substr(0, FirstChunkSize(bytes));
-    bytes.remove_prefix(plain.size());
-    v1::ChunkRef& chunk = *blob.add_chunks();
-    chunk.set_digest(Digest::Of(plain).bytes());
-    chunk.set_size(static_cast<uint32_t>(plain.size()));
-    if (content_.try_emplace(chunk.digest(), plain).second) waiting_.add_digests(chunk.digest());
-    waiting_bytes_ += std::ssize(plain);
-    if (waiting_bytes_ >= kBytesPerRequest || waiting_.digests_size() >= kChunksPerRequest) {
-      RETURN_IF_ERROR(Finish());
+StatusOr<v1::Blob> BlobUpload::AddBytes(std::string_view bytes) {
+  return AddStream([&](std::span<char> buffer) {
+    const size_t size = bytes.copy(buffer.data(), buffer.size());
+    bytes.remove_prefix(size);
+    return size;
+  });
+}
+
+StatusOr<v1::Blob> BlobUpload::AddFolder(const Path& folder) {
+  v1::Tree tree;
+  RETURN_IF_ERROR(AddEntries(folder, "", tree));
+  return AddBytes(tree.SerializeAsString());
+}
+
+StatusOr<bool> BlobUpload::Commit(const v1::Checkpoint& checkpoint) {
+  RETURN_IF_ERROR(Dispatch(0));
+  v1::CommitCheckpointRequest request;
+  *request.mutable_checkpoint() = checkpoint;
+  ASSIGN_OR_RETURN(const v1::CommitCheckpointResponse response, remote_.CommitCheckpoint(request));
+  return response.missing_digests().empty();
+}
+
+StatusOr<bool> BlobUpload::Commit(const v1::Provenance& provenance) {
+  RETURN_IF_ERROR(Dispatch(0));
+  v1::CommitProvenanceRequest request;
+  *request.mutable_provenance() = provenance;
+  ASSIGN_OR_RETURN(const v1::CommitProvenanceResponse response, remote_.CommitProvenance(request));
+  return response.missing_digests().empty();
+}
+
+Status BlobUpload::AddEntries(const Path& root, const std::string& prefix, v1::Tree& tree) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(root / prefix));
+  for (const std::string& name : names) {
+    v1::Tree::Entry& entry = *tree.add_entries();
+    entry.set_path(prefix + name);
+    const Path path = root / entry.path();
+    struct stat info{};
+    if (lstat(path.c_str(), &info) != 0) return FileError("find", path, errno);
+    entry.set_mode(info.st_mode & ACCESSPERMS);
+    if (S_ISDIR(info.st_mode)) {
+      entry.set_type(v1::Tree::Entry::TYPE_DIRECTORY);
+      RETURN_IF_ERROR(AddEntries(root, entry.path() + "/", tree));
+    } else if (S_ISLNK(info.st_mode)) {
+      std::error_code error;
+      entry.set_type(v1::Tree::Entry::TYPE_SYMLINK);
+      entry.set_link_target(std::filesystem::read_symlink(path, error));
+      if (error) return FileError("read", path, error.value());
+    } else {
+      ASSIGN_OR_RETURN(*entry.mutable_content(), AddFile(path));
     }
   }
   return OkStatus();
 }
 
-Status BlobUpload::Finish() {
-  if (content_.empty()) return OkStatus();
-  waiting_.set_project(project_);
-  ASSIGN_OR_RETURN(const v1::FindMissingChunksResponse missing,
-                   remote_.FindMissingChunks(waiting_));
+Status BlobUpload::AddChunk(std::string_view plain, v1::Blob& blob) {
+  v1::ChunkRef& chunk = *blob.add_chunks();
+  chunk.set_digest(Digest::Of(plain).bytes());
+  chunk.set_size(static_cast<uint32_t>(plain.size()));
+  if (gathered_.digests.insert(chunk.digest()).second)
+    gathered_.chunks.emplace_back(chunk.digest(), plain);
+  gathered_.bytes += std::ssize(plain);
+  const bool full = gathered_.bytes >= kBytesPerBatch || gathered_.chunks.size() >= kChunksPerBatch;
+  return full ? Dispatch(kBatchesInFlight) : OkStatus();
+}
+
+StatusOr<int64_t> BlobUpload::Send(Batch batch) const {
+  v1::FindMissingChunksRequest offer;
+  offer.set_project(project_);
+  offer.mutable_digests()->Add(batch.digests.begin(), batch.digests.end());
+  ASSIGN_OR_RETURN(const v1::FindMissingChunksResponse response, remote_.FindMissingChunks(offer));
+  const std::set<std::string_view> missing(response.digests().begin(), response.digests().end());
   v1::PutChunksRequest request;
   request.set_project(project_);
-  for (const std::string& digest : missing.digests()) {
+  for (auto& [digest, plain] : batch.chunks) {
+    if (!missing.contains(digest)) continue;
     v1::Chunk& chunk = *request.add_chunks();
     chunk.set_digest(digest);
-    chunk.set_encoded(EncodeChunk(content_[digest]));
+    chunk.set_encoded(EncodeChunk(plain));
+    std::string().swap(plain);
   }
-  if (!request.chunks().empty()) RETURN_IF_ERROR(remote_.PutChunks(request).status());
-  reporter_.Progress(std::exchange(waiting_bytes_, 0));
-  waiting_.Clear();
-  content_.clear();
+  if (!missing.empty()) RETURN_IF_ERROR(remote_.PutChunks(request).status());
+  return batch.bytes;
+}
+
+Status BlobUpload::Dispatch(size_t in_flight) {
+  if (!gathered_.chunks.empty())
+    sending_.push_back(
+        std::async(std::launch::async, &BlobUpload::Send, this, std::exchange(gathered_, {})));
+  while (sending_.size() > in_flight) {
+    const StatusOr<int64_t> sent = sending_.front().get();
+    sending_.pop_front();
+    RETURN_IF_ERROR(sent.status());
+    reporter_.Progress(*sent);
+  }
   return OkStatus();
+}
+
+Status UploadUntilCommitted(Remote& remote, const std::string& project, Reporter& reporter,
+                            absl::FunctionRef<StatusOr<bool>(BlobUpload&)> upload_and_commit) {
+  for (int tries = 0; tries < kCommitTries; ++tries) {
+    BlobUpload upload(remote, project, reporter);
+    ASSIGN_OR_RETURN(const bool committed, upload_and_commit(upload));
+    if (committed) return OkStatus();
+  }
+  return Error(StatusCode::kAborted, "the server keeps missing chunks that it was sent");
 }
 
 }  // namespace trackd

@@ -1,35 +1,69 @@
 #pragma once
 
-#include <map>
+#include <absl/functional/function_ref.h>
+
+#include <deque>
+#include <future>
+#include <set>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "client/remote/remote.h"
 #include "client/remote/reporter.h"
+#include "storage/base/file.h"
+#include "storage/series/batch.h"
+#include "trackd/v1/model.pb.h"
 
 namespace trackd {
 
-// Cuts content into chunks and sends those that a project lacks, a few megabytes at a time. Memory
-// does not grow with the content. The chunks of the returned blobs are stored once Finish succeeds.
+// Cuts content into chunks and sends those that a project lacks. The caller reads and hashes, while
+// a few threads compress and send; memory does not grow with the content. The chunks of the
+// returned blobs are stored by Commit. For one thread, which is also the one that reports.
 class BlobUpload {
  public:
+  // Fills a buffer, and returns fewer bytes only at the end.
+  using Reader = absl::FunctionRef<StatusOr<size_t>(std::span<char>)>;
+
   BlobUpload(Remote& remote, std::string project, Reporter& reporter)
       : remote_(remote), project_(std::move(project)), reporter_(reporter) {}
 
+  StatusOr<v1::Blob> AddStream(Reader read);
   StatusOr<v1::Blob> AddFile(const Path& path);
   StatusOr<v1::Blob> AddBytes(std::string_view bytes);
-  Status Finish();
+  // What lies below `folder`, as a serialized Tree.
+  StatusOr<v1::Blob> AddFolder(const Path& folder);
+
+  // Both finish the upload first, and return whether the server found every chunk.
+  StatusOr<bool> Commit(const v1::Checkpoint& checkpoint);
+  StatusOr<bool> Commit(const v1::Provenance& provenance);
 
  private:
-  // Takes chunks off `bytes`: all of it if `last`, else while a whole chunk surely remains.
-  Status AddChunks(std::string_view& bytes, bool last, v1::Blob& blob);
+  struct Batch {
+    // Digests and content, in order.
+    std::vector<std::pair<std::string, std::string>> chunks;
+    std::set<std::string> digests;
+    int64_t bytes = 0;
+  };
+
+  Status AddEntries(const Path& root, const std::string& prefix, v1::Tree& tree);
+  Status AddChunk(std::string_view plain, v1::Blob& blob);
+  // Returns the batch's bytes.
+  StatusOr<int64_t> Send(Batch batch) const;
+  // Starts to send what has gathered, and waits until at most `in_flight` batches are on their way.
+  Status Dispatch(size_t in_flight);
 
   Remote& remote_;
   const std::string project_;
   Reporter& reporter_;
-  // Not yet offered to the server, in order.
-  v1::FindMissingChunksRequest waiting_;
-  std::map<std::string, std::string> content_;  // By digest.
-  int64_t waiting_bytes_ = 0;
+  std::string buffer_;
+  Batch gathered_;
+  std::deque<std::future<StatusOr<int64_t>>> sending_;
 };
+
+// Calls `upload_and_commit` until the commit finds no chunk missing: one
+// may have been collected since the server said that it had it.
+Status UploadUntilCommitted(Remote& remote, const std::string& project, Reporter& reporter,
+                            absl::FunctionRef<StatusOr<bool>(BlobUpload&)> upload_and_commit);
 
 }  // namespace trackd

@@ -15,7 +15,6 @@
 namespace trackd {
 namespace {
 
-constexpr mode_t kPrivate = 0700;
 constexpr Seconds kStartTimeout{10};
 constexpr Seconds kPause{0.005};
 // Another process may have started one first, or an idle one may be on its way out.
@@ -27,8 +26,8 @@ StatusOr<Path> SocketPath(const Path& data) {
       own.native().size() + sizeof "/socket" <= sizeof sockaddr_un{}.sun_path
           ? own
           : Path(fmt::format("/tmp/trackd-{}-{}", geteuid(), DerivedId({data.native()})));
-  RETURN_IF_ERROR(MakeDirectories(data, kPrivate));
-  RETURN_IF_ERROR(MakeDirectories(folder, kPrivate));
+  RETURN_IF_ERROR(MakeDirectories(data, kPrivateFolder));
+  RETURN_IF_ERROR(MakeDirectories(folder, kPrivateFolder));
   struct stat info{};
   if (lstat(folder.c_str(), &info) != 0 || !S_ISDIR(info.st_mode) || info.st_uid != geteuid()) {
     return Error(StatusCode::kFailedPrecondition, "{} belongs to another user", folder.native());

@@ -115,38 +115,20 @@ Remote::~Remote() = default;
 
 const Destination& Remote::destination() const { return connection_->destination(); }
 
-StatusOr<v1::HelloResponse> Remote::Hello() {
-  return connection_->Call(&Stub::Hello, v1::HelloRequest());
-}
-
 #define TRACKD_CALL(Name, Response)                                       \
   StatusOr<v1::Response> Remote::Name(const v1::Name##Request& request) { \
     return connection_->Call(&Stub::Name, request);                       \
   }
 
-TRACKD_CALL(OpenWriter, OpenWriterResponse)
-TRACKD_CALL(AppendPoints, AppendPointsResponse)
-TRACKD_CALL(EndWriter, EndWriterResponse)
-TRACKD_CALL(FindMissingChunks, FindMissingChunksResponse)
-TRACKD_CALL(PutChunks, PutChunksResponse)
-TRACKD_CALL(GetChunks, GetChunksResponse)
-TRACKD_CALL(CommitCheckpoint, CommitCheckpointResponse)
-TRACKD_CALL(FindLogFile, FindLogFileResponse)
-TRACKD_CALL(AppendLogFile, AppendLogFileResponse)
-TRACKD_CALL(ListExperiments, ListExperimentsResponse)
-TRACKD_CALL(FindExperiment, FindExperimentResponse)
-TRACKD_CALL(DescribeExperiment, DescribeExperimentResponse)
-TRACKD_CALL(ListLogFiles, ListLogFilesResponse)
-TRACKD_CALL(ReadLogFile, ReadLogFileResponse)
-TRACKD_CALL(ReadChanges, Changes)
+TRACKD_UNARY_CALLS(TRACKD_CALL)
 #undef TRACKD_CALL
 
-StatusOr<v1::Points> Remote::ReadScalars(const v1::ReadScalarsRequest& request) {
-  v1::Points all;
+StatusOr<v1::ReadScalarsResponse> Remote::ReadScalars(const v1::ReadScalarsRequest& request) {
+  v1::ReadScalarsResponse all;
   RETURN_IF_ERROR(connection_->Run([&](Stub& stub, grpc::ClientContext& context) {
     all.Clear();
     const auto reader = stub.ReadScalars(&context, request);
-    for (v1::Points piece; reader->Read(&piece);) all.MergeFrom(piece);
+    for (v1::ReadScalarsResponse piece; reader->Read(&piece);) all.MergeFrom(piece);
     return reader->Finish();
   }));
   return all;

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "client/spool/settings.h"
+#include "proto/calls.h"
 #include "storage/logdir/feed.h"
 #include "trackd/v1/service.pb.h"
 
@@ -19,28 +20,15 @@ class Remote final : public Feed {
 
   const Destination& destination() const;
 
-  StatusOr<v1::HelloResponse> Hello();
-  StatusOr<v1::OpenWriterResponse> OpenWriter(const v1::OpenWriterRequest& request);
-  StatusOr<v1::AppendPointsResponse> AppendPoints(const v1::AppendPointsRequest& request);
-  StatusOr<v1::EndWriterResponse> EndWriter(const v1::EndWriterRequest& request);
-  StatusOr<v1::FindMissingChunksResponse> FindMissingChunks(
-      const v1::FindMissingChunksRequest& request);
-  StatusOr<v1::PutChunksResponse> PutChunks(const v1::PutChunksRequest& request);
-  StatusOr<v1::GetChunksResponse> GetChunks(const v1::GetChunksRequest& request);
-  StatusOr<v1::CommitCheckpointResponse> CommitCheckpoint(
-      const v1::CommitCheckpointRequest& request);
-  StatusOr<v1::FindLogFileResponse> FindLogFile(const v1::FindLogFileRequest& request);
-  StatusOr<v1::AppendLogFileResponse> AppendLogFile(const v1::AppendLogFileRequest& request);
-  StatusOr<v1::ListExperimentsResponse> ListExperiments(
-      const v1::ListExperimentsRequest& request) override;
-  StatusOr<v1::FindExperimentResponse> FindExperiment(const v1::FindExperimentRequest& request);
-  StatusOr<v1::DescribeExperimentResponse> DescribeExperiment(
-      const v1::DescribeExperimentRequest& request) override;
-  StatusOr<v1::ListLogFilesResponse> ListLogFiles(const v1::ListLogFilesRequest& request);
-  StatusOr<v1::ReadLogFileResponse> ReadLogFile(const v1::ReadLogFileRequest& request) override;
-  StatusOr<v1::Changes> ReadChanges(const v1::ReadChangesRequest& request) override;
+  // NOLINTBEGIN(modernize-use-override): only some are the Feed's.
+#define TRACKD_DECLARE(Name, Response) \
+  StatusOr<v1::Response> Name(const v1::Name##Request& request);
+  TRACKD_UNARY_CALLS(TRACKD_DECLARE)
+#undef TRACKD_DECLARE
+  // NOLINTEND(modernize-use-override)
+
   // All pieces as one.
-  StatusOr<v1::Points> ReadScalars(const v1::ReadScalarsRequest& request);
+  StatusOr<v1::ReadScalarsResponse> ReadScalars(const v1::ReadScalarsRequest& request);
 
  private:
   class Connection;

@@ -25,4 +25,11 @@ class Reporter {
   }
 };
 
+// One that can show how far a task has got.
+class TaskReporter : public Reporter {
+ public:
+  // Starts counting anew. `total` is in bytes, or 0 if unknown.
+  virtual void Begin(std::string task, int64_t total) = 0;
+};
+
 }  // namespace trackd

@@ -2,16 +2,24 @@
 
 #include <nlohmann/json.hpp>
 
+#include "storage/base/id.h"
+
 namespace trackd {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Destination, address, embedded_data)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProcessId, scope, pid, started)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunManifest, experiment_id, project, name, key, params,
-                                   renumber_steps, job, logs_path, destination)
+                                   renumber_steps, job, logs_path, destination, keep_best,
+                                   keep_last, start_from)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WriterManifest, id, parent_id, rank, world_size, host, process,
                                    user, command, started_at, launch, restart_count, logs_folder)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckpointManifest, id, sequence, step, created_at, metrics,
-                                   primary_metric, maximize)
+                                   primary_metric, maximize, has_files, reference, shard_count,
+                                   aliases)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProvenanceManifest, has_code, has_diff, git_commit, git_branch,
+                                   git_dirty)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EditManifest, sequence, params, add_labels, remove_labels, notes,
+                                   name, packages, losses)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Binding, store_id, destination)
 
 namespace {
@@ -19,6 +27,17 @@ namespace {
 constexpr int64_t kVersion = 1;
 
 }  // namespace
+
+std::string RunManifest::ShownName() const {
+  if (!name.empty()) return name;
+  return key.empty() ? ShortId(experiment_id) : key;
+}
+
+bool MayBeOneExperiment(const RunManifest& a, const RunManifest& b) {
+  return a.experiment_id == b.experiment_id ||
+         (!a.job.empty() && a.job == b.job && a.project == b.project && a.name == b.name &&
+          a.params == b.params);
+}
 
 // MessagePack rather than JSON text, which has neither NaN nor paths that are not UTF-8.
 template <typename Manifest>
@@ -47,10 +66,14 @@ StatusOr<Manifest> LoadManifest(const Path& path) {
 template Status SaveManifest(const Path&, const RunManifest&);
 template Status SaveManifest(const Path&, const WriterManifest&);
 template Status SaveManifest(const Path&, const CheckpointManifest&);
+template Status SaveManifest(const Path&, const ProvenanceManifest&);
+template Status SaveManifest(const Path&, const EditManifest&);
 template Status SaveManifest(const Path&, const Binding&);
 template StatusOr<RunManifest> LoadManifest(const Path&);
 template StatusOr<WriterManifest> LoadManifest(const Path&);
 template StatusOr<CheckpointManifest> LoadManifest(const Path&);
+template StatusOr<ProvenanceManifest> LoadManifest(const Path&);
+template StatusOr<EditManifest> LoadManifest(const Path&);
 template StatusOr<Binding> LoadManifest(const Path&);
 
 }  // namespace trackd

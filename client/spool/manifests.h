@@ -22,7 +22,17 @@ struct RunManifest {
   // Absolute, or empty.
   std::string logs_path;
   Destination destination;
+  // Negative if not given.
+  int32_t keep_best = -1;
+  int32_t keep_last = -1;
+  std::string start_from;
+
+  // For messages.
+  std::string ShownName() const;
 };
+
+// The server may join the starts of a requeued job, whose ids differ until then.
+bool MayBeOneExperiment(const RunManifest& a, const RunManifest& b);
 
 struct WriterManifest {
   std::string id;
@@ -48,6 +58,32 @@ struct CheckpointManifest {
   std::map<std::string, double> metrics;
   std::string primary_metric;
   bool maximize = false;
+  bool has_files = false;
+  std::string reference;
+  int32_t shard_count = 0;
+  std::vector<std::string> aliases;
+};
+
+struct ProvenanceManifest {
+  bool has_code = false;
+  bool has_diff = false;
+  std::string git_commit;
+  std::string git_branch;
+  bool git_dirty = false;
+};
+
+// As EditExperimentRequest.
+struct EditManifest {
+  int64_t sequence = 0;
+  std::map<std::string, std::string> params;  // As JSON.
+  std::vector<std::string> add_labels;
+  std::vector<std::string> remove_labels;
+  // Each has one text at most.
+  std::vector<std::string> notes;
+  std::vector<std::string> name;
+  std::map<std::string, std::string> packages;
+  // What the library has not stored, and has warned of.
+  std::vector<std::string> losses;
 };
 
 // The store that first acknowledged a run. It goes to no other.
@@ -56,7 +92,7 @@ struct Binding {
   Destination destination;
 };
 
-// Both exist for the four types above. A manifest appears whole or not at all.
+// Both exist for the types above. A manifest appears whole or not at all.
 template <typename Manifest>
 Status SaveManifest(const Path& path, const Manifest& manifest);
 

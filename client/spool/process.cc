@@ -2,11 +2,14 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/utsname.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdlib>
+#include <thread>
 
 #include "storage/base/text.h"
 
@@ -76,7 +79,7 @@ StatusOr<Path> FindProgram(std::string_view name) {
   return NotFound("cannot find the program `{}`; add its folder to PATH", name);
 }
 
-StatusOr<pid_t> SpawnDetached(const std::vector<std::string>& command, const Path& log) {
+StatusOr<pid_t> SpawnDetached(const std::vector<std::string>& command, Streams streams) {
   posix_spawn_file_actions_t actions;
   posix_spawnattr_t attributes;
   posix_spawn_file_actions_init(&actions);
@@ -85,10 +88,14 @@ StatusOr<pid_t> SpawnDetached(const std::vector<std::string>& command, const Pat
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
   };
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(),
-                                   O_WRONLY | O_CREAT | O_APPEND, 0600);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  int target = STDIN_FILENO;
+  for (const int fd : {streams.input, streams.output, streams.error}) {
+    if (fd < 0) {
+      posix_spawn_file_actions_addopen(&actions, target++, "/dev/null", O_RDWR, 0);
+    } else {
+      posix_spawn_file_actions_adddup2(&actions, fd, target++);
+    }
+  }
   posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
   posix_spawn_file_actions_addchdir_np(&actions, "/");
   sigset_t signals;
@@ -102,9 +109,41 @@ StatusOr<pid_t> SpawnDetached(const std::vector<std::string>& command, const Pat
   std::vector<char*> arguments = ArgumentPointers(command);
   pid_t pid = 0;
   const int error =
-      posix_spawn(&pid, arguments[0], &actions, &attributes, arguments.data(), environ);
+      posix_spawnp(&pid, arguments[0], &actions, &attributes, arguments.data(), environ);
   if (error != 0) return FileError("start", command.front(), error);
   return pid;
+}
+
+StatusOr<pid_t> SpawnDetached(const std::vector<std::string>& command, const Path& log) {
+  ASSIGN_OR_RETURN(const File file, File::Open(log, O_WRONLY | O_CREAT | O_APPEND, 0600));
+  return SpawnDetached(command, {.output = file.fd(), .error = file.fd()});
+}
+
+StatusOr<ProgramResult> RunProgram(const std::vector<std::string>& command, Seconds timeout,
+                                   int64_t max_output) {
+  // Not a pipe, whose end a fork on another thread could hold open.
+  const Descriptor output(memfd_create("output", MFD_CLOEXEC));
+  if (!output) return FileError("run", command.front(), errno);
+  ASSIGN_OR_RETURN(const pid_t pid, SpawnDetached(command, {.output = output.get()}));
+  const auto is_too_long = [&] { return lseek(output.get(), 0, SEEK_CUR) > max_output; };
+  int status = 0;
+  for (const Stopwatch running; waitpid(pid, &status, WNOHANG) == 0;
+       std::this_thread::sleep_for(Seconds(0.0002) + running.elapsed() / 20)) {
+    if (running.elapsed() < timeout && !is_too_long()) continue;
+    kill(-pid, SIGKILL);
+    std::this_thread::sleep_for(
+        Seconds(0.01));  // One that hangs on a file system is not waited for.
+    waitpid(pid, nullptr, WNOHANG);
+    if (!is_too_long())
+      return Error(StatusCode::kDeadlineExceeded, "{} takes more than {} s", command.front(),
+                   timeout.count());
+    break;
+  }
+  if (is_too_long())
+    return Error(StatusCode::kResourceExhausted, "{} gives more than {}", command.front(),
+                 HumanSize(max_output));
+  ASSIGN_OR_RETURN(std::string text, ReadFile(fmt::format("/proc/self/fd/{}", output.get())));
+  return ProgramResult{WIFEXITED(status) ? WEXITSTATUS(status) : -1, std::move(text)};
 }
 
 std::vector<char*> ArgumentPointers(const std::vector<std::string>& command) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "storage/base/clock.h"
 #include "storage/base/file.h"
 
 namespace trackd {
@@ -35,9 +36,28 @@ std::string HostName();
 // PATH.
 StatusOr<Path> FindProgram(std::string_view name);
 
-// Starts a program in a session of its own, with default signal settings, no input, its output in
-// `log`, and none of our descriptors. The caller reaps it.
+// A program's standard streams; /dev/null where negative.
+struct Streams {
+  int input = -1;
+  int output = -1;
+  int error = -1;
+};
+
+// Starts a program in "/" and in a session of its own, with default signal settings and none of our
+// other descriptors. A name without a slash is looked up on PATH. The caller reaps it.
+StatusOr<pid_t> SpawnDetached(const std::vector<std::string>& command, Streams streams);
+// The same, with its output appended to `log`.
 StatusOr<pid_t> SpawnDetached(const std::vector<std::string>& command, const Path& log);
+
+struct ProgramResult {
+  // 0 also if it cannot be known, as when SIGCHLD is ignored.
+  int exit_code = 0;
+  std::string output;
+};
+
+// Runs a program like that to its end. Kills it, and fails, after `timeout` or `max_output` bytes.
+StatusOr<ProgramResult> RunProgram(const std::vector<std::string>& command, Seconds timeout,
+                                   int64_t max_output);
 
 // `command` as exec takes it. The pointers last as long as `command`.
 std::vector<char*> ArgumentPointers(const std::vector<std::string>& command);

@@ -31,6 +31,30 @@ StatusOr<Path> UserFolder(const char* variable, std::string_view below_home) {
   return RealPath(Path(*home) / below_home / "trackd");
 }
 
+StatusOr<std::optional<Setting>> Configured(const char* key, const std::string& given,
+                                            const char* variable, const Path& folder) {
+  if (!given.empty()) return Setting{given, fmt::format("the {}", key)};
+  if (const auto value = GetEnv(variable)) return Setting{*value, variable};
+  return FindInConfigFiles(folder, key);
+}
+
+// A socket's path in a file is relative to that file.
+StatusOr<Destination> ToDestination(const Setting& server) {
+  const bool from_file = Path(server.source).is_absolute();
+  RETURN_IF_ERROR(
+      CheckAddress(from_file ? "the server in " + server.source : server.source, server.value));
+  if (!server.value.starts_with("unix:")) return Destination{.address = server.value};
+  const Path base = from_file ? Path(server.source).parent_path() : ".";
+  return Destination{.address = "unix:" + RealPath(base / server.value.substr(5)).native()};
+}
+
+StatusOr<std::optional<int64_t>> SizeIn(const char* variable) {
+  const std::optional<std::string> text = GetEnv(variable);
+  if (!text) return std::nullopt;
+  if (const std::optional<int64_t> size = ParseSize(*text)) return size;
+  return Invalid("{} is {}; set it to a size such as 500MiB or 20GiB", variable, Quoted(*text));
+}
+
 }  // namespace
 
 std::optional<std::string> GetEnv(const char* name) {
@@ -44,17 +68,28 @@ std::string Destination::Describe() const {
                                    : "the server at " + address);
 }
 
-StatusOr<std::optional<Destination>> ConfiguredDestination(const std::string& address) {
-  const std::optional<std::string> given = address.empty() ? GetEnv("TRACKD_SERVER") : address;
-  if (!given) return std::nullopt;
-  RETURN_IF_ERROR(CheckAddress(address.empty() ? "TRACKD_SERVER" : "the server", *given));
-  if (!given->starts_with("unix:")) return Destination{.address = *given};
-  return Destination{.address = "unix:" + RealPath(given->substr(5)).native()};
+StatusOr<std::optional<Setting>> ConfiguredServer(const std::string& given, const Path& folder) {
+  return Configured("server", given, "TRACKD_SERVER", folder);
 }
 
-StatusOr<Destination> ChooseDestination(const std::string& address) {
-  ASSIGN_OR_RETURN(const std::optional<Destination> configured, ConfiguredDestination(address));
-  if (configured) return *configured;
+StatusOr<std::optional<Setting>> ConfiguredProject(const std::string& given, const Path& folder) {
+  return Configured("project", given, "TRACKD_PROJECT", folder);
+}
+
+StatusOr<std::optional<Destination>> ConfiguredDestination(const std::string& address,
+                                                           const Path& folder) {
+  ASSIGN_OR_RETURN(const std::optional<Setting> server, ConfiguredServer(address, folder));
+  if (!server) return std::nullopt;
+  return ToDestination(*server);
+}
+
+StatusOr<Destination> ChooseDestination(const std::string& address, const Path& folder) {
+  ASSIGN_OR_RETURN(const std::optional<Destination> configured,
+                   ConfiguredDestination(address, folder));
+  return configured ? *configured : EmbeddedDestination();
+}
+
+StatusOr<Destination> EmbeddedDestination() {
   ASSIGN_OR_RETURN(const Path data, UserFolder("XDG_DATA_HOME", ".local/share"));
   return Destination{.embedded_data = data};
 }
@@ -66,6 +101,32 @@ StatusOr<Path> SpoolFolder() {
 }
 
 StatusOr<Path> CacheFolder() { return UserFolder("XDG_CACHE_HOME", ".cache"); }
+
+StatusOr<Path> ConfigFolder() { return UserFolder("XDG_CONFIG_HOME", ".config"); }
+
+int64_t SpoolLimit::For(const Path& spool, int64_t staged) const {
+  if (bytes) return *bytes;
+  Path existing = spool;
+  while (existing.has_filename() && !Exists(existing)) existing = existing.parent_path();
+  std::error_code error;
+  const std::filesystem::space_info disk = std::filesystem::space(existing, error);
+  // Some file systems report no size at all.
+  return error || disk.capacity == 0 ? INT64_MAX
+                                     : static_cast<int64_t>(disk.available / 2) + staged / 2;
+}
+
+StatusOr<SpoolLimit> ChooseSpoolLimit() {
+  const std::string when_full = GetEnv("TRACKD_SPOOL_FULL").value_or("skip");
+  if (when_full != "skip" && when_full != "wait")
+    return Invalid("TRACKD_SPOOL_FULL is {}; set it to skip or wait", Quoted(when_full));
+  ASSIGN_OR_RETURN(const std::optional<int64_t> bytes, SizeIn("TRACKD_SPOOL_LIMIT"));
+  return SpoolLimit{bytes, when_full == "wait"};
+}
+
+StatusOr<int64_t> CodeLimit() {
+  ASSIGN_OR_RETURN(const std::optional<int64_t> bytes, SizeIn("TRACKD_CODE_LIMIT"));
+  return bytes.value_or(50 << 20);
+}
 
 StatusOr<bool> IsOffline() {
   const std::string value = GetEnv("TRACKD_OFFLINE").value_or("0");
@@ -81,12 +142,18 @@ StatusOr<Seconds> ExitTimeout() {
   return Invalid("TRACKD_EXIT_TIMEOUT is {}; set it to a number of seconds", Quoted(value));
 }
 
-std::string DefaultProject(const Path& folder) {
-  if (auto project = GetEnv("TRACKD_PROJECT")) return *project;
-  const Path start = RealPath(folder);
-  Path root = start;
-  while (root.has_filename() && !Exists(root / ".git")) root = root.parent_path();
-  const std::string name = ToUtf8((root.has_filename() ? root : start).filename().native());
+std::optional<Path> FindRepository(const Path& folder) {
+  for (Path root = RealPath(folder); root.has_filename(); root = root.parent_path()) {
+    if (Exists(root / ".git")) return root;
+  }
+  return std::nullopt;
+}
+
+StatusOr<std::string> ChooseProject(const std::string& given, const Path& folder) {
+  ASSIGN_OR_RETURN(const std::optional<Setting> project, ConfiguredProject(given, folder));
+  if (project) return project->value;
+  const std::string name =
+      ToUtf8(FindRepository(folder).value_or(RealPath(folder)).filename().native());
   return name.empty() ? "default" : std::string(Utf8Prefix(name, kMaxLabelBytes));
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "client/spool/config_file.h"
 #include "storage/base/clock.h"
 #include "storage/base/file.h"
 
@@ -21,17 +22,40 @@ struct Destination {
   std::string Describe() const;
 };
 
-// `address` if it is not empty, else TRACKD_SERVER. None if neither is given.
-StatusOr<std::optional<Destination>> ConfiguredDestination(const std::string& address);
+// Both are `given` if that is not empty, else TRACKD_SERVER or TRACKD_PROJECT, else what the
+// trackd.toml for `folder` says.
+StatusOr<std::optional<Setting>> ConfiguredServer(const std::string& given, const Path& folder);
+StatusOr<std::optional<Setting>> ConfiguredProject(const std::string& given, const Path& folder);
 
-// The same, but the embedded server if neither is given.
-StatusOr<Destination> ChooseDestination(const std::string& address);
+// The configured server, checked.
+StatusOr<std::optional<Destination>> ConfiguredDestination(const std::string& address,
+                                                           const Path& folder = ".");
+// The same, but the embedded server if none is configured.
+StatusOr<Destination> ChooseDestination(const std::string& address, const Path& folder = ".");
+StatusOr<Destination> EmbeddedDestination();
 
 // TRACKD_SPOOL, else a folder under XDG_STATE_HOME. Absolute.
 StatusOr<Path> SpoolFolder();
 
 // A folder under XDG_CACHE_HOME. Absolute.
 StatusOr<Path> CacheFolder();
+// A folder under XDG_CONFIG_HOME. Absolute.
+StatusOr<Path> ConfigFolder();
+
+// What the spool may stage, and what happens to a checkpoint that does not fit.
+struct SpoolLimit {
+  // TRACKD_SPOOL_LIMIT.
+  std::optional<int64_t> bytes;
+  // TRACKD_SPOOL_FULL is "wait" rather than "skip".
+  bool wait = false;
+
+  // By default, half of what the disk would have free if `staged` bytes were delivered.
+  int64_t For(const Path& spool, int64_t staged) const;
+};
+StatusOr<SpoolLimit> ChooseSpoolLimit();
+
+// TRACKD_CODE_LIMIT: the most that a snapshot of code may have.
+StatusOr<int64_t> CodeLimit();
 
 // `track run` sets this to its run's folder in the spool.
 inline constexpr const char* kEnclosingRunVariable = "TRACKD_ENCLOSING_RUN";
@@ -42,8 +66,11 @@ StatusOr<bool> IsOffline();
 // TRACKD_EXIT_TIMEOUT: how long to wait for a delivery that makes no progress.
 StatusOr<Seconds> ExitTimeout();
 
-// TRACKD_PROJECT, else the name of the git repository that holds `folder`, else that of `folder`.
-std::string DefaultProject(const Path& folder);
+// The top of the git repository that holds `folder`, if any does.
+std::optional<Path> FindRepository(const Path& folder);
+
+// The configured project, else the name of the git repository that holds `folder`, else its own.
+StatusOr<std::string> ChooseProject(const std::string& given, const Path& folder);
 
 std::string UserName();
 

@@ -10,7 +10,6 @@
 namespace trackd {
 namespace {
 
-constexpr mode_t kPrivate = 0700;
 constexpr double kAbandonedAfter = 60;
 
 StatusOr<std::vector<std::string>> ListIfThere(const Path& folder) {
@@ -23,7 +22,7 @@ StatusOr<std::vector<std::string>> ListIfThere(const Path& folder) {
 template <typename Fill>
 Status CreateWhole(const Path& folder, Fill fill) {
   const Path hidden = folder.parent_path() / ("." + folder.filename().native());
-  if (mkdir(hidden.c_str(), kPrivate) != 0)
+  if (mkdir(hidden.c_str(), kPrivateFolder) != 0)
     return FileError("write to", folder.parent_path(), errno);
   Status status = fill(hidden);
   if (status.ok()) status = Rename(hidden, folder);
@@ -31,15 +30,43 @@ Status CreateWhole(const Path& folder, Fill fill) {
   return status;
 }
 
+// Makes `link` point to `target`. It is no error if it did already.
+Status Link(const Path& target, const Path& link) {
+  mkdir(link.parent_path().c_str(), kPrivateFolder);
+  if (symlink(target.c_str(), link.c_str()) == 0) return OkStatus();
+  const int error = errno;
+  std::error_code ignored;
+  return std::filesystem::read_symlink(link, ignored) == target ? OkStatus()
+                                                                : FileError("create", link, error);
+}
+
 }  // namespace
 
-StagedCheckpoint WriterFolder::checkpoint(int64_t sequence) const {
-  return {checkpoints() / fmt::format("{:010}", sequence)};
+Status Staged::Create() const {
+  mkdir(folder.parent_path().c_str(), kPrivateFolder);
+  return mkdir(folder.c_str(), kPrivateFolder) == 0 ? OkStatus()
+                                                    : FileError("create the folder", folder, errno);
+}
+
+int64_t Staged::bytes() const {
+  return ParseNumber<int64_t>(Split(folder.native(), '-').back()).value_or(0);
+}
+
+Staged WriterFolder::staged(int64_t number, int64_t bytes) const {
+  return {folder / "staged" / fmt::format("{:010}-{}", number, bytes)};
+}
+
+StatusOr<std::vector<Staged>> WriterFolder::ListStaged() const {
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, ListIfThere(folder / "staged"));
+  std::vector<Staged> items;
+  items.reserve(names.size());
+  for (const std::string& name : names) items.push_back({folder / "staged" / name});
+  return items;
 }
 
 StatusOr<RunFolder> RunFolder::Create(const Path& spool, const RunManifest& run,
                                       const WriterManifest& first_writer) {
-  RETURN_IF_ERROR(MakeDirectories(spool, kPrivate));
+  RETURN_IF_ERROR(MakeDirectories(spool, kPrivateFolder));
   const Path folder = spool / (run.experiment_id + "-" + first_writer.id);
   RETURN_IF_ERROR(CreateWhole(folder, [&](const Path& hidden) -> Status {
     const RunFolder draft(hidden);
@@ -77,6 +104,39 @@ StatusOr<std::vector<std::string>> RunFolder::ListWriters() const {
   return ids;
 }
 
+std::vector<Staged> RunFolder::ListStaged() const {
+  std::vector<Staged> all;
+  for (const std::string& id : ListWriters().value_or(std::vector<std::string>())) {
+    std::ranges::move(writer(id).ListStaged().value_or(std::vector<Staged>()),
+                      std::back_inserter(all));
+  }
+  return all;
+}
+
+Status RunFolder::AddFile(const Path& target, const Path& name) const {
+  return Link(target, files() / name);
+}
+
+std::vector<std::string> RunFolder::ListMissingFiles() const {
+  std::vector<std::string> names = ListDirectory(files()).value_or(std::vector<std::string>());
+  std::erase_if(names, [this](const std::string& name) { return !IsGone(files() / name); });
+  return names;
+}
+
+Status RunFolder::AddCheckpointed(const Path& path) const {
+  return Link(path, checkpointed() / DerivedId({path.native()}));
+}
+
+std::vector<Path> RunFolder::ListCheckpointed() const {
+  std::vector<Path> targets;
+  for (const std::string& name :
+       ListDirectory(checkpointed()).value_or(std::vector<std::string>())) {
+    std::error_code ignored;
+    targets.push_back(std::filesystem::read_symlink(checkpointed() / name, ignored));
+  }
+  return targets;
+}
+
 Status RunFolder::RemoveWriter(const std::string& id) const {
   // Moved away first, so that no other sender finds half of it.
   const Path removed = folder_ / ("removed-" + id);
@@ -100,10 +160,20 @@ Status RunFolder::RemoveIfEmpty() const {
   return rmdir(writers().c_str()) == 0 ? RemoveAll(folder_) : OkStatus();
 }
 
+bool RunFolder::IsRefused() const { return Exists(RefusedFolder(spool()) / folder_.filename()); }
+
 StatusOr<Path> RunFolder::PlaceForRefused(std::string_view name) const {
-  const Path folder = spool() / "refused";
-  RETURN_IF_ERROR(MakeDirectories(folder, kPrivate));
+  const Path folder = RefusedFolder(spool());
+  RETURN_IF_ERROR(MakeDirectories(folder, kPrivateFolder));
   return folder / name;
+}
+
+int64_t StagedBytes(const Path& spool) {
+  int64_t bytes = 0;
+  for (const RunFolder& run : RunFolder::List(spool).value_or(std::vector<RunFolder>())) {
+    for (const Staged& item : run.ListStaged()) bytes += item.bytes();
+  }
+  return bytes;
 }
 
 std::string SyncCommandLine(const Path& spool) {

@@ -7,7 +7,7 @@
 //     checkpointed/              links to paths in the log folder that are checkpoints instead
 //     writers/<writer id>/       the process, and each forked child that logs
 //       writer, *.journal
-//       checkpoints/<sequence>/  checkpoint, files/
+//       staged/<number>-<bytes>/ files/, diff/, and one manifest: checkpoint, provenance or edit
 //
 // Any number of senders may deliver a run at once. Each removes what the server has acknowledged,
 // so each must expect things to vanish.
@@ -20,20 +20,33 @@
 
 namespace trackd {
 
-struct StagedCheckpoint {
+// Something that waits to be delivered whole.
+struct Staged {
   Path folder;
 
-  // Written last. Without it, the checkpoint is still being staged.
-  Path manifest() const { return folder / "checkpoint"; }
+  // Fails if the writer has been removed.
+  Status Create() const;
+
+  // One of these manifests is written last. Without it, the item is still being staged.
+  Path checkpoint() const { return folder / "checkpoint"; }
+  Path provenance() const { return folder / "provenance"; }
+  Path edit() const { return folder / "edit"; }
+
   Path files() const { return folder / "files"; }
+  Path diff() const { return folder / "diff"; }
+
+  // The room that it takes once it is staged. It is in the name, so that the spool's size is known
+  // from listings alone, and while others are still copying.
+  int64_t bytes() const;
 };
 
 struct WriterFolder {
   Path folder;
 
   Path manifest() const { return folder / "writer"; }
-  Path checkpoints() const { return folder / "checkpoints"; }
-  StagedCheckpoint checkpoint(int64_t sequence) const;
+  Staged staged(int64_t number, int64_t bytes) const;
+  // In order. Empty once the writer has been removed.
+  StatusOr<std::vector<Staged>> ListStaged() const;
 };
 
 class RunFolder {
@@ -54,6 +67,18 @@ class RunFolder {
   // The ids of its writers. Empty once the run has been removed.
   StatusOr<std::vector<std::string>> ListWriters() const;
 
+  // What all its writers have staged. What cannot be read is left out.
+  std::vector<Staged> ListStaged() const;
+
+  // Has the file at the absolute path `target` synced under `name`. AlreadyExists: another has it.
+  Status AddFile(const Path& target, const Path& name) const;
+  // The names of those that are not there.
+  std::vector<std::string> ListMissingFiles() const;
+
+  // Keeps an absolute path in the log folder from being sent as a log file.
+  Status AddCheckpointed(const Path& path) const;
+  std::vector<Path> ListCheckpointed() const;
+
   // Removes a writer, and with the last one the run.
   Status RemoveWriter(const std::string& id) const;
 
@@ -61,6 +86,8 @@ class RunFolder {
   Status RemoveIfEmpty() const;
 
   bool IsRemoved() const { return IsGone(writers()); }
+  // Whether it was set aside whole, rather than delivered.
+  bool IsRefused() const;
 
   const Path& path() const { return folder_; }
   std::string first_writer_id() const {
@@ -71,7 +98,7 @@ class RunFolder {
   Path binding() const { return folder_ / "binding"; }
   Path logs_taken() const { return folder_ / "logs-taken"; }
   Path files() const { return folder_ / "files"; }
-  Path checkpointed() const { return folder_ / "checkpointed"; }
+
   WriterFolder writer(const std::string& id) const { return {writers() / id}; }
 
   // Where something that the server refused is kept, for a person to look at.
@@ -79,9 +106,15 @@ class RunFolder {
 
  private:
   Path writers() const { return folder_ / "writers"; }
+  Path checkpointed() const { return folder_ / "checkpointed"; }
 
   Path folder_;
 };
+
+// The room that all runs in a spool have staged.
+int64_t StagedBytes(const Path& spool);
+
+inline Path RefusedFolder(const Path& spool) { return spool / "refused"; }
 
 // The command that delivers what waits in `spool`.
 std::string SyncCommandLine(const Path& spool);

@@ -2,6 +2,7 @@
 
 #include "server/core/compaction.h"
 #include "server/core/filter.h"
+#include "server/core/metrics.h"
 #include "server/core/writers.h"
 #include "storage/base/log.h"
 
@@ -69,14 +70,19 @@ void Background::WatchLeases(const std::stop_token& stop) {
 }
 
 void Background::Tidy(const std::stop_token& stop) {
+  Status last_metrics;
   Status last;
   while (!stop.stop_requested()) {
     const Stopwatch work;
     Status status = Compact(store_, CompactionScope::kEndedExperiments);
     status.Update(RefreshSummaries(store_));
     Report("compaction", status, last);
+    const Seconds rest = std::max(Seconds(1), work.elapsed() * 9);
+    StatusOr<bool> more = true;
+    while (more.value_or(false) && !stop.stop_requested()) more = SaveMetricsAtRest(store_);
+    Report("summing up metrics", more.status(), last_metrics);
     // A series that repeats its steps is always stale, so this takes a tenth of a core at most.
-    Sleep(stop, std::max(Seconds(1), work.elapsed() * 9));
+    Sleep(stop, rest);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "server/core/edit_builder.h"
+#include "server/core/experiments.h"
 #include "server/core/messages.h"
 #include "server/core/reduced_changes.h"
 #include "storage/base/crc32c.h"
@@ -214,7 +215,7 @@ Status AddFiles(Transaction& tx, int64_t experiment, int64_t revision, v1::Chang
 StatusOr<v1::Changes> ReadPage(Transaction& tx, Store& store,
                                const v1::ReadChangesRequest& request) {
   const v1::Cursor& cursor = request.cursor();
-  ASSIGN_OR_RETURN(const db::Experiment experiment, db::GetExperiment(tx, request.experiment_id()));
+  ASSIGN_OR_RETURN(const db::Experiment experiment, GetLiveExperiment(tx, request.experiment_id()));
   ASSIGN_OR_RETURN(const SeriesReader reader, SeriesReader::Open(tx, experiment.id));
   ASSIGN_OR_RETURN(ReducedChanges reduced, ReducedChanges::Resume(tx, experiment.id, cursor));
   v1::Changes changes;

@@ -2,21 +2,30 @@
 
 #include <cmath>
 
-#include "server/core/chunks.h"
+#include "server/core/checkpoint_list.h"
+#include "server/core/experiments.h"
+#include "server/core/retention.h"
+#include "server/core/shards.h"
+#include "server/core/trees.h"
 #include "storage/base/id.h"
 #include "storage/base/names.h"
 #include "storage/base/text.h"
-#include "storage/blobs/tree.h"
 #include "storage/metadata/checkpoints.h"
-#include "storage/metadata/chunks.h"
 #include "storage/metadata/experiments.h"
 #include "storage/metadata/sources.h"
 
 namespace trackd {
 namespace {
 
-// Room for some millions of files.
-constexpr int64_t kMaxTreeBytes = 512 << 20;
+using Metrics = google::protobuf::Map<std::string, double>;
+using Aliases = google::protobuf::RepeatedPtrField<std::string>;
+
+Status CheckNames(const Metrics& metrics, const std::string& primary_metric,
+                  const Aliases& aliases) {
+  for (const auto& [name, value] : metrics) RETURN_IF_ERROR(CheckTag("metric", name));
+  for (const std::string& alias : aliases) RETURN_IF_ERROR(CheckAlias(alias));
+  return primary_metric.empty() ? OkStatus() : CheckTag("metric", primary_metric);
+}
 
 Status CheckCheckpoint(const v1::Checkpoint& checkpoint) {
   if (!IsId(checkpoint.id())) {
@@ -24,78 +33,106 @@ Status CheckCheckpoint(const v1::Checkpoint& checkpoint) {
                    Quoted(checkpoint.id()));
   }
   if (!std::isfinite(checkpoint.created_at())) return Invalid("a checkpoint's time must be finite");
-  if (SizeOf(checkpoint.tree()) > kMaxTreeBytes) {
-    return Invalid("the checkpoint lists too many files; save it in parts");
-  }
-  for (const auto& [name, value] : checkpoint.metrics()) RETURN_IF_ERROR(CheckTag("metric", name));
-  return OkStatus();
+  if (checkpoint.reference().size() > kMaxPathBytes)
+    return Invalid("a reference may have {} bytes at most", kMaxPathBytes);
+  RETURN_IF_ERROR(CheckRank(0, checkpoint.shard_count()));
+  return CheckNames(checkpoint.metrics(), checkpoint.primary_metric(), checkpoint.aliases());
 }
 
-Status NoteMissing(Transaction& tx, const std::string& project, const v1::Blob& blob,
-                   v1::CommitCheckpointResponse& response) {
-  for (const v1::ChunkRef& chunk : blob.chunks()) {
-    ASSIGN_OR_RETURN(const Digest digest, Digest::FromBytes(chunk.digest()));
-    ASSIGN_OR_RETURN(const auto location, db::FindChunk(tx, digest, project));
-    if (!location) {
-      response.add_missing_digests(chunk.digest());
-    } else if (location->plain_size != chunk.size()) {
-      return Invalid("chunk {} has {} bytes, not {}", digest.hex(), location->plain_size,
-                     chunk.size());
-    }
-  }
-  return OkStatus();
+Status Annotate(Transaction& tx, const db::Checkpoint& checkpoint, const Metrics& metrics,
+                bool replace, const Aliases& aliases, double now) {
+  for (const auto& [name, value] : metrics)
+    RETURN_IF_ERROR(db::PutCheckpointMetric(tx, checkpoint.id, name, value, replace));
+  for (const std::string& alias : aliases)
+    RETURN_IF_ERROR(db::PutAlias(tx, checkpoint, alias, now));
+  RETURN_IF_ERROR(ApplyRetention(tx, checkpoint.experiment, now));
+  return db::TouchExperiment(tx, checkpoint.experiment).status();
 }
 
-StatusOr<v1::Tree> ReadTree(Transaction& tx, PackStore& packs, const v1::Blob& blob) {
-  std::string bytes;
-  for (const v1::ChunkRef& chunk : blob.chunks()) {
-    ASSIGN_OR_RETURN(const std::string plain, ReadChunk(tx, packs, chunk.digest()));
-    bytes += plain;
+// The checkpoint that `given` has become or joined, or 0.
+StatusOr<int64_t> FindCommitted(Transaction& tx, const v1::Checkpoint& given) {
+  if (given.shard_count() > 0) return db::FindShard(tx, given.id());
+  const StatusOr<db::Checkpoint> found = db::GetCheckpoint(tx, given.id());
+  if (found.ok()) return found->id;
+  return absl::IsNotFound(found.status()) ? StatusOr<int64_t>(0) : found.status();
+}
+
+// Returns 0 if chunks are missing.
+StatusOr<int64_t> Insert(Transaction& tx, const v1::Checkpoint& given, CheckedTree& tree,
+                         Digests& missing, double now) {
+  ASSIGN_OR_RETURN(const db::Writer writer, db::GetWriter(tx, given.writer_id()));
+  ASSIGN_OR_RETURN(const int64_t committed, FindCommitted(tx, given));
+  if (committed != 0) return committed;
+  db::Checkpoint checkpoint{
+      .experiment = writer.source.experiment, .writer = writer.source.id, .info = given};
+  ASSIGN_OR_RETURN(checkpoint.tree, tree.Keep(tx, missing));
+  if (!missing.empty()) return 0;
+  if (given.shard_count() > 0) {
+    ASSIGN_OR_RETURN(checkpoint, AddShard(tx, checkpoint));
+  } else {
+    RETURN_IF_ERROR(db::InsertCheckpoint(tx, checkpoint));
   }
-  return ParseTree(bytes);
+  RETURN_IF_ERROR(
+      Annotate(tx, checkpoint, given.metrics(), writer.source.rank == 0, given.aliases(), now));
+  return checkpoint.id;
 }
 
 }  // namespace
 
 StatusOr<v1::CommitCheckpointResponse> CommitCheckpoint(
     Store& store, const v1::CommitCheckpointRequest& request) {
-  v1::Checkpoint checkpoint = request.checkpoint();
-  RETURN_IF_ERROR(CheckCheckpoint(checkpoint));
+  const v1::Checkpoint& given = request.checkpoint();
+  RETURN_IF_ERROR(CheckCheckpoint(given));
   v1::CommitCheckpointResponse response;
-  db::Source writer;
-  std::string project;
-  std::optional<v1::Tree> tree;
-
-  // Packs are read before the write begins, so that they hold up no other writer.
+  Digests& missing = *response.mutable_missing_digests();
+  int64_t id = 0;
+  CheckedTree tree;
   RETURN_IF_ERROR(store.database().Read([&](Transaction& tx) -> Status {
-    ASSIGN_OR_RETURN(const db::Writer found, db::GetWriter(tx, checkpoint.writer_id()));
-    writer = found.source;
-    ASSIGN_OR_RETURN(const bool committed, db::HasCheckpoint(tx, checkpoint.id()));
-    if (committed) return OkStatus();
-    ASSIGN_OR_RETURN(const db::Experiment experiment, db::GetExperiment(tx, writer.experiment));
-    project = experiment.info.project();
-    RETURN_IF_ERROR(NoteMissing(tx, project, checkpoint.tree(), response));
-    if (!response.missing_digests().empty()) return OkStatus();
-    ASSIGN_OR_RETURN(tree, ReadTree(tx, store.packs(), checkpoint.tree()));
+    ASSIGN_OR_RETURN(const db::Experiment experiment, GetExperimentOfWriter(tx, given.writer_id()));
+    ASSIGN_OR_RETURN(id, FindCommitted(tx, given));
+    if (id != 0) return OkStatus();
+    ASSIGN_OR_RETURN(tree, CheckedTree::Check(tx, store.packs(), experiment.info.project(),
+                                              given.tree(), missing));
     return OkStatus();
   }));
-  if (!tree) return response;
-
-  int64_t files = 0;
-  int64_t size = 0;
-  for (const v1::Tree::Entry& entry : tree->entries()) {
-    files += entry.type() == v1::Tree::Entry::TYPE_DIRECTORY ? 0 : 1;
-    size += SizeOf(entry.content());
+  if (id == 0 && missing.empty()) {
+    ASSIGN_OR_RETURN(id, store.database().WriteValue([&](Transaction& tx) {
+      return Insert(tx, given, tree, missing, store.Now());
+    }));
   }
-  checkpoint.set_file_count(files);
-  checkpoint.set_size(size);
+  // Also for a repeated call: the first may have been cut off here.
+  if (id != 0 && given.shard_count() > 0) RETURN_IF_ERROR(JoinShards(store, id));
+  return response;
+}
+
+StatusOr<v1::EditCheckpointResponse> EditCheckpoint(Store& store,
+                                                    const v1::EditCheckpointRequest& request) {
+  RETURN_IF_ERROR(CheckNames(request.metrics(), request.primary_metric(), request.add_aliases()));
+  v1::EditCheckpointResponse response;
   RETURN_IF_ERROR(store.database().Write([&](Transaction& tx) -> Status {
-    for (const v1::Tree::Entry& entry : tree->entries()) {
-      RETURN_IF_ERROR(NoteMissing(tx, project, entry.content(), response));
+    ASSIGN_OR_RETURN(db::Checkpoint checkpoint, db::GetCheckpoint(tx, request.checkpoint_id()));
+    if (checkpoint.purged)
+      return NotFound("checkpoint {} was deleted", ShortId(checkpoint.info.id()));
+    if (!request.primary_metric().empty()) {
+      checkpoint.info.set_primary_metric(request.primary_metric());
+      checkpoint.info.set_maximize(request.maximize());
     }
-    if (!response.missing_digests().empty()) return OkStatus();
-    RETURN_IF_ERROR(db::InsertCheckpoint(tx, writer.id, checkpoint));
-    return db::TouchExperiment(tx, writer.experiment).status();
+    // Retention may have removed it while it was evaluated, and now judges it anew.
+    checkpoint.info.set_trashed_at(0);
+    RETURN_IF_ERROR(db::UpdateCheckpoint(tx, checkpoint));
+    for (const std::string& alias : request.remove_aliases())
+      RETURN_IF_ERROR(db::DeleteAlias(tx, checkpoint.id, alias));
+    RETURN_IF_ERROR(Annotate(tx, checkpoint, request.metrics(), /*replace=*/true,
+                             request.add_aliases(), store.Now()));
+
+    ASSIGN_OR_RETURN(const db::Experiment experiment, db::GetExperiment(tx, checkpoint.experiment));
+    ASSIGN_OR_RETURN(const CheckpointList list, CheckpointList::Load(tx, experiment.id));
+    const auto listed = std::ranges::find(list.all(), checkpoint.id, &db::Checkpoint::id);
+    ASSIGN_OR_RETURN(checkpoint,
+                     listed != list.all().end() ? *listed : db::GetCheckpoint(tx, checkpoint.id));
+    *response.mutable_checkpoint() = checkpoint.info;
+    response.set_experiment_id(experiment.info.id());
+    return OkStatus();
   }));
   return response;
 }

@@ -1,3 +1,4 @@
+// Taking checkpoints in, and changing them.
 #pragma once
 
 #include "server/core/store.h"
@@ -7,5 +8,7 @@ namespace trackd {
 
 StatusOr<v1::CommitCheckpointResponse> CommitCheckpoint(Store& store,
                                                         const v1::CommitCheckpointRequest& request);
+StatusOr<v1::EditCheckpointResponse> EditCheckpoint(Store& store,
+                                                    const v1::EditCheckpointRequest& request);
 
 }  // namespace trackd

@@ -20,7 +20,7 @@ struct EncodedChunk {
   int64_t plain_size = 0;
 };
 
-// Writes the chunks that the store lacks as one pack, and only then indexes them.
+// Writes the chunks that the store lacks as one pack.
 Status StoreChunks(Store& store, std::span<const EncodedChunk> chunks,
                    std::optional<std::string_view> project) {
   const std::string name = RandomId();
@@ -34,16 +34,16 @@ Status StoreChunks(Store& store, std::span<const EncodedChunk> chunks,
     }
     return OkStatus();
   }));
-  if (!added.empty()) RETURN_IF_ERROR(store.packs().Put(name, pack.bytes()));
-  return store.database().Write([&](Transaction& tx) -> Status {
+  const auto index = [&](Transaction& tx) -> Status {
     for (const auto& [digest, location] : added)
-      RETURN_IF_ERROR(db::InsertChunk(tx, digest, location));
+      RETURN_IF_ERROR(db::InsertChunk(tx, {digest, location}));
     if (!project) return OkStatus();
     for (const EncodedChunk& chunk : chunks) {
       RETURN_IF_ERROR(db::ShowChunkToProject(tx, chunk.digest, *project));
     }
     return OkStatus();
-  });
+  };
+  return added.empty() ? store.database().Write(index) : StorePack(store, name, pack, index);
 }
 
 StatusOr<db::ChunkLocation> Locate(Transaction& tx, const Digest& digest,
@@ -53,13 +53,25 @@ StatusOr<db::ChunkLocation> Locate(Transaction& tx, const Digest& digest,
   return *std::move(location);
 }
 
-StatusOr<std::string> ReadEncoded(PackStore& packs, const db::ChunkLocation& location) {
+}  // namespace
+
+Status StorePack(Store& store, const std::string& name, const PackBuilder& pack,
+                 Database::Work index) {
+  const Stopwatch writing;
+  RETURN_IF_ERROR(store.packs().Put(name, pack.bytes()));
+  return store.database().Write([&](Transaction& tx) -> Status {
+    if (writing.elapsed() > kLongestIndexing / 2)
+      return Error(StatusCode::kUnavailable, "the disk took too long to write a pack");
+    RETURN_IF_ERROR(db::InsertPack(tx, {name, std::ssize(pack.bytes()), store.Now()}));
+    return index(tx);
+  });
+}
+
+StatusOr<std::string> ReadEncodedChunk(PackStore& packs, const db::ChunkLocation& location) {
   ASSIGN_OR_RETURN(const std::string header, packs.Read(location.pack, 0, kPackHeaderBytes));
   RETURN_IF_ERROR(CheckPackHeader(location.pack, header));
   return packs.Read(location.pack, location.offset, location.stored_size);
 }
-
-}  // namespace
 
 StatusOr<v1::FindMissingChunksResponse> FindMissingChunks(
     Store& store, const v1::FindMissingChunksRequest& request) {
@@ -88,27 +100,25 @@ StatusOr<v1::PutChunksResponse> PutChunks(Store& store, const v1::PutChunksReque
 }
 
 StatusOr<v1::GetChunksResponse> GetChunks(Store& store, const v1::GetChunksRequest& request) {
-  std::vector<db::ChunkLocation> locations;
+  v1::GetChunksResponse response;
   RETURN_IF_ERROR(store.database().Read([&](Transaction& tx) -> Status {
     int64_t total = 0;
     for (const std::string& bytes : request.digests()) {
       ASSIGN_OR_RETURN(const Digest digest, Digest::FromBytes(bytes));
-      ASSIGN_OR_RETURN(locations.emplace_back(), Locate(tx, digest, request.project()));
-      total += locations.back().plain_size;
+      ASSIGN_OR_RETURN(const db::ChunkLocation location, Locate(tx, digest, request.project()));
+      total += location.plain_size;
       if (total > kMaxBytesPerGet) return Invalid("ask for {} at most", HumanSize(kMaxBytesPerGet));
+      v1::Chunk& chunk = *response.add_chunks();
+      chunk.set_digest(bytes);
+      ASSIGN_OR_RETURN(*chunk.mutable_encoded(), ReadEncodedChunk(store.packs(), location));
     }
     return OkStatus();
   }));
-  v1::GetChunksResponse response;
-  for (const db::ChunkLocation& location : locations) {
-    v1::Chunk& chunk = *response.add_chunks();
-    chunk.set_digest(request.digests(response.chunks_size() - 1));
-    ASSIGN_OR_RETURN(*chunk.mutable_encoded(), ReadEncoded(store.packs(), location));
-  }
   return response;
 }
 
-StatusOr<std::vector<Digest>> StorePieces(Store& store, std::span<const std::string_view> pieces) {
+StatusOr<std::vector<Digest>> StorePieces(Store& store, std::span<const std::string_view> pieces,
+                                          std::optional<std::string_view> project) {
   std::vector<std::string> encoded(pieces.size());
   std::vector<EncodedChunk> chunks;
   std::vector<Digest> digests;
@@ -117,14 +127,14 @@ StatusOr<std::vector<Digest>> StorePieces(Store& store, std::span<const std::str
     digests.push_back(Digest::Of(pieces[i]));
     chunks.push_back({digests.back(), encoded[i], std::ssize(pieces[i])});
   }
-  RETURN_IF_ERROR(StoreChunks(store, chunks, std::nullopt));
+  RETURN_IF_ERROR(StoreChunks(store, chunks, project));
   return digests;
 }
 
 StatusOr<std::string> ReadChunk(Transaction& tx, PackStore& packs, std::string_view digest) {
   ASSIGN_OR_RETURN(const Digest parsed, Digest::FromBytes(digest));
   ASSIGN_OR_RETURN(const db::ChunkLocation location, Locate(tx, parsed, std::nullopt));
-  ASSIGN_OR_RETURN(const std::string encoded, ReadEncoded(packs, location));
+  ASSIGN_OR_RETURN(const std::string encoded, ReadEncodedChunk(packs, location));
   return DecodeChunk(encoded, parsed);
 }
 

@@ -1,12 +1,17 @@
 // Content by digest: the packs and their index together.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "server/core/store.h"
+#include "storage/base/clock.h"
 #include "storage/blobs/digest.h"
+#include "storage/blobs/pack.h"
+#include "storage/blobs/pack_store.h"
+#include "storage/metadata/chunks.h"
 #include "trackd/v1/service.pb.h"
 
 namespace trackd {
@@ -16,10 +21,23 @@ StatusOr<v1::FindMissingChunksResponse> FindMissingChunks(
 StatusOr<v1::PutChunksResponse> PutChunks(Store& store, const v1::PutChunksRequest& request);
 StatusOr<v1::GetChunksResponse> GetChunks(Store& store, const v1::GetChunksRequest& request);
 
-// Stores pieces of content as one chunk each, visible to no project, and returns their digests.
-StatusOr<std::vector<Digest>> StorePieces(Store& store, std::span<const std::string_view> pieces);
+// Stores pieces of content as one chunk each, visible to the project if one is given, and returns
+// their digests.
+StatusOr<std::vector<Digest>> StorePieces(Store& store, std::span<const std::string_view> pieces,
+                                          std::optional<std::string_view> project);
+
+// A pack that the index lacks this long after it was written never gets there, and is garbage.
+inline constexpr Seconds kLongestIndexing{3600};
+
+// Writes a pack, and only then adds it to the index, in one transaction with `index`.
+Status StorePack(Store& store, const std::string& name, const PackBuilder& pack,
+                 Database::Work index);
+
+// A pack stays for as long as a transaction that names it, so call these two within that.
 
 // A chunk's plain bytes, verified.
 StatusOr<std::string> ReadChunk(Transaction& tx, PackStore& packs, std::string_view digest);
+// Not verified.
+StatusOr<std::string> ReadEncodedChunk(PackStore& packs, const db::ChunkLocation& location);
 
 }  // namespace trackd

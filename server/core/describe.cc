@@ -4,7 +4,12 @@
 #include <map>
 #include <tuple>
 
+#include "server/core/checkpoint_list.h"
+#include "server/core/experiments.h"
+#include "server/core/metrics.h"
+#include "server/core/provenance.h"
 #include "server/core/reduced_series.h"
+#include "storage/metadata/annotations.h"
 #include "storage/metadata/checkpoints.h"
 #include "storage/metadata/experiments.h"
 
@@ -54,27 +59,13 @@ v1::SeriesSummary ToMessage(const db::SeriesName& name, v1::Reduction reduction,
 }
 
 Status AddCheckpoints(Transaction& tx, int64_t experiment, Description& description) {
-  ASSIGN_OR_RETURN(std::vector<v1::Checkpoint> checkpoints, db::ListCheckpoints(tx, experiment));
-  std::map<std::string_view, const v1::Writer*> writers;
-  for (const v1::Writer& writer : description.writers()) writers[writer.id()] = &writer;
-  // A writer's checkpoints stay in their sequence even if its clock was set back.
-  std::ranges::sort(checkpoints, {}, &v1::Checkpoint::sequence);
-  std::map<std::string, double> writer_times;
-  std::map<std::string, std::tuple<int32_t, double>> places;
-  for (const v1::Checkpoint& checkpoint : checkpoints) {
-    const v1::Writer& writer = *writers.at(checkpoint.writer_id());
-    double& time = writer_times[writer.id()];
-    time = std::max(time, checkpoint.created_at() + writer.clock_offset());
-    places[checkpoint.id()] = {writer.attempt(), time};
+  ASSIGN_OR_RETURN(const CheckpointList list, CheckpointList::Load(tx, experiment));
+  for (const db::Checkpoint& checkpoint : list.all()) {
+    *(checkpoint.complete ? description.add_checkpoints()
+                          : description.add_incomplete_checkpoints()) = checkpoint.info;
   }
-  std::ranges::stable_sort(checkpoints, {}, [&](const v1::Checkpoint& checkpoint) {
-    return places.at(checkpoint.id());
-  });
-  description.mutable_checkpoints()->Add(checkpoints.begin(), checkpoints.end());
   return OkStatus();
 }
-
-}  // namespace
 
 StatusOr<std::vector<v1::SeriesSummary>> SummarizeSeries(Transaction& tx, int64_t experiment) {
   std::vector<v1::SeriesSummary> summaries;
@@ -97,15 +88,19 @@ StatusOr<std::vector<v1::SeriesSummary>> SummarizeSeries(Transaction& tx, int64_
   return summaries;
 }
 
+}  // namespace
+
 StatusOr<Description> DescribeExperiment(Store& store,
                                          const v1::DescribeExperimentRequest& request) {
   Description description;
   RETURN_IF_ERROR(store.database().Read([&](Transaction& tx) -> Status {
-    ASSIGN_OR_RETURN(db::Experiment experiment, db::GetExperiment(tx, request.experiment_id()));
-    RETURN_IF_ERROR(db::LoadParams(tx, experiment));
+    ASSIGN_OR_RETURN(db::Experiment experiment, GetLiveExperiment(tx, request.experiment_id()));
+    RETURN_IF_ERROR(LoadDetails(tx, experiment, MetricDepth::kQuick));
     *description.mutable_experiment() = std::move(experiment.info);
     ASSIGN_OR_RETURN(const Roster roster, Roster::Load(tx, experiment.id));
     AddWriters(roster, description);
+    ASSIGN_OR_RETURN(const auto provenance, ListProvenance(tx, roster));
+    description.mutable_provenance()->Add(provenance.begin(), provenance.end());
     ASSIGN_OR_RETURN(const auto series, SummarizeSeries(tx, experiment.id));
     description.mutable_series()->Add(series.begin(), series.end());
     RETURN_IF_ERROR(AddCheckpoints(tx, experiment.id, description));

@@ -1,15 +1,14 @@
 #include "server/core/experiments.h"
 
-#include <nlohmann/json.hpp>
+#include <cmath>
 
 #include "storage/base/id.h"
 #include "storage/base/names.h"
 #include "storage/logdir/layout.h"
+#include "storage/metadata/sources.h"
 
 namespace trackd {
 namespace {
-
-constexpr int kMaxParamDepth = 64;
 
 Status CheckExperiment(const v1::Experiment& given) {
   if (!IsId(given.id())) {
@@ -32,55 +31,53 @@ StatusOr<std::string> FreeFolder(Transaction& tx, const v1::Experiment& info) {
   }
 }
 
-Status CheckParamValue(std::string_view name, const std::string& json) {
-  RETURN_IF_ERROR(CheckParam(name, json));
-  int deepest = 0;
-  const auto note_depth = [&](int depth, nlohmann::json::parse_event_t, nlohmann::json&) {
-    deepest = std::max(deepest, depth);
-    return true;
-  };
-  if (nlohmann::json::parse(json, note_depth, /*allow_exceptions=*/false).is_discarded()) {
-    return Invalid("param {} is not valid JSON", Quoted(name));
-  }
-  if (deepest > kMaxParamDepth) {
-    return Invalid("param {} is nested more than {} deep; flatten it", Quoted(name),
-                   kMaxParamDepth);
-  }
-  return OkStatus();
+StatusOr<int64_t> Join(const db::Experiment& experiment) {
+  if (!experiment.purged) return experiment.id;
+  return Deleted("the experiment {} was deleted with `track rm` and `track gc`",
+                 Quoted(experiment.info.name()));
 }
 
 }  // namespace
 
-StatusOr<int64_t> CreateOrJoinExperiment(Transaction& tx, const v1::Experiment& given, double now) {
+StatusOr<int64_t> CreateOrJoinExperiment(Transaction& tx, const v1::Experiment& given,
+                                         double started_at) {
   RETURN_IF_ERROR(CheckExperiment(given));
-  ASSIGN_OR_RETURN(const std::vector<db::Experiment> with_key,
+  ASSIGN_OR_RETURN(std::vector<db::Experiment> with_key,
                    db::FindExperiments(tx, given.project(), db::Match::kKey, given.key()));
-  if (!with_key.empty()) return with_key.front().id;
-
-  const StatusOr<db::Experiment> with_id = db::GetExperiment(tx, given.id());
-  if (!absl::IsNotFound(with_id.status())) {
-    RETURN_IF_ERROR(with_id.status());
-    if (with_id->info.project() == given.project() && given.key().empty()) return with_id->id;
-    return Invalid("the id {} belongs to an experiment with another project or key", given.id());
-  }
+  // The key stood for each of them until that one went to the trash.
+  const auto held_until = [](const db::Experiment& experiment) {
+    return experiment.trashed() ? experiment.info.trashed_at() : HUGE_VAL;
+  };
+  std::ranges::sort(with_key, {}, held_until);
+  const auto holder = std::ranges::upper_bound(with_key, started_at, {}, held_until);
+  if (holder != with_key.end()) return Join(*holder);
 
   v1::Experiment info = given;
+  if (!with_key.empty()) info.set_id(RandomId());
+  const StatusOr<db::Experiment> with_id = db::GetExperiment(tx, info.id());
+  if (!absl::IsNotFound(with_id.status())) {
+    RETURN_IF_ERROR(with_id.status());
+    if (with_id->info.project() == given.project() && given.key().empty()) return Join(*with_id);
+    return Invalid("the id {} belongs to an experiment with another project or key", given.id());
+  }
   if (info.name().empty()) info.set_name(info.key().empty() ? ShortId(info.id()) : info.key());
-  info.set_created_at(now);
+  info.set_created_at(started_at);
   info.set_status(v1::STATUS_RUNNING);
   ASSIGN_OR_RETURN(*info.mutable_folder(), FreeFolder(tx, info));
   return db::InsertExperiment(tx, info);
 }
 
-Status AddParams(Transaction& tx, int64_t experiment,
-                 const google::protobuf::Map<std::string, std::string>& params, bool replace,
-                 Notices& notices) {
-  for (const auto& [name, json] : params) {
-    const Status valid = CheckParamValue(name, json);
-    RETURN_IF_ERROR(valid.ok() ? db::PutParam(tx, experiment, name, json, replace)
-                               : notices.Loss("not stored: " + Message(valid)));
-  }
-  return OkStatus();
+StatusOr<db::Experiment> GetLiveExperiment(Transaction& tx, std::string_view uid) {
+  ASSIGN_OR_RETURN(db::Experiment experiment, db::GetExperiment(tx, uid));
+  RETURN_IF_ERROR(Join(experiment).status());
+  if (!experiment.trashed()) return experiment;
+  return Deleted("{} is in the trash; `track restore {}` brings it back",
+                 Quoted(experiment.info.name()), ShortId(uid));
+}
+
+StatusOr<db::Experiment> GetExperimentOfWriter(Transaction& tx, std::string_view writer_id) {
+  ASSIGN_OR_RETURN(const db::Writer writer, db::GetWriter(tx, writer_id));
+  return db::GetExperiment(tx, writer.source.experiment);
 }
 
 }  // namespace trackd

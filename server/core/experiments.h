@@ -1,7 +1,7 @@
-// Creating experiments and giving them params.
+// Creating experiments, and getting them by id.
 #pragma once
 
-#include "server/core/notices.h"
+#include "storage/base/text.h"
 #include "storage/metadata/experiments.h"
 
 namespace trackd {
@@ -12,11 +12,14 @@ inline std::string Shortened(std::string_view text) {
 }
 
 // Returns the experiment that has the given key, or else the given id; creates it if there is none.
-StatusOr<int64_t> CreateOrJoinExperiment(Transaction& tx, const v1::Experiment& given, double now);
+// `started_at` is the writer's, by the server's clock. Deleted: the writer belongs to a purged one.
+StatusOr<int64_t> CreateOrJoinExperiment(Transaction& tx, const v1::Experiment& given,
+                                         double started_at);
 
-// Stores the valid params, and names each of the others in a notice.
-Status AddParams(Transaction& tx, int64_t experiment,
-                 const google::protobuf::Map<std::string, std::string>& params, bool replace,
-                 Notices& notices);
+// NotFound: there is none. Deleted: it is in the trash, or purged.
+StatusOr<db::Experiment> GetLiveExperiment(Transaction& tx, std::string_view uid);
+
+// Fails as db::GetWriter does.
+StatusOr<db::Experiment> GetExperimentOfWriter(Transaction& tx, std::string_view writer_id);
 
 }  // namespace trackd

@@ -1,5 +1,7 @@
-// The language in which experiments are chosen. docs/commands.md describes it.
+// The language in which experiments are chosen and sorted. docs/filters.md describes it.
 #pragma once
+
+#include <nlohmann/json_fwd.hpp>
 
 #include <string>
 #include <string_view>
@@ -13,6 +15,9 @@ namespace trackd {
 // Null, a boolean, a number or text. A long double holds every int64 and every double.
 using FilterValue = std::variant<std::monostate, bool, long double, std::string>;
 
+// Such as {"params", "optimizer", "lr"}.
+using FieldPath = std::vector<std::string>;
+
 struct Comparison {
   enum class Operator : uint8_t {
     kEqual,
@@ -25,8 +30,7 @@ struct Comparison {
     kExists
   };
 
-  // Such as {"params", "optimizer", "lr"}.
-  std::vector<std::string> field;
+  FieldPath field;
   Operator op = Operator::kExists;
   FilterValue value;
   // The value as it was typed, for comparing with text: name=007 is not name=7.
@@ -43,5 +47,16 @@ struct Filter {
 
 // Dates like "2d" count back from `now`. InvalidArgument says where the mistake is.
 StatusOr<Filter> ParseFilter(std::string_view text, double now);
+
+struct SortKey {
+  FieldPath field;
+  bool descending = false;
+};
+
+// "field", "field asc" or "field desc"; also "-field", and Keepsake's "field-desc".
+StatusOr<SortKey> ParseSortKey(std::string_view text);
+
+// The value of a param. A list or an object becomes its JSON without spaces.
+FilterValue FromJson(const nlohmann::json& json);
 
 }  // namespace trackd

@@ -1,23 +1,15 @@
 #include "server/core/filter_match.h"
 
-#include <absl/strings/str_join.h>
 #include <fnmatch.h>
-#include <nlohmann/json.hpp>
+#include <unistd.h>
 
 #include <algorithm>
-#include <map>
-
-#include "server/core/describe.h"
-#include "storage/base/text.h"
-#include "storage/metadata/sources.h"
+#include <cmath>
 
 namespace trackd {
 namespace {
 
 using Operator = Comparison::Operator;
-using FieldPath = std::span<const std::string>;
-// A field has none if it is missing, and several if, say, several hosts took part.
-using Values = std::vector<FilterValue>;
 
 std::partial_ordering Compare(const FilterValue& actual, const Comparison& wanted) {
   if (const auto* text = std::get_if<std::string>(&actual)) return *text <=> wanted.text;
@@ -25,21 +17,30 @@ std::partial_ordering Compare(const FilterValue& actual, const Comparison& wante
                                                 : std::partial_ordering::unordered;
 }
 
+bool IsNan(const FilterValue& value) {
+  const auto* number = std::get_if<long double>(&value);
+  return number != nullptr && std::isnan(*number);
+}
+
+// `loss = nan` finds the runs that diverged.
+bool IsEqual(const FilterValue& actual, const Comparison& wanted) {
+  return std::is_eq(Compare(actual, wanted)) || (IsNan(actual) && IsNan(wanted.value));
+}
+
 bool Holds(const FilterValue& actual, const Comparison& wanted) {
-  const std::partial_ordering order = Compare(actual, wanted);
   switch (wanted.op) {
     case Operator::kEqual:
-      return std::is_eq(order);
+      return IsEqual(actual, wanted);
     case Operator::kNotEqual:
-      return std::is_neq(order);
+      return !IsEqual(actual, wanted);
     case Operator::kLess:
-      return std::is_lt(order);
+      return std::is_lt(Compare(actual, wanted));
     case Operator::kAtMost:
-      return std::is_lteq(order);
+      return std::is_lteq(Compare(actual, wanted));
     case Operator::kGreater:
-      return std::is_gt(order);
+      return std::is_gt(Compare(actual, wanted));
     case Operator::kAtLeast:
-      return std::is_gteq(order);
+      return std::is_gteq(Compare(actual, wanted));
     case Operator::kLike: {
       const auto* text = std::get_if<std::string>(&actual);
       return text != nullptr && fnmatch(wanted.text.c_str(), text->c_str(), 0) == 0;
@@ -50,120 +51,35 @@ bool Holds(const FilterValue& actual, const Comparison& wanted) {
   return true;
 }
 
-FilterValue ToValue(const nlohmann::json& json) {
-  if (json.is_null()) return std::monostate();
-  if (json.is_boolean()) return json.get<bool>();
-  if (json.is_number()) return json.get<long double>();
-  return json.is_string() ? json.get<std::string>() : json.dump();
+Predicate ToPredicate(const Comparison& wanted, Fields& fields) {
+  return [&wanted, &read = fields.ReaderOf(wanted.field),
+          values = FieldValues()](int64_t experiment) mutable -> StatusOr<bool> {
+    values.clear();
+    RETURN_IF_ERROR(read(experiment, values));
+    const auto holds = [&](const FilterValue& value) { return Holds(value, wanted); };
+    if (wanted.op != Operator::kNotEqual) return std::ranges::any_of(values, holds);
+    return values.empty() ? IsLabelField(wanted.field) : std::ranges::all_of(values, holds);
+  };
 }
-
-class Matcher {
- public:
-  Matcher(Transaction& tx, const db::Experiment& experiment) : tx_(tx), experiment_(experiment) {}
-
-  StatusOr<bool> Matches(const Filter& filter) {
-    if (filter.kind == Filter::Kind::kComparison) {
-      ASSIGN_OR_RETURN(const Values values, LookUp(filter.comparison.field));
-      return std::ranges::any_of(
-          values, [&](const FilterValue& value) { return Holds(value, filter.comparison); });
-    }
-    const bool any = filter.kind == Filter::Kind::kAny;
-    for (const Filter& operand : filter.operands) {
-      ASSIGN_OR_RETURN(const bool matches, Matches(operand));
-      if (filter.kind == Filter::Kind::kNot) return !matches;
-      if (matches == any) return any;
-    }
-    return !any;
-  }
-
- private:
-  StatusOr<Values> LookUp(FieldPath field) {
-    const v1::Experiment& info = experiment_.info;
-    const std::string& first = field.front();
-    if (field.size() == 1) {
-      if (first == "id") return Values{info.id()};
-      if (first == "name") return Values{info.name()};
-      if (first == "project") return Values{info.project()};
-      if (first == "key") return info.key().empty() ? Values() : Values{info.key()};
-      if (first == "status") return Values{EnumName(v1::Status_Name(info.status()))};
-      if (first == "created") return Values{static_cast<long double>(info.created_at())};
-      if (first == "user") return OfWriters(&db::Writer::user);
-      if (first == "host") return OfWriters(&db::Writer::host);
-    } else {
-      if (first == "params") return Param(field.subspan(1));
-      if (first == "metrics") return Metric(field.subspan(1));
-    }
-    StatusOr<Values> param = Param(field);
-    return param.ok() && param->empty() ? Metric(field) : param;
-  }
-
-  StatusOr<Values> OfWriters(std::string db::Writer::* member) {
-    ASSIGN_OR_RETURN(const std::vector<db::Writer> writers, db::ListWriters(tx_, experiment_.id));
-    Values values;
-    for (const db::Writer& writer : writers) values.emplace_back(writer.*member);
-    return values;
-  }
-
-  // A param's own name may have dots too.
-  StatusOr<Values> Param(FieldPath field) {
-    for (size_t parts = field.size(); parts > 0; --parts) {
-      ASSIGN_OR_RETURN(const auto json,
-                       db::FindParam(tx_, experiment_.id, absl::StrJoin(field.first(parts), ".")));
-      if (!json) continue;
-      const nlohmann::json root = nlohmann::json::parse(*json, nullptr, /*allow_exceptions=*/false);
-      const nlohmann::json* value = &root;
-      for (const std::string& member : field.subspan(parts)) {
-        value = value != nullptr && value->contains(member) ? &value->at(member) : nullptr;
-      }
-      if (value != nullptr) return Values{ToValue(*value)};
-    }
-    return Values();
-  }
-
-  StatusOr<Values> Metric(FieldPath field) {
-    if (!series_) {
-      ASSIGN_OR_RETURN(series_, SummarizeSeries(tx_, experiment_.id));
-    }
-    Values values = Summaries(absl::StrJoin(field, "."), "last");
-    if (values.empty() && field.size() > 1) {
-      values = Summaries(absl::StrJoin(field.first(field.size() - 1), "."), field.back());
-    }
-    return values;
-  }
-
-  // `name` is "mode/tag", or else a tag in any mode. Each is taken over all ranks if it has a
-  // reduction, else from the lowest: the first that is listed.
-  Values Summaries(const std::string& name, std::string_view which) const {
-    std::map<std::string_view, FilterValue> by_mode;
-    for (const v1::SeriesSummary& series : *series_) {
-      const bool exact = name == (series.mode().empty() ? "" : series.mode() + "/") + series.tag();
-      if ((!exact && name != series.tag()) || series.count() == 0) continue;
-      const std::map<std::string_view, long double> numbers = {
-          {"last", series.last()}, {"min", series.min()}, {"max", series.max()}};
-      if (!numbers.contains(which)) return {};
-      if (exact) return {numbers.at(which)};
-      by_mode.emplace(series.mode(), numbers.at(which));
-    }
-    Values values;
-    for (const auto& [mode, value] : by_mode) values.push_back(value);
-    return values;
-  }
-
-  Transaction& tx_;
-  const db::Experiment& experiment_;
-  std::optional<std::vector<v1::SeriesSummary>> series_;
-};
 
 }  // namespace
 
-StatusOr<bool> MatchesAll(Transaction& tx, const db::Experiment& experiment,
-                          std::span<const Filter> filters) {
-  Matcher matcher(tx, experiment);
-  for (const Filter& filter : filters) {
-    ASSIGN_OR_RETURN(const bool matches, matcher.Matches(filter));
-    if (!matches) return false;
-  }
-  return true;
+Predicate ToPredicate(const Filter& filter, Fields& fields) {
+  if (filter.kind == Filter::Kind::kComparison) return ToPredicate(filter.comparison, fields);
+  std::vector<Predicate> operands;
+  operands.reserve(filter.operands.size());
+  for (const Filter& operand : filter.operands) operands.push_back(ToPredicate(operand, fields));
+  if (operands.size() == 1 && filter.kind != Filter::Kind::kNot) return std::move(operands.front());
+  return
+      [kind = filter.kind, operands = std::move(operands)](int64_t experiment) -> StatusOr<bool> {
+        const bool any = kind == Filter::Kind::kAny;
+        for (const Predicate& operand : operands) {
+          ASSIGN_OR_RETURN(const bool matches, operand(experiment));
+          if (kind == Filter::Kind::kNot) return !matches;
+          if (matches == any) return any;
+        }
+        return !any;
+      };
 }
 
 }  // namespace trackd

@@ -1,14 +1,16 @@
 #pragma once
 
-#include <span>
+#include <functional>
 
+#include "server/core/field_values.h"
 #include "server/core/filter.h"
-#include "storage/metadata/experiments.h"
 
 namespace trackd {
 
-// Reads only what the filters ask about. A comparison with a field that is missing is false.
-StatusOr<bool> MatchesAll(Transaction& tx, const db::Experiment& experiment,
-                          std::span<const Filter> filters);
+using Predicate = std::function<StatusOr<bool>(int64_t experiment)>;
+
+// Reads only what the filter asks about. A comparison with a missing field is false. Of several
+// values any may match, but for "!=" all must. Both arguments must outlive the result.
+Predicate ToPredicate(const Filter& filter, Fields& fields);
 
 }  // namespace trackd

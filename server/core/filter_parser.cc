@@ -1,9 +1,12 @@
 #include <absl/time/time.h>
+#include <nlohmann/json.hpp>
 
 #include <map>
+#include <sstream>
 
 #include "server/core/filter.h"
 #include "server/core/filter_tokens.h"
+#include "storage/base/clock.h"
 #include "storage/base/text.h"
 #include "trackd/v1/model.pb.h"
 
@@ -14,6 +17,7 @@ using Operator = Comparison::Operator;
 
 constexpr int kMaxDepth = 64;
 constexpr size_t kMaxFilterBytes = 64 << 10;
+constexpr size_t kMaxJsonBytes = 2 << 10;
 
 FilterValue ToValue(const FilterToken& token) {
   if (token.quoted) return token.text;
@@ -21,18 +25,14 @@ FilterValue ToValue(const FilterToken& token) {
   if (token.text == "true" || token.text == "True") return true;
   if (token.text == "false" || token.text == "False") return false;
   if (const auto whole = ParseNumber<int64_t>(token.text)) return static_cast<long double>(*whole);
+  if (const auto whole = ParseNumber<uint64_t>(token.text)) return static_cast<long double>(*whole);
   // As a double first, so that 0.1 equals the param 0.1.
   if (const auto number = ParseNumber<double>(token.text)) return static_cast<long double>(*number);
   return token.text;
 }
 
 std::optional<double> ToTime(const std::string& text, double now) {
-  static const std::map<char, double> kUnits = {
-      {'s', 1}, {'m', 60}, {'h', 3600}, {'d', 86400}, {'w', 604800}};
-  if (!text.empty() && kUnits.contains(text.back())) {
-    const auto count = ParseNumber<double>(std::string_view(text).substr(0, text.size() - 1));
-    if (count) return now - *count * kUnits.at(text.back());
-  }
+  if (const std::optional<Seconds> age = ParseAge(text)) return now - age->count();
   for (const char* format :
        {"%Y-%m-%d", "%Y-%m-%d%ET%H:%M", "%Y-%m-%d%ET%H:%M:%S", "%Y-%m-%d%ET%H:%M:%S%Ez"}) {
     absl::Time time;
@@ -127,6 +127,7 @@ class Parser {
   }
 
   StatusOr<Filter> ParseValue(const std::vector<std::string>& field, Operator op) {
+    if (text_.find_first_of("[{", Peek().offset) == Peek().offset) return ParseJson(field, op);
     if (Peek().kind != FilterToken::Kind::kWord) return Expected("a value");
     Comparison comparison{field, op, ToValue(Peek()), Peek().text};
     if (field.size() == 1 && field.front() == "created") {
@@ -142,6 +143,24 @@ class Parser {
     return Filter{.comparison = std::move(comparison)};
   }
 
+  // A list or an object.
+  StatusOr<Filter> ParseJson(const FieldPath& field, Operator op) {
+    std::istringstream rest{std::string(text_.substr(Peek().offset))};
+    nlohmann::json json;
+    try {
+      rest >> json;
+    } catch (const nlohmann::json::exception&) {
+      return Expected("a list or an object in JSON");
+    }
+    const size_t end = Peek().offset + static_cast<size_t>(rest.tellg());
+    // Writing it out again takes stack for each level.
+    if (end - Peek().offset > kMaxJsonBytes) {
+      return Expected("a shorter value");
+    }
+    while (Peek().offset < end) ++next_;
+    return Filter{.comparison = {field, op, FromJson(json), json.dump()}};
+  }
+
   const std::string_view text_;
   const std::vector<FilterToken> tokens_;
   const double now_;
@@ -155,6 +174,36 @@ StatusOr<Filter> ParseFilter(std::string_view text, double now) {
     return Invalid("a filter may have {} at most", HumanSize(kMaxFilterBytes));
   ASSIGN_OR_RETURN(std::vector<FilterToken> tokens, SplitFilter(text));
   return Parser(text, std::move(tokens), now).ParseAll();
+}
+
+StatusOr<SortKey> ParseSortKey(std::string_view text) {
+  if (text.size() > kMaxFilterBytes)
+    return Invalid("a sort key may have {} at most", HumanSize(kMaxFilterBytes));
+  SortKey key;
+  std::string_view field = text;
+  for (const std::string_view suffix : {" asc", "-asc", " desc", "-desc"}) {
+    if (!text.ends_with(suffix)) continue;
+    field.remove_suffix(suffix.size());
+    key.descending = suffix.ends_with("desc");
+  }
+  if (field == text && field.starts_with('-')) {
+    field.remove_prefix(1);
+    key.descending = true;
+  }
+  ASSIGN_OR_RETURN(const std::vector<FilterToken> tokens, SplitFilter(field));
+  if (tokens.size() != 2 || tokens.front().kind != FilterToken::Kind::kWord) {
+    return Invalid("cannot sort by {}; give one field, maybe followed by asc or desc",
+                   Quoted(text));
+  }
+  key.field = tokens.front().parts;
+  return key;
+}
+
+FilterValue FromJson(const nlohmann::json& json) {
+  if (json.is_null()) return std::monostate();
+  if (json.is_boolean()) return json.get<bool>();
+  if (json.is_number()) return json.get<long double>();
+  return json.is_string() ? json.get<std::string>() : json.dump();
 }
 
 }  // namespace trackd

@@ -55,9 +55,13 @@ StatusOr<std::vector<FilterToken>> SplitFilter(std::string_view filter) {
 }
 
 Status FilterMistake(std::string_view filter, size_t offset, std::string_view expected) {
-  return Invalid(
-      "the filter {} needs {} {}", Quoted(filter), expected,
-      offset == filter.size() ? "at its end" : "where it has " + Quoted(filter.substr(offset)));
+  constexpr size_t kShownAround = 60;
+  const std::string before =
+      Printable(filter.substr(0, offset).substr(offset - std::min(offset, kShownAround)));
+  return Invalid("the filter needs {} {}\n  {}{}\n  {}^", expected,
+                 offset == filter.size() ? "at its end" : "here", before,
+                 Printable(Utf8Prefix(filter.substr(offset), kShownAround)),
+                 std::string(DisplayWidth(before), ' '));
 }
 
 }  // namespace trackd

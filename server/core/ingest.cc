@@ -5,6 +5,7 @@
 #include <set>
 
 #include "server/core/series_writer.h"
+#include "server/core/trash.h"
 #include "server/core/writers.h"
 #include "storage/base/id.h"
 #include "storage/base/names.h"
@@ -100,6 +101,11 @@ StatusOr<v1::AppendPointsResponse> AppendPoints(Store& store,
       Notices notices(tx, writer.source.experiment, *response.mutable_notices());
       RETURN_IF_ERROR(StoreNewPoints(tx, writer, request, std::move(parsed), notices));
     }
+    ASSIGN_OR_RETURN(const db::Experiment experiment,
+                     db::GetExperiment(tx, writer.source.experiment));
+    // Once for each stay in the trash.
+    if (experiment.trashed() && writer.heard_at <= experiment.info.trashed_at())
+      *response.add_notices() = InTrashNotice(experiment);
     response.set_position(writer.source.mark);
     return SaveHeartbeat(tx, writer, store.Now(), request.alive_at());
   }));

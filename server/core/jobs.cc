@@ -48,6 +48,7 @@ StatusOr<int64_t> FindPredecessor(Transaction& tx, const db::JobGroup& group,
   for (const db::JobGroup& other : others) {
     if (taken.contains(other.experiment)) continue;
     ASSIGN_OR_RETURN(const db::Experiment experiment, db::GetExperiment(tx, other.experiment));
+    if (experiment.trashed()) continue;
     // In a sweep, the command says nothing of a training that another has already followed.
     const bool in_sweep = std::ranges::any_of(others, [&](const db::JobGroup& next) {
       return next.command == other.command && next.experiment > other.experiment;
@@ -65,7 +66,7 @@ StatusOr<int64_t> FindPredecessor(Transaction& tx, const db::JobGroup& group,
 }  // namespace
 
 StatusOr<int64_t> ChooseExperimentInJob(Transaction& tx, const v1::OpenWriterRequest& request,
-                                        double now) {
+                                        double started_at) {
   v1::Experiment given = request.experiment();
   const std::string family = DerivedId({request.job(), given.project(), given.name()});
   ASSIGN_OR_RETURN(std::vector<db::JobGroup> others, db::ListJobGroups(tx, family));
@@ -85,7 +86,7 @@ StatusOr<int64_t> ChooseExperimentInJob(Transaction& tx, const v1::OpenWriterReq
                      .params = HashParams(given)};
   ASSIGN_OR_RETURN(group.experiment, FindPredecessor(tx, group, others));
   if (group.experiment == 0) {
-    ASSIGN_OR_RETURN(group.experiment, CreateOrJoinExperiment(tx, given, now));
+    ASSIGN_OR_RETURN(group.experiment, CreateOrJoinExperiment(tx, given, started_at));
   }
   RETURN_IF_ERROR(db::InsertJobGroup(tx, family, group));
   return group.experiment;

@@ -9,6 +9,6 @@ namespace trackd {
 // The server decides this because only it sees both starts of the job: step ids need not repeat
 // after a requeue, and one job may run several trainings under one name.
 StatusOr<int64_t> ChooseExperimentInJob(Transaction& tx, const v1::OpenWriterRequest& request,
-                                        double now);
+                                        double started_at);
 
 }  // namespace trackd

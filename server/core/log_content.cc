@@ -37,7 +37,7 @@ StatusOr<std::vector<std::vector<db::Extent>>> StoreRanges(Store& store,
       rest.remove_prefix(piece.size());
     }
   }
-  ASSIGN_OR_RETURN(const std::vector<Digest> digests, StorePieces(store, pieces));
+  ASSIGN_OR_RETURN(const std::vector<Digest> digests, StorePieces(store, pieces, std::nullopt));
   auto digest = digests.begin();
   for (std::vector<db::Extent>& of_range : extents) {
     for (db::Extent& extent : of_range) extent.digest = digest++->bytes();

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "storage/base/text.h"
-#include "storage/metadata/experiments.h"
+#include "storage/metadata/annotations.h"
 
 namespace trackd {
 
@@ -17,6 +17,9 @@ class Notices {
   Notices(Transaction& tx, int64_t experiment, List& told)
       : tx_(tx), experiment_(experiment), told_(told) {}
 
+  // For a person who waits for the answer: tells everything, and records nothing.
+  static Notices Unrecorded(Transaction& tx, List& told) { return {tx, 0, told}; }
+
   Status Warn(std::string_view topic, std::string_view text) { return Add(topic, text, false); }
 
   // Something that was sent is not stored.
@@ -27,7 +30,9 @@ class Notices {
     v1::Notice notice;
     notice.set_text(ToUtf8(text));
     notice.set_loss(loss);
-    ASSIGN_OR_RETURN(const bool is_new, db::InsertNotice(tx_, experiment_, topic, notice));
+    ASSIGN_OR_RETURN(const bool is_new, experiment_ == 0
+                                            ? StatusOr<bool>(true)
+                                            : db::InsertNotice(tx_, experiment_, topic, notice));
     if (is_new) *told_.Add() = std::move(notice);
     return OkStatus();
   }

@@ -4,18 +4,21 @@
 #include <functional>
 #include <map>
 
-#include "server/core/filter_match.h"
+#include "server/core/experiments.h"
 #include "server/core/log_content.h"
 #include "server/core/messages.h"
 #include "server/core/reduced_series.h"
+#include "storage/base/suggest.h"
 #include "storage/base/text.h"
 #include "storage/metadata/experiments.h"
+#include "storage/metadata/points.h"
+#include "storage/series/downsample.h"
 
 namespace trackd {
 namespace {
 
-constexpr int kMaxPageSize = 1000;
-constexpr size_t kMaxPageBytes = 2 << 20;
+// Well within the size of a request, also after a page has been filled up to a block's end.
+constexpr size_t kPointsPerRead = 100'000;
 constexpr int64_t kLogBytesPerRead = 2 << 20;
 
 // Names what the experiment does have, since the usual mistake is a missing mode or rank.
@@ -23,8 +26,11 @@ Status NoSuchSeries(Transaction& tx, const db::Experiment& experiment,
                     const v1::ReadScalarsRequest& request) {
   ASSIGN_OR_RETURN(std::vector<db::Series> all, db::ListSeries(tx, experiment.id));
   std::erase_if(all, [](const db::Series& series) { return !series.name.scalar; });
+  Suggester suggester(request.tag());
+  for (const db::Series& series : all) suggester.Consider(series.name.tag);
   const auto has_tag = [&](const db::Series& series) { return series.name.tag == request.tag(); };
-  if (std::ranges::any_of(all, has_tag)) std::erase_if(all, std::not_fn(has_tag));
+  const bool tag_is_known = std::ranges::any_of(all, has_tag);
+  if (tag_is_known) std::erase_if(all, std::not_fn(has_tag));
   const auto describe = [&](int32_t rank, const std::string& mode, const std::string& tag) {
     return fmt::format("{}{}{}", Quoted(tag), mode.empty() ? "" : " in mode " + Quoted(mode),
                        rank == 0 && !request.has_rank() ? "" : fmt::format(" of rank {}", rank));
@@ -35,86 +41,91 @@ Status NoSuchSeries(Transaction& tx, const db::Experiment& experiment,
     const db::SeriesName& name = all[i].name;
     known += (i > 0 ? ", " : "") + describe(name.rank, name.mode, name.tag);
   }
-  return NotFound("{} has no series {}; it has {}{}", Quoted(experiment.info.name()),
+  return NotFound("{} has no series {}; it has {}{}{}", Quoted(experiment.info.name()),
                   describe(request.rank(), request.mode(), request.tag()), known,
-                  all.size() > kShown ? ", ..." : "");
+                  all.size() > kShown ? ", ..." : "", tag_is_known ? "" : suggester.Question());
+}
+
+StatusOr<Scalars> ReadCurve(Transaction& tx, const db::Experiment& experiment,
+                            const v1::ReadScalarsRequest& request) {
+  SeriesReader::Window window;
+  if (request.has_from_step()) window.from_step = request.from_step();
+  if (request.has_to_step()) window.to_step = request.to_step();
+  ASSIGN_OR_RETURN(const SeriesReader reader, SeriesReader::Open(tx, experiment.id));
+  std::optional<ReducedSeries> reduced;
+  if (!request.has_rank() && !request.all()) {
+    ASSIGN_OR_RETURN(
+        reduced, ReducedSeries::Open(tx, reader, experiment.id, {request.mode(), request.tag()}));
+  }
+  ASSIGN_OR_RETURN(const auto series,
+                   db::FindSeries(tx, experiment.id,
+                                  {request.has_rank() ? request.rank() : reader.LowestRank(),
+                                   request.mode(), request.tag()}));
+  if (!series && !reduced) return NoSuchSeries(tx, experiment, request);
+
+  Scalars scalars;
+  if (reduced || request.all()) {
+    ASSIGN_OR_RETURN(scalars.points,
+                     reduced ? reduced->Read(window.from_step) : reader.ReadAll(series->id));
+    scalars.points.KeepSteps(window.from_step, window.to_step);
+    return scalars;
+  }
+  if (request.max_points() > 0 && series->written > request.max_points()) {
+    // First the outlines alone, which tell the ends of the curve.
+    window.stretch = HUGE_VAL;
+    ASSIGN_OR_RETURN(scalars.points, reader.ReadWindow(series->id, window, scalars.downsampled));
+    if (!std::exchange(scalars.downsampled, false)) return scalars;
+    window.stretch =
+        StretchOf(scalars.points.steps.front(), scalars.points.steps.back(), request.max_points());
+  }
+  ASSIGN_OR_RETURN(scalars.points, reader.ReadWindow(series->id, window, scalars.downsampled));
+  return scalars;
 }
 
 }  // namespace
 
-StatusOr<v1::ListExperimentsResponse> ListExperiments(Store& store,
-                                                      const v1::ListExperimentsRequest& request) {
-  const int page_size =
-      request.page_size() > 0 ? std::min(request.page_size(), kMaxPageSize) : kMaxPageSize;
-  std::vector<Filter> filters;
-  for (const std::string& text : request.filters()) {
-    ASSIGN_OR_RETURN(filters.emplace_back(), ParseFilter(text, store.Now()));
+StatusOr<Scalars> ReadScalars(Store& store, const v1::ReadScalarsRequest& request) {
+  const auto max_points = static_cast<size_t>(request.max_points());
+  if (request.max_points() < 0 || (max_points > 0 && max_points < kFewestSamples)) {
+    return Invalid("cannot downsample to {} points; ask for {} or more", request.max_points(),
+                   kFewestSamples);
   }
-  v1::ListExperimentsResponse response;
-  RETURN_IF_ERROR(store.database().Read([&](Transaction& tx) -> Status {
-    ASSIGN_OR_RETURN(const db::StoreInfo info, db::GetStoreInfo(tx));
-    response.set_store_id(info.id);
-    response.set_revision(info.revision);
-    size_t bytes = 0;
-    return db::ScanExperiments(
-        tx, {request.project(), request.changed_after(), request.page_token()},
-        [&](db::Experiment experiment) -> StatusOr<bool> {
-          if (response.experiments_size() == page_size || bytes > kMaxPageBytes) {
-            response.set_next_page_token(response.experiments().rbegin()->id());
-            return false;
-          }
-          ASSIGN_OR_RETURN(const bool matches, MatchesAll(tx, experiment, filters));
-          if (!matches) return true;
-          if (!request.omit_params()) RETURN_IF_ERROR(db::LoadParams(tx, experiment));
-          bytes += experiment.info.ByteSizeLong();
-          *response.add_experiments() = std::move(experiment.info);
-          return true;
-        });
-  }));
-  return response;
+  if (max_points > 0 && request.all())
+    return Invalid("superseded points cannot be downsampled; ask for one or the other");
+  ASSIGN_OR_RETURN(Scalars scalars,
+                   store.database().ReadValue([&](Transaction& tx) -> StatusOr<Scalars> {
+                     ASSIGN_OR_RETURN(const db::Experiment experiment,
+                                      GetLiveExperiment(tx, request.experiment_id()));
+                     return ReadCurve(tx, experiment, request);
+                   }));
+  if (max_points == 0 || scalars.points.size() <= max_points) return scalars;
+  return Scalars{Downsample(scalars.points, max_points), true};
 }
 
-StatusOr<v1::FindExperimentResponse> FindExperiment(Store& store,
-                                                    const v1::FindExperimentRequest& request) {
-  const std::string& reference = request.reference();
-  if (reference.empty()) return Invalid("give an experiment's name, key or id");
-  return store.database().ReadValue([&](Transaction& tx) -> StatusOr<v1::FindExperimentResponse> {
-    for (const db::Match match : {db::Match::kKey, db::Match::kName, db::Match::kIdPrefix}) {
-      ASSIGN_OR_RETURN(const auto found,
-                       db::FindExperiments(tx, request.project(), match, reference));
-      if (found.empty()) continue;
-      if (match == db::Match::kIdPrefix && found.size() > 1) {
-        return Invalid("{} ids start with {}; give more digits", found.size(), Quoted(reference));
-      }
-      v1::FindExperimentResponse response;
-      *response.mutable_experiment() = found.front().info;
-      response.set_matches(static_cast<int32_t>(found.size()));
-      return response;
+StatusOr<v1::AppendPointsRequest> ReadWriterPoints(Store& store,
+                                                   const v1::ReadWriterPointsRequest& request) {
+  return store.database().ReadValue([&](Transaction& tx) -> StatusOr<v1::AppendPointsRequest> {
+    ASSIGN_OR_RETURN(const db::Writer writer, db::GetWriter(tx, request.writer_id()));
+    const db::Source& source = writer.source;
+    ASSIGN_OR_RETURN(const db::PointsPage page,
+                     db::ReadPointsAfter(tx, source.id, request.after(),
+                                         std::max(source.mark, request.after()), kPointsPerRead));
+    v1::AppendPointsRequest sent;
+    sent.set_writer_id(source.uid);
+    sent.set_begin(request.after());
+    sent.set_end(page.end);
+    sent.set_alive_at(source.alive_until);
+    if (writer.last_step) sent.set_last_step(*writer.last_step);
+    for (const auto& [id, points] : page.batch) {
+      ASSIGN_OR_RETURN(const db::Series series, db::GetSeries(tx, id));
+      v1::SeriesPoints& out = *sent.add_series();
+      out.set_mode(series.name.mode);
+      out.set_tag(series.name.tag);
+      out.set_reduction(series.reduction);
+      *out.mutable_points() = ToMessage(points, 0, points.size());
+      out.mutable_positions()->Add(points.positions.begin(), points.positions.end());
     }
-    return NotFound("no experiment{} has the name, key or id {}; `track ls` lists them",
-                    request.project().empty() ? "" : " in project " + Quoted(request.project()),
-                    Quoted(reference));
-  });
-}
-
-StatusOr<Columns> ReadScalars(Store& store, const v1::ReadScalarsRequest& request) {
-  return store.database().ReadValue([&](Transaction& tx) -> StatusOr<Columns> {
-    ASSIGN_OR_RETURN(const db::Experiment experiment,
-                     db::GetExperiment(tx, request.experiment_id()));
-    ASSIGN_OR_RETURN(const SeriesReader reader, SeriesReader::Open(tx, experiment.id));
-    if (!request.has_rank() && !request.all()) {
-      ASSIGN_OR_RETURN(const auto reduced, ReducedSeries::Open(tx, reader, experiment.id,
-                                                               {request.mode(), request.tag()}));
-      if (reduced) return reduced->Read(kFirstStep);
-    }
-    ASSIGN_OR_RETURN(const auto series,
-                     db::FindSeries(tx, experiment.id,
-                                    {request.has_rank() ? request.rank() : reader.LowestRank(),
-                                     request.mode(), request.tag()}));
-    if (!series) return NoSuchSeries(tx, experiment, request);
-    if (request.all()) return reader.ReadAll(series->id);
-    ASSIGN_OR_RETURN(Curve curve, reader.ReadCurve(series->id, kFirstStep, reader.marks()));
-    return std::move(curve.points);
+    return sent;
   });
 }
 
@@ -123,7 +134,7 @@ StatusOr<v1::ListLogFilesResponse> ListLogFiles(Store& store,
   ASSIGN_OR_RETURN(
       const std::vector<db::LogFile> files,
       store.database().ReadValue([&](Transaction& tx) -> StatusOr<std::vector<db::LogFile>> {
-        ASSIGN_OR_RETURN(const auto experiment, db::GetExperiment(tx, request.experiment_id()));
+        ASSIGN_OR_RETURN(const auto experiment, GetLiveExperiment(tx, request.experiment_id()));
         return db::ListLogFiles(tx, experiment.id, 0);
       }));
   std::map<std::pair<int32_t, std::string_view>, const db::LogFile*> newest;

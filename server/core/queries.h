@@ -1,4 +1,4 @@
-// Reading experiments and what they hold.
+// Reading an experiment's points and log files.
 #pragma once
 
 #include "server/core/store.h"
@@ -7,11 +7,14 @@
 
 namespace trackd {
 
-StatusOr<v1::ListExperimentsResponse> ListExperiments(Store& store,
-                                                      const v1::ListExperimentsRequest& request);
-StatusOr<v1::FindExperimentResponse> FindExperiment(Store& store,
-                                                    const v1::FindExperimentRequest& request);
-StatusOr<Columns> ReadScalars(Store& store, const v1::ReadScalarsRequest& request);
+struct Scalars {
+  Columns points;
+  bool downsampled = false;
+};
+
+StatusOr<Scalars> ReadScalars(Store& store, const v1::ReadScalarsRequest& request);
+StatusOr<v1::AppendPointsRequest> ReadWriterPoints(Store& store,
+                                                   const v1::ReadWriterPointsRequest& request);
 StatusOr<v1::ListLogFilesResponse> ListLogFiles(Store& store,
                                                 const v1::ListLogFilesRequest& request);
 StatusOr<v1::ReadLogFileResponse> ReadLogFile(Store& store, const v1::ReadLogFileRequest& request);

@@ -74,6 +74,13 @@ Columns ReducedSeries::WithoutDropped(int32_t rank, Curve curve) const {
   return kept;
 }
 
+StatusOr<Columns> ReducedSeries::ReadEnd() const {
+  int64_t from_step = horizon_.value_or(kFirstStep);
+  for (const db::Series& series : ranks_) from_step = std::min(from_step, series.summary.last_step);
+  StatusOr<Columns> end = Read(from_step);
+  return end.ok() && end->empty() ? Read(kFirstStep) : end;
+}
+
 StatusOr<Columns> ReducedSeries::Read(int64_t from_step) const {
   if (!horizon_ || *horizon_ < from_step) return Columns();
   std::vector<Columns> curves;

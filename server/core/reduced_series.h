@@ -22,6 +22,10 @@ class ReducedSeries {
   // has yet to pass any.
   std::optional<int64_t> horizon() const { return horizon_; }
 
+  // The last point, without reading the whole curve where the ranks keep pace. Empty if there is
+  // none.
+  StatusOr<Columns> ReadEnd() const;
+
   // The points from `from_step` up to the horizon.
   StatusOr<Columns> Read(int64_t from_step) const;
 

@@ -1,6 +1,7 @@
 #include "server/core/roster.h"
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 
 #include "storage/metadata/experiments.h"
@@ -52,9 +53,37 @@ int32_t Roster::AttemptOf(const db::Writer& writer) const {
 }
 
 bool Roster::WasRestarted(const db::Writer& writer) const {
+  return WasRestartedBy(writer, HUGE_VAL);
+}
+
+bool Roster::WasRestartedBy(const db::Writer& writer, double time) const {
   const size_t place = order_.PlaceOf(writer.source.id);
-  return std::ranges::any_of(places_by_rank_.at(writer.source.rank),
-                             [&](size_t other) { return order_.FollowsByPlace(other, place); });
+  return std::ranges::any_of(places_by_rank_.at(writer.source.rank), [&](size_t other) {
+    const db::Source& source = writers_[other].source;
+    return order_.FollowsByPlace(other, place) && source.started_at + source.clock_offset <= time;
+  });
+}
+
+// Neither the number of an attempt nor a restart count will do: a rank may have died before it was
+// heard of, and a node that replaces another counts from 0.
+bool Roster::AreOfOneAttempt(Act a, Act b) const {
+  for (Act* act : {&a, &b}) act->time += WriterOf(act->source).source.clock_offset;
+  if (b.time < a.time) std::swap(a, b);
+  const db::Writer& first = WriterOf(a.source);
+  const db::Writer& second = WriterOf(b.source);
+  if (second.source.started_at + second.source.clock_offset <= a.time)
+    return !WasRestartedBy(second, a.time);
+
+  // The second began after the first had acted: as a late starter, or in a restart.
+  if (WasRestartedBy(first, b.time) ||
+      (!first.source.launch.empty() && first.source.launch == second.source.launch &&
+       first.source.restart_count != second.source.restart_count)) {
+    return false;
+  }
+  return std::ranges::none_of(places_by_rank_.at(second.source.rank), [&](size_t place) {
+    const int64_t other = writers_[place].source.id;
+    return order_.Follows(b.source, other) && !order_.Follows(a.source, other);
+  });
 }
 
 std::map<int32_t, const db::Writer*> Roster::Leaders() const {

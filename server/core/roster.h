@@ -30,6 +30,17 @@ class Roster {
   // newest attempt. Leaves out forked children, and ranks that a restart has dropped.
   std::map<int32_t, const db::Writer*> Leaders() const;
 
+  // The writer whose source this is, which must be one of them.
+  const db::Writer& WriterOf(int64_t source) const { return writers_[order_.PlaceOf(source)]; }
+
+  // Something that a writer did, and when by its host's clock.
+  struct Act {
+    int64_t source = 0;
+    double time = 0;
+  };
+  // Whether no restart lies between the acts of two ranks.
+  bool AreOfOneAttempt(Act a, Act b) const;
+
   // How many ranks the newest writer says there are; 0 if unknown.
   int32_t WorldSize() const;
 
@@ -39,6 +50,8 @@ class Roster {
   explicit Roster(std::vector<db::Writer> writers);
 
   const db::Writer* NewestWithWorldSize() const;
+  // `time` is by the server's clock.
+  bool WasRestartedBy(const db::Writer& writer, double time) const;
 
   AttemptOrder order_;
   std::vector<db::Writer> writers_;

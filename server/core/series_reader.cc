@@ -52,7 +52,30 @@ StatusOr<Curve> SeriesReader::ReadCurve(int64_t series, int64_t from_step,
     const int64_t id = tracks[i].source;
     ASSIGN_OR_RETURN(written[i], db::ReadTrack(*tx_, series, id, positions.at(id), from_step));
   }
-  return ResolveTimeline(tracks, written, order_, from_step);
+  return ResolveTimeline(tracks, std::move(written), order_, from_step);
+}
+
+StatusOr<Columns> SeriesReader::ReadWindow(int64_t series, const Window& window,
+                                           bool& thinned) const {
+  ASSIGN_OR_RETURN(const std::vector<Track> tracks, Tracks(series, marks_));
+  const std::vector<std::optional<int64_t>> cuts = SupersededFrom(tracks, order_);
+  // Sources that were alive together hide single points of each other, which no outline shows.
+  bool in_turn = true;
+  for (size_t i = 1; i < tracks.size(); ++i) {
+    in_turn &= tracks[i].from_file == tracks[i - 1].from_file &&
+               order_.Follows(tracks[i].source, tracks[i - 1].source);
+  }
+  std::vector<Columns> written(tracks.size());
+  for (size_t i = 0; i < tracks.size(); ++i) {
+    if (cuts[i] && *cuts[i] <= std::max(window.from_step, tracks[i].min_step)) continue;
+    const db::Thinning thinning{window.to_step, in_turn ? window.stretch : 0,
+                                cuts[i].value_or(INT64_MAX)};
+    ASSIGN_OR_RETURN(written[i], db::ReadTrack(*tx_, series, tracks[i].source, INT64_MAX,
+                                               window.from_step, thinning, &thinned));
+  }
+  Columns points = ResolveTimeline(tracks, std::move(written), order_, window.from_step).points;
+  points.KeepSteps(window.from_step, window.to_step);
+  return points;
 }
 
 StatusOr<Columns> SeriesReader::ReadAll(int64_t series) const {

@@ -32,6 +32,16 @@ class SeriesReader {
   // The visible points at steps >= `from_step`, if only the points within `positions` existed.
   StatusOr<Curve> ReadCurve(int64_t series, int64_t from_step, const Positions& positions) const;
 
+  struct Window {
+    int64_t from_step = kFirstStep;
+    int64_t to_step = INT64_MAX;
+    // Within this many steps, all points but the extremes may be left out. The first and the last
+    // point of the window are always there.
+    double stretch = 0;
+  };
+  // The visible points in a window. Sets `thinned` if it has left any out.
+  StatusOr<Columns> ReadWindow(int64_t series, const Window& window, bool& thinned) const;
+
   // Every point, superseded or not, by attempt and as written.
   StatusOr<Columns> ReadAll(int64_t series) const;
 

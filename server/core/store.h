@@ -31,6 +31,9 @@ class Store {
   // Notified after each commit.
   Wakeup& changed() { return changed_; }
 
+  // Held by the one garbage collection that runs.
+  std::mutex& collecting() { return collecting_; }
+
   const std::string& id() const { return id_; }
   Path export_path() const { return options_.folder / "export"; }
   double lease() const { return options_.lease.count(); }
@@ -45,6 +48,7 @@ class Store {
   const File lock_;
   const double opened_at_;
   Wakeup changed_;
+  std::mutex collecting_;
   std::unique_ptr<PackStore> packs_;
   std::unique_ptr<Database> database_;
   std::string id_;

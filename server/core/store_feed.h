@@ -2,6 +2,7 @@
 
 #include "server/core/changes.h"
 #include "server/core/describe.h"
+#include "server/core/listing.h"
 #include "server/core/queries.h"
 #include "storage/logdir/feed.h"
 

@@ -4,12 +4,18 @@
 #include <cmath>
 #include <set>
 
+#include "server/core/edits.h"
 #include "server/core/experiments.h"
 #include "server/core/jobs.h"
+#include "server/core/lookup.h"
+#include "server/core/notices.h"
+#include "server/core/retention.h"
 #include "server/core/roster.h"
+#include "server/core/trash.h"
 #include "storage/base/id.h"
 #include "storage/base/names.h"
 #include "storage/base/text.h"
+#include "storage/metadata/annotations.h"
 #include "storage/metadata/series.h"
 
 namespace trackd {
@@ -87,15 +93,47 @@ void ReportPreviousStep(const Roster& roster, const db::Writer& writer,
   }
 }
 
+Status SetOrigin(Transaction& tx, const db::Experiment& experiment, const std::string& reference,
+                 Notices& notices) {
+  ASSIGN_OR_RETURN(const int64_t origin, db::GetOrigin(tx, experiment.id));
+  if (reference.empty() || origin != 0) return OkStatus();
+  v1::FindCheckpointRequest request;
+  request.set_reference(reference);
+  request.set_project(experiment.info.project());
+  StatusOr<FoundCheckpoint> found = ResolveCheckpoint(tx, request);
+  request.clear_project();
+  if (absl::IsNotFound(found.status())) found = ResolveCheckpoint(tx, request);
+  if (found.ok() && found->checkpoint)
+    return db::SetOrigin(tx, experiment.id, found->checkpoint->id);
+  return notices.Loss(
+      "start_from is not recorded: " +
+      (found.ok() ? Quoted(reference) + " has no checkpoint" : Message(found.status())));
+}
+
+// Takes what a new writer says of its experiment. `leads` if that replaces what is there.
+Status Describe(Transaction& tx, const db::Experiment& experiment,
+                const v1::OpenWriterRequest& request, bool leads, Notices& notices) {
+  const v1::Experiment& given = request.experiment();
+  RETURN_IF_ERROR(AddParams(tx, experiment.id, given.params(), leads, notices));
+  RETURN_IF_ERROR(SetOrigin(tx, experiment, request.start_from(), notices));
+  ASSIGN_OR_RETURN(const auto retention,
+                   db::FindRetention(tx, experiment.info.project(), experiment.id));
+  if (!given.has_retention() || (retention && !leads)) return OkStatus();
+  return db::SetRetention(tx, experiment.info.project(), experiment.id, given.retention());
+}
+
 StatusOr<v1::OpenWriterResponse> Open(Transaction& tx, const v1::OpenWriterRequest& request,
                                       double now) {
   StatusOr<db::Writer> writer = db::GetWriter(tx, request.writer().id());
   const bool is_new = absl::IsNotFound(writer.status());
   if (is_new) {
+    const v1::Writer& given = request.writer();
+    const double started_at =
+        given.started_at() == 0 ? now : std::min(now, given.started_at() + given.clock_offset());
     ASSIGN_OR_RETURN(const int64_t experiment,
                      request.job().empty() || !request.experiment().key().empty()
-                         ? CreateOrJoinExperiment(tx, request.experiment(), now)
-                         : ChooseExperimentInJob(tx, request, now));
+                         ? CreateOrJoinExperiment(tx, request.experiment(), started_at)
+                         : ChooseExperimentInJob(tx, request, started_at));
     RETURN_IF_ERROR(AddWriter(tx, experiment, request, now));
     writer = db::GetWriter(tx, request.writer().id());
   }
@@ -106,12 +144,14 @@ StatusOr<v1::OpenWriterResponse> Open(Transaction& tx, const v1::OpenWriterReque
   v1::OpenWriterResponse response;
   if (is_new) {
     Notices notices(tx, experiment, *response.mutable_notices());
-    const bool replace = writer->source.rank == 0 && IsNewestOfRank(roster, *writer);
-    RETURN_IF_ERROR(AddParams(tx, experiment, request.experiment().params(), replace, notices));
+    ASSIGN_OR_RETURN(const db::Experiment joined, db::GetExperiment(tx, experiment));
+    RETURN_IF_ERROR(Describe(tx, joined, request,
+                             writer->source.rank == 0 && IsNewestOfRank(roster, *writer), notices));
     RETURN_IF_ERROR(db::SetExperimentStatus(tx, experiment, roster.ExperimentStatus()));
     RETURN_IF_ERROR(db::TouchExperiment(tx, experiment).status());
   }
   ASSIGN_OR_RETURN(db::Experiment joined, db::GetExperiment(tx, experiment));
+  if (joined.trashed()) *response.add_notices() = InTrashNotice(joined);
   *response.mutable_experiment() = std::move(joined.info);
   response.set_position(writer->source.mark);
   ReportPreviousStep(roster, *writer, response);
@@ -153,6 +193,7 @@ StatusOr<v1::OpenWriterResponse> OpenWriter(Store& store, const v1::OpenWriterRe
         Printable(ShortId(request.store_id())), ShortId(store.id()));
   }
   RETURN_IF_ERROR(CheckWriter(request.writer()));
+  RETURN_IF_ERROR(CheckRetention(request.experiment().retention()));
   return store.database().WriteValue(
       [&](Transaction& tx) { return Open(tx, request, store.Now()); });
 }

@@ -7,15 +7,24 @@
 
 #include <atomic>
 
+#include "proto/calls.h"
 #include "proto/transport.h"
 #include "server/core/changes.h"
 #include "server/core/checkpoints.h"
 #include "server/core/chunks.h"
 #include "server/core/describe.h"
+#include "server/core/edits.h"
+#include "server/core/garbage.h"
 #include "server/core/ingest.h"
+#include "server/core/listing.h"
 #include "server/core/log_ingest.h"
+#include "server/core/lookup.h"
 #include "server/core/messages.h"
+#include "server/core/provenance.h"
 #include "server/core/queries.h"
+#include "server/core/retention.h"
+#include "server/core/trash.h"
+#include "server/core/usage.h"
 #include "server/core/writers.h"
 #include "storage/base/log.h"
 #include "storage/base/text.h"
@@ -24,7 +33,7 @@
 namespace trackd {
 namespace {
 
-constexpr size_t kPointsPerMessage = 100'000;
+constexpr size_t kPointsPerMessage = 25'000;
 constexpr std::chrono::seconds kShutdownGrace{3};
 
 grpc::Status ToGrpc(const Status& status) {
@@ -59,31 +68,20 @@ class Service final : public v1::Trackd::Service {
     return Answer(trackd::Name(Busy(), *request), *response);                           \
   }
 
-  TRACKD_HANDLER(Hello, HelloResponse)
-  TRACKD_HANDLER(OpenWriter, OpenWriterResponse)
-  TRACKD_HANDLER(AppendPoints, AppendPointsResponse)
-  TRACKD_HANDLER(EndWriter, EndWriterResponse)
-  TRACKD_HANDLER(FindMissingChunks, FindMissingChunksResponse)
-  TRACKD_HANDLER(PutChunks, PutChunksResponse)
-  TRACKD_HANDLER(GetChunks, GetChunksResponse)
-  TRACKD_HANDLER(CommitCheckpoint, CommitCheckpointResponse)
-  TRACKD_HANDLER(FindLogFile, FindLogFileResponse)
-  TRACKD_HANDLER(AppendLogFile, AppendLogFileResponse)
-  TRACKD_HANDLER(ListExperiments, ListExperimentsResponse)
-  TRACKD_HANDLER(FindExperiment, FindExperimentResponse)
-  TRACKD_HANDLER(DescribeExperiment, DescribeExperimentResponse)
-  TRACKD_HANDLER(ListLogFiles, ListLogFilesResponse)
-  TRACKD_HANDLER(ReadLogFile, ReadLogFileResponse)
-  TRACKD_HANDLER(ReadChanges, Changes)
+  TRACKD_UNARY_CALLS(TRACKD_HANDLER)
 #undef TRACKD_HANDLER
 
   grpc::Status ReadScalars(grpc::ServerContext* /*context*/, const v1::ReadScalarsRequest* request,
-                           grpc::ServerWriter<v1::Points>* writer) override {
-    const StatusOr<Columns> points = trackd::ReadScalars(Busy(), *request);
-    if (!points.ok()) return ToGrpc(points.status());
-    for (size_t begin = 0; begin < points->size(); begin += kPointsPerMessage) {
-      const size_t end = std::min(begin + kPointsPerMessage, points->size());
-      if (!writer->Write(ToMessage(*points, begin, end))) return grpc::Status::CANCELLED;
+                           grpc::ServerWriter<v1::ReadScalarsResponse>* writer) override {
+    const StatusOr<Scalars> scalars = trackd::ReadScalars(Busy(), *request);
+    if (!scalars.ok()) return ToGrpc(scalars.status());
+    const Columns& points = scalars->points;
+    v1::ReadScalarsResponse piece;
+    piece.set_downsampled(scalars->downsampled);
+    for (size_t begin = 0; begin < points.size(); begin += kPointsPerMessage) {
+      *piece.mutable_points() =
+          ToMessage(points, begin, std::min(begin + kPointsPerMessage, points.size()));
+      if (!writer->Write(piece)) return grpc::Status::CANCELLED;
     }
     return grpc::Status::OK;
   }

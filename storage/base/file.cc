@@ -1,5 +1,6 @@
 #include "storage/base/file.h"
 
+#include <iconv.h>
 #include <sys/file.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -13,6 +14,25 @@
 
 namespace trackd {
 namespace {
+
+Path HiddenBeside(const Path& path) {
+  return path.parent_path() / (std::string(PendingFile::kPrefix) + RandomId());
+}
+
+// Empty if it is not valid.
+std::string FromUtf16(std::string bytes) {
+  std::string text(bytes.size() * 2, '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  size_t in_left = bytes.size();
+  size_t out_left = text.size();
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<intptr_t>(converter) == -1) return "";
+  iconv(converter, &in, &in_left, &out, &out_left);
+  iconv_close(converter);
+  text.resize(in_left == 0 ? text.size() - out_left : 0);
+  return text;
+}
 
 StatusCode CodeFor(int error) {
   switch (error) {
@@ -55,16 +75,21 @@ StatusOr<File> File::Open(const Path& path, int flags, mode_t mode) {
 
 StatusOr<std::string> File::Read(int64_t offset, size_t size) const {
   std::string bytes(size, '\0');
+  ASSIGN_OR_RETURN(const size_t got, ReadInto(offset, bytes));
+  bytes.resize(got);
+  return bytes;
+}
+
+StatusOr<size_t> File::ReadInto(int64_t offset, std::span<char> buffer) const {
   size_t done = 0;
-  while (done < size) {
-    const ssize_t got = TEMP_FAILURE_RETRY(
-        pread(fd(), bytes.data() + done, size - done, offset + static_cast<int64_t>(done)));
+  while (done < buffer.size()) {
+    const ssize_t got = TEMP_FAILURE_RETRY(pread(fd(), buffer.data() + done, buffer.size() - done,
+                                                 offset + static_cast<int64_t>(done)));
     if (got < 0) return FileError("read", path_, errno);
     if (got == 0) break;
     done += static_cast<size_t>(got);
   }
-  bytes.resize(done);
-  return bytes;
+  return done;
 }
 
 Status File::Write(int64_t offset, std::string_view bytes) const {
@@ -94,18 +119,25 @@ StatusOr<bool> File::TryLock() const {
 }
 
 StatusOr<PendingFile> PendingFile::Create(const Path& path, mode_t mode) {
-  const Path hidden = path.parent_path() / (".trackd-" + RandomId());
+  const Path hidden = HiddenBeside(path);
   ASSIGN_OR_RETURN(File file, File::Open(hidden, O_WRONLY | O_CREAT | O_EXCL, mode));
-  return PendingFile(std::move(file), path);
+  return PendingFile(std::move(file), path, hidden);
+}
+
+StatusOr<PendingFile> PendingFile::CreateUnnamed(const Path& path, mode_t mode) {
+  StatusOr<File> file = File::Open(path.parent_path(), O_WRONLY | O_TMPFILE, mode);
+  if (!file.ok()) return Create(path, mode);
+  return PendingFile(*std::move(file), path, "");
 }
 
 PendingFile::PendingFile(PendingFile&& other) noexcept
     : file_(std::move(other.file_)),
       target_(std::exchange(other.target_, {})),
+      hidden_(std::move(other.hidden_)),
       size_(other.size_) {}
 
 PendingFile::~PendingFile() {
-  if (!target_.empty()) unlink(file_.path().c_str());
+  if (!target_.empty() && !hidden_.empty()) unlink(hidden_.c_str());
 }
 
 Status PendingFile::Append(std::string_view bytes) {
@@ -116,9 +148,28 @@ Status PendingFile::Append(std::string_view bytes) {
 
 Status PendingFile::Publish(Durability durability) {
   if (durability == Durability::kPowerCut) RETURN_IF_ERROR(file_.Sync());
-  RETURN_IF_ERROR(Rename(file_.path(), target_));
+  if (hidden_.empty()) {
+    hidden_ = HiddenBeside(target_);
+    const std::string own = fmt::format("/proc/self/fd/{}", file_.fd());
+    if (linkat(AT_FDCWD, own.c_str(), AT_FDCWD, hidden_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+      return FileError("create", target_, errno);
+    }
+  }
+  RETURN_IF_ERROR(Rename(hidden_, target_));
   const Path target = std::exchange(target_, {});
   return durability == Durability::kPowerCut ? SyncDirectory(target.parent_path()) : OkStatus();
+}
+
+StatusOr<TemporaryFolder> TemporaryFolder::Create() {
+  std::error_code ignored;
+  const Path path =
+      RealPath(std::filesystem::temp_directory_path(ignored) / ("trackd-" + RandomId()));
+  if (mkdir(path.c_str(), kPrivateFolder) != 0) return FileError("create the folder", path, errno);
+  return TemporaryFolder(path);
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  if (!path_.empty()) RemoveAll(path_).IgnoreError();
 }
 
 StatusOr<std::string> ReadFile(const Path& path) {
@@ -129,6 +180,20 @@ StatusOr<std::string> ReadFile(const Path& path) {
     ASSIGN_OR_RETURN(std::string bytes, file.Read(0, size));
     if (bytes.size() < size) return bytes;
   }
+}
+
+StatusOr<std::string> ReadTextFile(const Path& path) {
+  ASSIGN_OR_RETURN(std::string bytes, ReadFile(path));
+  if (bytes.size() > 2 && (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))) {
+    bytes = FromUtf16(std::move(bytes));
+    if (bytes.empty())
+      return Invalid("cannot read {} as UTF-16; save it as UTF-8", Printable(path.native()));
+  }
+  std::string text;
+  for (size_t i = bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0; i < bytes.size(); ++i) {
+    if (bytes[i] != '\r' || bytes[i + 1] != '\n') text += bytes[i] == '\r' ? '\n' : bytes[i];
+  }
+  return text;
 }
 
 Status ReplaceFile(const Path& path, std::string_view bytes, Durability durability) {

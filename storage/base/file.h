@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -46,6 +47,7 @@ class File {
 
   // Returns fewer bytes only at the end of the file.
   StatusOr<std::string> Read(int64_t offset, size_t size) const;
+  StatusOr<size_t> ReadInto(int64_t offset, std::span<char> buffer) const;
   Status Write(int64_t offset, std::string_view bytes) const;
   StatusOr<struct stat> Stat() const;
   Status Sync() const;
@@ -64,13 +66,21 @@ class File {
   Path path_;
 };
 
+// The mode of a folder that only its owner may enter.
+inline constexpr mode_t kPrivateFolder = 0700;
+
 // Whether a write must survive a power cut, or only the death of the process.
 enum class Durability : uint8_t { kProcess, kPowerCut };
 
 // A file that appears under its name whole or not at all. Removed unless published.
 class PendingFile {
  public:
-  // Writes to a hidden file beside `path`.
+  static constexpr std::string_view kPrefix = ".trackd-";
+
+  // Has no name until then where the file system allows, so that a killed process leaves nothing.
+  static StatusOr<PendingFile> CreateUnnamed(const Path& path, mode_t mode);
+
+  // Writes to a file beside `path` whose name starts with kPrefix.
   static StatusOr<PendingFile> Create(const Path& path, mode_t mode = 0666);
   PendingFile(PendingFile&& other) noexcept;
   ~PendingFile();
@@ -80,14 +90,33 @@ class PendingFile {
   Status Publish(Durability durability);
 
  private:
-  PendingFile(File file, Path target) : file_(std::move(file)), target_(std::move(target)) {}
+  PendingFile(File file, Path target, Path hidden)
+      : file_(std::move(file)), target_(std::move(target)), hidden_(std::move(hidden)) {}
 
   File file_;
   Path target_;  // Empty once there is nothing to remove.
+  Path hidden_;  // Empty while it has no name.
   int64_t size_ = 0;
 };
 
+// A private folder in TMPDIR, which is removed with all that it holds.
+class TemporaryFolder {
+ public:
+  static StatusOr<TemporaryFolder> Create();
+  TemporaryFolder(TemporaryFolder&& other) noexcept : path_(std::exchange(other.path_, {})) {}
+  ~TemporaryFolder();
+
+  const Path& path() const { return path_; }
+
+ private:
+  explicit TemporaryFolder(Path path) : path_(std::move(path)) {}
+
+  Path path_;
+};
+
 StatusOr<std::string> ReadFile(const Path& path);
+// A file that a person wrote, as UTF-8 with "\n": takes a byte order mark, UTF-16 and "\r\n".
+StatusOr<std::string> ReadTextFile(const Path& path);
 Status ReplaceFile(const Path& path, std::string_view bytes, Durability durability);
 
 // Follows symlinks.

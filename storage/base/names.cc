@@ -27,6 +27,16 @@ Status CheckLabel(std::string_view what, std::string_view label) {
   return CheckText(what, label, kMaxLabelBytes);
 }
 
+Status CheckAlias(std::string_view alias) {
+  if (alias.empty() || alias == "latest" || alias == "best" || ParseNumber<int64_t>(alias) ||
+      alias.find('@') != std::string_view::npos) {
+    return Invalid(
+        R"({} cannot be an alias; give a word other than "latest" or "best", without "@")",
+        Quoted(alias));
+  }
+  return CheckLabel("the alias", alias);
+}
+
 Status CheckTag(std::string_view what, std::string_view tag) {
   if (tag.empty()) return Invalid("a {} is empty; give it a name", what);
   return CheckText(what, tag, kMaxTagBytes);

@@ -17,6 +17,9 @@ inline constexpr size_t kMaxParamBytes = 256 << 10;
 // A project, or an experiment's name or key; `what` says which. May be empty.
 Status CheckLabel(std::string_view what, std::string_view label);
 
+// A name for a checkpoint that cannot be taken for another way of choosing one.
+Status CheckAlias(std::string_view alias);
+
 // The name of a series, a metric or a param; `what` says which.
 Status CheckTag(std::string_view what, std::string_view tag);
 
@@ -31,6 +34,11 @@ Status CheckMode(std::string_view mode);
 
 // A path that stays below whatever folder it is joined to, symlinks aside.
 Status CheckRelativePath(std::string_view what, std::string_view path);
+
+// Whether a log file at this path holds a process's console output.
+inline bool IsConsoleFileName(std::string_view path) {
+  return path.starts_with("console-") && path.ends_with(".log");
+}
 
 // Whether TensorBoard takes a file of this name for an event file.
 inline bool IsEventFileName(std::string_view name) {

@@ -31,6 +31,14 @@ Status NotFound(fmt::format_string<Args...> format, Args&&... args) {
   return Error(StatusCode::kNotFound, format, std::forward<Args>(args)...);
 }
 
+// The experiment was deleted.
+template <typename... Args>
+Status Deleted(fmt::format_string<Args...> format, Args&&... args) {
+  return Error(StatusCode::kOutOfRange, format, std::forward<Args>(args)...);
+}
+
+inline bool IsDeleted(const Status& status) { return absl::IsOutOfRange(status); }
+
 // Stored or transmitted bytes are not what was written.
 template <typename... Args>
 Status Damaged(fmt::format_string<Args...> format, Args&&... args) {

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <clocale>
+#include <cmath>
+#include <cwchar>
 
 namespace trackd {
 namespace {
@@ -80,6 +83,27 @@ std::string Quoted(std::string_view bytes) {
   return fmt::format("\"{}{}\"", Printable(start), start.size() < bytes.size() ? "..." : "");
 }
 
+size_t DisplayWidth(std::string_view text) {
+  // The process's own locale may know nothing but ASCII.
+  static const locale_t kUtf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const locale_t previous = uselocale(kUtf8);
+  size_t width = 0;
+  std::mbstate_t state{};
+  while (!text.empty()) {
+    wchar_t character = 0;
+    size_t size = std::mbrtowc(&character, text.data(), text.size(), &state);
+    const int cells = size <= text.size() ? wcwidth(character) : -1;
+    if (size == 0 || size > text.size()) {
+      size = 1;
+      state = {};
+    }
+    width += cells < 0 ? 1 : cells;
+    text.remove_prefix(size);
+  }
+  uselocale(previous);
+  return width;
+}
+
 std::string Hex(std::string_view bytes) {
   std::string out;
   for (const char byte : bytes) out += fmt::format("{:02x}", static_cast<unsigned char>(byte));
@@ -99,6 +123,30 @@ std::string HumanSize(int64_t bytes) {
   size_t unit = 0;
   for (; size >= 1024 && unit + 1 < kUnits.size(); ++unit) size /= 1024;
   return fmt::format("{:.1f} {}", size, kUnits[unit]);
+}
+
+std::optional<std::chrono::duration<double>> ParseAge(std::string_view text) {
+  constexpr std::string_view kUnits = "smhdw";
+  constexpr std::array kSeconds = {1, 60, 3600, 86400, 604800};
+  const size_t unit = text.empty() ? std::string_view::npos : kUnits.find(text.back());
+  if (unit == std::string_view::npos) return std::nullopt;
+  const std::optional<double> count = ParseNumber<double>(text.substr(0, text.size() - 1));
+  if (!count || !std::isfinite(*count) || *count < 0) return std::nullopt;
+  return std::chrono::duration<double>(*count * kSeconds.at(unit));
+}
+
+std::optional<int64_t> ParseSize(std::string_view text) {
+  const size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+  const std::optional<double> count = ParseNumber<double>(text.substr(0, digits));
+  std::string unit;
+  for (const char c : text.substr(digits)) {
+    if (c != ' ') unit += static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  }
+  if (unit.ends_with('B')) unit.pop_back();
+  if (unit.size() == 2 && unit.back() == 'I') unit.pop_back();
+  const size_t power = unit.empty() ? 0 : std::string_view(" KMGT").find(unit);
+  if (!count || unit.size() > 1 || power == std::string_view::npos) return std::nullopt;
+  return static_cast<int64_t>(std::min(std::ldexp(*count, 10 * static_cast<int>(power)), 1e18));
 }
 
 std::string ShellQuoted(std::string_view word) {

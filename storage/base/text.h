@@ -2,6 +2,7 @@
 #pragma once
 
 #include <charconv>
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -24,6 +25,9 @@ std::string Printable(std::string_view bytes);
 // Printable, in quotes, and shortened if long: for naming something in a message.
 std::string Quoted(std::string_view bytes);
 
+// How many cells of a terminal printable UTF-8 takes.
+size_t DisplayWidth(std::string_view text);
+
 std::string Hex(std::string_view bytes);
 
 // A protobuf enumerator as users write it: "STATUS_LOST" gives "lost".
@@ -40,6 +44,12 @@ std::string ShellCommand(const std::vector<std::string>& words);
 
 // Keeps empty pieces. The views point into `text`.
 std::vector<std::string_view> Split(std::string_view text, char separator);
+
+// "90s", "30m", "12h", "2d" or "1.5w".
+std::optional<std::chrono::duration<double>> ParseAge(std::string_view text);
+
+// "1000", "500MB" or "1.5GiB"; "G" and "GB" are taken as GiB too.
+std::optional<int64_t> ParseSize(std::string_view text);
 
 // The number that makes up the whole of `text`.
 template <typename T>

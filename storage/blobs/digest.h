@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "storage/base/bytes.h"
 #include "storage/base/status.h"
 
 namespace trackd {
@@ -18,6 +19,8 @@ class Digest {
 
   const std::string& bytes() const { return bytes_; }
   std::string hex() const;
+  // Its first 8 bytes: enough to tell which chunks are in use, since a clash only keeps garbage.
+  uint64_t key() const { return Load<uint64_t>(bytes_.data()); }
 
   auto operator<=>(const Digest&) const = default;
 

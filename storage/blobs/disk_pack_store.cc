@@ -1,3 +1,4 @@
+#include "storage/base/id.h"
 #include "storage/blobs/pack_store.h"
 
 namespace trackd {
@@ -21,6 +22,28 @@ class DiskPackStore final : public PackStore {
     ASSIGN_OR_RETURN(std::string bytes, file->Read(offset, size));
     if (bytes.size() < size) return Damaged("pack {} is cut short", name);
     return bytes;
+  }
+
+  StatusOr<std::vector<Listed>> List() override {
+    std::vector<Listed> packs;
+    ASSIGN_OR_RETURN(const std::vector<std::string> groups, ListDirectory(folder_));
+    for (const std::string& group : groups) {
+      if (group.size() != 2) continue;
+      ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(folder_ / group));
+      for (const std::string& name : names) {
+        const StatusOr<struct stat> info = Stat(folder_ / group / name);
+        if (!info.ok() || !(IsId(name) || name.starts_with(PendingFile::kPrefix))) continue;
+        const double written_at = static_cast<double>(info->st_mtim.tv_sec) +
+                                  static_cast<double>(info->st_mtim.tv_nsec) / 1e9;
+        packs.push_back(
+            {IsId(name) ? name : fmt::format("{}/{}", group, name), info->st_size, written_at});
+      }
+    }
+    return packs;
+  }
+
+  Status Remove(std::string_view name) override {
+    return RemoveAll(IsId(name) ? PathOf(name) : folder_ / name);
   }
 
  private:

@@ -24,6 +24,8 @@ class PackBuilder {
 };
 
 inline constexpr size_t kPackHeaderBytes = 8;
+// What a pack takes for each chunk besides its encoding.
+inline constexpr size_t kChunkHeaderBytes = Digest::kSize + 4;
 
 // FailedPrecondition: the pack is of a later release. DataLoss: it is no pack.
 Status CheckPackHeader(std::string_view name, std::string_view header);

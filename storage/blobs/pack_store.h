@@ -20,6 +20,17 @@ class PackStore {
 
   // Returns exactly `size` bytes. DataLoss: the pack is missing or shorter.
   virtual StatusOr<std::string> Read(std::string_view name, int64_t offset, size_t size) = 0;
+
+  struct Listed {
+    std::string name;
+    int64_t size = 0;
+    double written_at = 0;
+  };
+  // Every pack, and what an interrupted Put has left, under a name that Remove takes.
+  virtual StatusOr<std::vector<Listed>> List() = 0;
+
+  // A missing pack is no error.
+  virtual Status Remove(std::string_view name) = 0;
 };
 
 // Keeps packs as files below `folder`, which it creates.

@@ -10,13 +10,12 @@ namespace trackd {
 
 StatusOr<v1::Tree> ParseTree(const std::string& serialized) {
   v1::Tree tree;
-  if (!tree.ParseFromString(serialized))
-    return Invalid("the checkpoint's tree is not a Tree message");
+  if (!tree.ParseFromString(serialized)) return Invalid("a list of files is not a Tree message");
   std::unordered_map<std::string_view, v1::Tree::Entry::Type> types;
   for (const v1::Tree::Entry& entry : tree.entries()) {
     RETURN_IF_ERROR(CheckRelativePath("the path", entry.path()));
     if (!types.emplace(entry.path(), entry.type()).second) {
-      return Invalid("the path {} is in the checkpoint twice", Quoted(entry.path()));
+      return Invalid("the path {} is listed twice", Quoted(entry.path()));
     }
   }
   for (const v1::Tree::Entry& entry : tree.entries()) {
@@ -30,6 +29,12 @@ StatusOr<v1::Tree> ParseTree(const std::string& serialized) {
     }
   }
   return tree;
+}
+
+bool HaveSameContent(const v1::Tree::Entry& a, const v1::Tree::Entry& b) {
+  return a.type() == b.type() && a.link_target() == b.link_target() &&
+         std::ranges::equal(a.content().chunks(), b.content().chunks(), {}, &v1::ChunkRef::digest,
+                            &v1::ChunkRef::digest);
 }
 
 int64_t SizeOf(const v1::Blob& blob) {

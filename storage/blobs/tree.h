@@ -9,6 +9,9 @@ namespace trackd {
 // Otherwise InvalidArgument, naming the path.
 StatusOr<v1::Tree> ParseTree(const std::string& serialized);
 
+// Whether two entries would be laid out alike, their modes aside.
+bool HaveSameContent(const v1::Tree::Entry& a, const v1::Tree::Entry& b);
+
 int64_t SizeOf(const v1::Blob& blob);
 
 }  // namespace trackd

@@ -48,6 +48,10 @@ StatusOr<bool> Exporter::Poll() {
       more |= *behind;
       continue;
     }
+    if (IsDeleted(behind.status())) {
+      RETURN_IF_ERROR(Drop(id, std::string(folders_.at(id))));
+      continue;
+    }
     active_.erase(id);
     if (absl::IsUnavailable(behind.status())) {
       Postpone(id, Seconds(0));  // To the back of the queue.
@@ -153,6 +157,8 @@ Status Exporter::Drop(const std::string& id, const std::string& folder) {
 }
 
 void Exporter::MakeDue(const v1::Experiment& experiment) {
+  // One that we have is dropped when its changes are refused.
+  if (experiment.trashed_at() > 0 && !folders_.contains(experiment.id())) return;
   folders_[experiment.id()] = experiment.folder();
   if (due_.contains(experiment.id())) return;
   Postpone(experiment.id(), dropped_.contains(experiment.id()) ? options_.absence : Seconds(0));

@@ -3,12 +3,18 @@
 namespace trackd {
 
 StatusOr<v1::ListExperimentsResponse> ListAllExperiments(Feed& feed,
-                                                         v1::ListExperimentsRequest request) {
-  ASSIGN_OR_RETURN(v1::ListExperimentsResponse all, feed.ListExperiments(request));
-  while (!all.next_page_token().empty()) {
+                                                         v1::ListExperimentsRequest request,
+                                                         int64_t limit) {
+  const auto next_page = [&](int64_t listed) {
+    request.set_page_size(static_cast<int32_t>(std::min<int64_t>(limit - listed, INT32_MAX)));
+    return feed.ListExperiments(request);
+  };
+  ASSIGN_OR_RETURN(v1::ListExperimentsResponse all, next_page(0));
+  while (!all.next_page_token().empty() && all.experiments_size() < limit) {
     request.set_page_token(all.next_page_token());
-    ASSIGN_OR_RETURN(const v1::ListExperimentsResponse page, feed.ListExperiments(request));
-    all.mutable_experiments()->MergeFrom(page.experiments());
+    ASSIGN_OR_RETURN(v1::ListExperimentsResponse page, next_page(all.experiments_size()));
+    for (v1::Experiment& experiment : *page.mutable_experiments())
+      *all.add_experiments() = std::move(experiment);
     all.set_next_page_token(page.next_page_token());
   }
   return all;

@@ -21,9 +21,11 @@ class Feed {
   virtual StatusOr<v1::ReadLogFileResponse> ReadLogFile(const v1::ReadLogFileRequest& request) = 0;
 };
 
-// Every page of a listing, as one. Its revision is that of the first page.
+// Every page of a listing as one, up to `limit` experiments. Its revision is that of the first
+// page.
 StatusOr<v1::ListExperimentsResponse> ListAllExperiments(Feed& feed,
-                                                         v1::ListExperimentsRequest request);
+                                                         v1::ListExperimentsRequest request,
+                                                         int64_t limit = INT64_MAX);
 
 // Passes the bytes [begin, end) of a log file to `consume`, piece by piece.
 Status CopyLogFile(Feed& feed, const std::string& file_id, int64_t begin, int64_t end,

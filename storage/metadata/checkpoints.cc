@@ -2,68 +2,187 @@
 
 #include <bit>
 
+#include "storage/base/text.h"
+#include "storage/metadata/trees.h"
+
 namespace trackd::db {
 namespace {
 
-Status LoadMetrics(Transaction& tx, int64_t id, v1::Checkpoint& checkpoint) {
-  return tx.Scan("SELECT name, value_bits FROM checkpoint_metrics WHERE checkpoint = ?1", {id},
-                 [&](Row& row) {
+Status LoadParts(Transaction& tx, Checkpoint& checkpoint) {
+  v1::Checkpoint& info = checkpoint.info;
+  if (checkpoint.tree) {
+    ASSIGN_OR_RETURN(Tree tree, GetTree(tx, *checkpoint.tree));
+    *info.mutable_tree() = std::move(tree.blob);
+    info.set_file_count(tree.file_count);
+    info.set_size(tree.size);
+  }
+  if (!checkpoint.complete) {
+    ASSIGN_OR_RETURN(
+        const int64_t shards,
+        tx.Number("SELECT count(*) FROM shards WHERE checkpoint = ?1", {checkpoint.id}));
+    info.set_shards_in(static_cast<int32_t>(shards));
+  }
+  RETURN_IF_ERROR(tx.Scan("SELECT name FROM aliases WHERE checkpoint = ?1 ORDER BY name",
+                          {checkpoint.id}, [&](Row& row) {
+                            info.add_aliases(row.Text());
+                            return true;
+                          }));
+  return tx.Scan("SELECT name, value_bits FROM checkpoint_metrics WHERE checkpoint = ?1",
+                 {checkpoint.id}, [&](Row& row) {
                    const std::string name = row.Text();
-                   (*checkpoint.mutable_metrics())[name] = std::bit_cast<double>(row.Int());
+                   (*info.mutable_metrics())[name] = std::bit_cast<double>(row.Int());
                    return true;
                  });
 }
 
-}  // namespace
-
-StatusOr<bool> HasCheckpoint(Transaction& tx, std::string_view uid) {
-  ASSIGN_OR_RETURN(const int64_t found,
-                   tx.Number("SELECT 1 FROM checkpoints WHERE uid = ?1", {uid}));
-  return found != 0;
+Checkpoint Parse(Row& row) {
+  Checkpoint checkpoint{.id = row.Int(),
+                        .experiment = row.Int(),
+                        .writer = row.Int(),
+                        .tree = row.MaybeInt(),
+                        .complete = row.Bool(),
+                        .restored = row.Bool(),
+                        .purged = row.Bool(),
+                        .started_from = row.Bool()};
+  v1::Checkpoint& info = checkpoint.info;
+  info.set_id(row.Text());
+  info.set_writer_id(row.Text());
+  info.set_rank(row.Int32());
+  info.set_sequence(row.Int());
+  info.set_step(row.Int());
+  info.set_created_at(row.Real());
+  info.set_primary_metric(row.Text());
+  info.set_maximize(row.Bool());
+  info.set_reference(row.Text());
+  info.set_shard_count(row.Int32());
+  info.set_trashed_at(row.Real());
+  if (info.shard_count() > 0) info.set_rank(0);
+  return checkpoint;
 }
 
-Status InsertCheckpoint(Transaction& tx, int64_t writer, const v1::Checkpoint& checkpoint) {
+StatusOr<std::vector<Checkpoint>> Select(Transaction& tx, std::string_view rest, SqlValues values) {
+  const std::string sql = fmt::format(
+      "SELECT c.id, c.experiment, writer, tree, complete, restored, c.purged, "
+      "EXISTS (SELECT 1 FROM experiments WHERE origin = c.id AND trashed_at = 0), c.uid, s.uid, "
+      "s.rank, sequence, step, c.created_at, primary_metric, maximize, reference, shard_count, "
+      "c.trashed_at FROM checkpoints c JOIN sources s ON s.id = writer "
+      "JOIN experiments e ON e.id = c.experiment {}",
+      rest);
+  ASSIGN_OR_RETURN(std::vector<Checkpoint> checkpoints, tx.All(sql, values, Parse));
+  for (Checkpoint& checkpoint : checkpoints) RETURN_IF_ERROR(LoadParts(tx, checkpoint));
+  return checkpoints;
+}
+
+}  // namespace
+
+Status InsertCheckpoint(Transaction& tx, Checkpoint& checkpoint) {
+  const v1::Checkpoint& info = checkpoint.info;
   ASSIGN_OR_RETURN(
-      const int64_t id,
-      tx.Number(
-          "INSERT INTO checkpoints (uid, writer, sequence, step, created_at, primary_metric, "
-          "maximize, file_count, size, tree) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) "
-          "ON CONFLICT DO NOTHING RETURNING id",
-          {checkpoint.id(), writer, checkpoint.sequence(), checkpoint.step(),
-           checkpoint.created_at(), checkpoint.primary_metric(), checkpoint.maximize(),
-           checkpoint.file_count(), checkpoint.size(),
-           Bytes{checkpoint.tree().SerializeAsString()}}));
-  if (id == 0) return OkStatus();
-  for (const auto& [name, value] : checkpoint.metrics()) {
-    RETURN_IF_ERROR(tx.Execute("INSERT INTO checkpoint_metrics VALUES (?1, ?2, ?3)",
-                               {id, name, std::bit_cast<int64_t>(value)}));
-  }
+      checkpoint.id,
+      tx.Number("INSERT INTO checkpoints (uid, experiment, writer, sequence, step, created_at, "
+                "primary_metric, maximize, reference, shard_count, complete, tree) "
+                "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12) RETURNING id",
+                {info.id(), checkpoint.experiment, checkpoint.writer, info.sequence(), info.step(),
+                 info.created_at(), info.primary_metric(), info.maximize(), info.reference(),
+                 info.shard_count(), checkpoint.complete, checkpoint.tree}));
   return OkStatus();
 }
 
-StatusOr<std::vector<v1::Checkpoint>> ListCheckpoints(Transaction& tx, int64_t experiment) {
-  std::vector<v1::Checkpoint> checkpoints;
-  RETURN_IF_ERROR(tx.Scan(
-      "SELECT c.id, c.uid, s.uid, s.rank, sequence, step, created_at, primary_metric, maximize, "
-      "file_count, size, tree FROM checkpoints c JOIN sources s ON s.id = writer "
-      "WHERE s.experiment = ?1",
-      {experiment}, [&](Row& row) -> StatusOr<bool> {
-        v1::Checkpoint& checkpoint = checkpoints.emplace_back();
-        RETURN_IF_ERROR(LoadMetrics(tx, row.Int(), checkpoint));
-        checkpoint.set_id(row.Text());
-        checkpoint.set_writer_id(row.Text());
-        checkpoint.set_rank(row.Int32());
-        checkpoint.set_sequence(row.Int());
-        checkpoint.set_step(row.Int());
-        checkpoint.set_created_at(row.Real());
-        checkpoint.set_primary_metric(row.Text());
-        checkpoint.set_maximize(row.Bool());
-        checkpoint.set_file_count(row.Int());
-        checkpoint.set_size(row.Int());
-        if (checkpoint.mutable_tree()->ParseFromString(row.Text())) return true;
-        return Damaged("checkpoint {} is damaged in the database", checkpoint.id());
-      }));
-  return checkpoints;
+Status UpdateCheckpoint(Transaction& tx, const Checkpoint& checkpoint) {
+  const v1::Checkpoint& info = checkpoint.info;
+  return tx.Execute(
+      "UPDATE checkpoints SET tree = ?2, complete = ?3, restored = ?4, primary_metric = ?5, "
+      "maximize = ?6, reference = ?7, trashed_at = ?8, writer = ?9, sequence = ?10, created_at = "
+      "?11 WHERE id = ?1",
+      {checkpoint.id, checkpoint.tree, checkpoint.complete, checkpoint.restored,
+       info.primary_metric(), info.maximize(), info.reference(), info.trashed_at(),
+       checkpoint.writer, info.sequence(), info.created_at()});
+}
+
+StatusOr<Checkpoint> GetCheckpoint(Transaction& tx, int64_t id) {
+  ASSIGN_OR_RETURN(std::vector<Checkpoint> found, Select(tx, "WHERE c.id = ?1", {id}));
+  if (found.empty()) return NotFound("the checkpoint is gone");
+  return std::move(found.front());
+}
+
+StatusOr<Checkpoint> GetCheckpoint(Transaction& tx, std::string_view uid) {
+  ASSIGN_OR_RETURN(std::vector<Checkpoint> found, Select(tx, "WHERE c.uid = ?1", {uid}));
+  if (found.empty()) return NotFound("there is no checkpoint with the id {}", Quoted(uid));
+  return std::move(found.front());
+}
+
+StatusOr<std::vector<Checkpoint>> ListCheckpoints(Transaction& tx, int64_t experiment) {
+  return Select(tx, "WHERE c.experiment = ?1 AND c.purged = 0 AND c.trashed_at = 0", {experiment});
+}
+
+StatusOr<std::vector<Checkpoint>> ListIncompleteCheckpoints(Transaction& tx, int64_t experiment,
+                                                            int64_t step) {
+  return Select(
+      tx, "WHERE c.experiment = ?1 AND c.purged = 0 AND step = ?2 AND complete = 0 ORDER BY c.id",
+      {experiment, step});
+}
+
+StatusOr<std::vector<Checkpoint>> FindCheckpointsByIdPrefix(Transaction& tx,
+                                                            std::string_view project,
+                                                            std::string_view prefix) {
+  return Select(tx,
+                "WHERE c.uid >= ?2 AND c.uid < ?2 || 'g' AND (?1 = '' OR project = ?1) AND "
+                "c.trashed_at = 0 AND e.trashed_at = 0 LIMIT 100",
+                {project, prefix});
+}
+
+StatusOr<std::vector<Checkpoint>> FindCheckpointsByAlias(Transaction& tx, std::string_view project,
+                                                         std::string_view alias) {
+  return Select(
+      tx,
+      "JOIN aliases a ON a.checkpoint = c.id WHERE a.name = ?2 AND (?1 = '' OR project = ?1) AND "
+      "c.trashed_at = 0 AND e.trashed_at = 0 AND complete = 1 ORDER BY given_at DESC LIMIT 100",
+      {project, alias});
+}
+
+StatusOr<std::vector<Checkpoint>> ListTrashedCheckpoints(Transaction& tx,
+                                                         std::string_view project) {
+  return Select(tx, "WHERE c.trashed_at > 0 AND c.purged = 0 AND (?1 = '' OR project = ?1)",
+                {project});
+}
+
+Status PutCheckpointMetric(Transaction& tx, int64_t checkpoint, std::string_view name, double value,
+                           bool replace) {
+  return tx.Execute(
+      "INSERT INTO checkpoint_metrics VALUES (?1, ?2, ?3) "
+      "ON CONFLICT (checkpoint, name) DO UPDATE SET value_bits = ?3 WHERE ?4 = 1",
+      {checkpoint, name, std::bit_cast<int64_t>(value), replace});
+}
+
+Status PutAlias(Transaction& tx, const Checkpoint& checkpoint, std::string_view name, double now) {
+  return tx.Execute(
+      "INSERT INTO aliases VALUES (?1, ?2, ?3, ?4) "
+      "ON CONFLICT (experiment, name) DO UPDATE SET checkpoint = ?3, given_at = ?4",
+      {checkpoint.experiment, name, checkpoint.id, now});
+}
+
+Status DeleteAlias(Transaction& tx, int64_t checkpoint, std::string_view name) {
+  return tx.Execute("DELETE FROM aliases WHERE checkpoint = ?1 AND name = ?2", {checkpoint, name});
+}
+
+Status InsertShard(Transaction& tx, const Shard& shard) {
+  return tx.Execute("INSERT INTO shards VALUES (?1, ?2, ?3, ?4, ?5)",
+                    {shard.uid, shard.checkpoint, shard.writer, shard.created_at, shard.tree});
+}
+
+StatusOr<int64_t> FindShard(Transaction& tx, std::string_view uid) {
+  return tx.Number("SELECT checkpoint FROM shards WHERE uid = ?1", {uid});
+}
+
+StatusOr<std::vector<Shard>> ListShards(Transaction& tx, int64_t checkpoint) {
+  return tx.All(
+      "SELECT uid, checkpoint, writer, created_at, tree FROM shards WHERE checkpoint = ?1",
+      {checkpoint},
+      [](Row& row) { return Shard{row.Text(), row.Int(), row.Int(), row.Real(), row.MaybeInt()}; });
+}
+
+Status ReleaseShardTrees(Transaction& tx, int64_t checkpoint) {
+  return tx.Execute("UPDATE shards SET tree = NULL WHERE checkpoint = ?1", {checkpoint});
 }
 
 }  // namespace trackd::db

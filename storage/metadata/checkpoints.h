@@ -1,6 +1,8 @@
-// Queries on checkpoints.
+// Queries on checkpoints, their shards, metrics and aliases.
 #pragma once
 
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "storage/metadata/database.h"
@@ -8,12 +10,73 @@
 
 namespace trackd::db {
 
-StatusOr<bool> HasCheckpoint(Transaction& tx, std::string_view uid);
+struct Checkpoint {
+  int64_t id = 0;
+  int64_t experiment = 0;
+  // The writer's source.
+  int64_t writer = 0;
+  std::optional<int64_t> tree;
+  bool complete = true;
+  // It came back from the trash.
+  bool restored = false;
+  bool purged = false;
+  // An experiment that is not in the trash started from it.
+  bool started_from = false;
+  // Without `attempt` and `best`.
+  v1::Checkpoint info;
 
-// `writer` is the writer's source. Does nothing if the checkpoint is there.
-Status InsertCheckpoint(Transaction& tx, int64_t writer, const v1::Checkpoint& checkpoint);
+  bool has_content() const { return tree || !info.reference().empty(); }
+  bool trashed() const { return info.trashed_at() > 0; }
+};
 
-// In no particular order.
-StatusOr<std::vector<v1::Checkpoint>> ListCheckpoints(Transaction& tx, int64_t experiment);
+// Sets `checkpoint.id`. Metrics and aliases are put separately.
+Status InsertCheckpoint(Transaction& tx, Checkpoint& checkpoint);
+// Saves all that InsertCheckpoint does, `restored` and trashed_at; but no id, step or shard count.
+Status UpdateCheckpoint(Transaction& tx, const Checkpoint& checkpoint);
+
+// Both also return one that is in the trash or purged. NotFound: there is none.
+StatusOr<Checkpoint> GetCheckpoint(Transaction& tx, int64_t id);
+StatusOr<Checkpoint> GetCheckpoint(Transaction& tx, std::string_view uid);
+
+// Those that are not in the trash, in no particular order.
+StatusOr<std::vector<Checkpoint>> ListCheckpoints(Transaction& tx, int64_t experiment);
+// Also those in the trash.
+StatusOr<std::vector<Checkpoint>> ListIncompleteCheckpoints(Transaction& tx, int64_t experiment,
+                                                            int64_t step);
+
+// The next three leave out purged ones, and the first two all that is in the trash. An empty
+// project means any.
+StatusOr<std::vector<Checkpoint>> FindCheckpointsByIdPrefix(Transaction& tx,
+                                                            std::string_view project,
+                                                            std::string_view prefix);
+// The one that got the alias last comes first.
+StatusOr<std::vector<Checkpoint>> FindCheckpointsByAlias(Transaction& tx, std::string_view project,
+                                                         std::string_view alias);
+// Those that are in the trash by themselves.
+StatusOr<std::vector<Checkpoint>> ListTrashedCheckpoints(Transaction& tx, std::string_view project);
+
+Status PutCheckpointMetric(Transaction& tx, int64_t checkpoint, std::string_view name, double value,
+                           bool replace);
+
+// Takes it from the experiment's checkpoint that had it.
+Status PutAlias(Transaction& tx, const Checkpoint& checkpoint, std::string_view name, double now);
+Status DeleteAlias(Transaction& tx, int64_t checkpoint, std::string_view name);
+
+// One rank's part of a checkpoint.
+struct Shard {
+  std::string uid;
+  int64_t checkpoint = 0;
+  int64_t writer = 0;
+  // By the host's clock.
+  double created_at = 0;
+  // None if it has no files, and once the checkpoint is complete.
+  std::optional<int64_t> tree;
+};
+
+Status InsertShard(Transaction& tx, const Shard& shard);
+// The checkpoint that has the shard, or 0.
+StatusOr<int64_t> FindShard(Transaction& tx, std::string_view uid);
+StatusOr<std::vector<Shard>> ListShards(Transaction& tx, int64_t checkpoint);
+Status ReleaseShardTrees(Transaction& tx, int64_t checkpoint);
 
 }  // namespace trackd::db

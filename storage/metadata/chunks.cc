@@ -2,6 +2,24 @@
 
 namespace trackd::db {
 
+Status InsertPack(Transaction& tx, const Pack& pack) {
+  return tx.Execute("INSERT INTO packs VALUES (?1, ?2, ?3, ?4)",
+                    {pack.name, pack.size, pack.created_at, pack.claimed});
+}
+
+Status ClaimPack(Transaction& tx, std::string_view name) {
+  return tx.Execute("UPDATE packs SET claimed = 1 WHERE name = ?1 AND claimed = 0", {name});
+}
+
+StatusOr<std::vector<Pack>> ListPacks(Transaction& tx) {
+  return tx.All("SELECT name, size, created_at, claimed FROM packs ORDER BY created_at", {},
+                [](Row& row) { return Pack{row.Text(), row.Int(), row.Real(), row.Bool()}; });
+}
+
+Status DeletePack(Transaction& tx, std::string_view name) {
+  return tx.Execute("DELETE FROM packs WHERE name = ?1", {name});
+}
+
 StatusOr<std::optional<ChunkLocation>> FindChunk(Transaction& tx, const Digest& digest,
                                                  std::optional<std::string_view> project) {
   return tx.First(
@@ -11,15 +29,50 @@ StatusOr<std::optional<ChunkLocation>> FindChunk(Transaction& tx, const Digest& 
       [](Row& row) { return ChunkLocation{row.Text(), row.Int(), row.Int(), row.Int()}; });
 }
 
-Status InsertChunk(Transaction& tx, const Digest& digest, const ChunkLocation& location) {
-  return tx.Execute("INSERT INTO chunks VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO NOTHING",
-                    {Bytes{digest.bytes()}, location.pack, location.offset, location.stored_size,
-                     location.plain_size});
+StatusOr<std::vector<Chunk>> ListChunksOfPack(Transaction& tx, std::string_view pack) {
+  std::vector<Chunk> chunks;
+  RETURN_IF_ERROR(tx.Scan(
+      "SELECT digest, pack, pack_offset, stored_size, plain_size FROM chunks WHERE pack = ?1 "
+      "ORDER BY pack_offset",
+      {pack}, [&](Row& row) -> StatusOr<bool> {
+        ASSIGN_OR_RETURN(Digest digest, Digest::FromBytes(row.View()));
+        chunks.push_back({std::move(digest), {row.Text(), row.Int(), row.Int(), row.Int()}});
+        return true;
+      }));
+  return chunks;
+}
+
+Status InsertChunk(Transaction& tx, const Chunk& chunk) {
+  const ChunkLocation& at = chunk.location;
+  return tx.Execute(
+      "INSERT INTO chunks VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO NOTHING",
+      {Bytes{chunk.digest.bytes()}, at.pack, at.offset, at.stored_size, at.plain_size});
 }
 
 Status ShowChunkToProject(Transaction& tx, const Digest& digest, std::string_view project) {
-  return tx.Execute("INSERT INTO project_chunks VALUES (?1, ?2) ON CONFLICT DO NOTHING",
-                    {project, Bytes{digest.bytes()}});
+  return tx.Execute(
+      "INSERT INTO project_chunks SELECT ?1, digest FROM chunks WHERE digest = ?2 ON CONFLICT DO "
+      "NOTHING",
+      {project, Bytes{digest.bytes()}});
 }
+
+Status MoveChunk(Transaction& tx, const Chunk& chunk) {
+  return tx.Execute("UPDATE chunks SET pack = ?2, pack_offset = ?3 WHERE digest = ?1",
+                    {Bytes{chunk.digest.bytes()}, chunk.location.pack, chunk.location.offset});
+}
+
+Status DeleteChunks(Transaction& tx, std::span<const Digest> digests) {
+  for (const Digest& digest : digests) {
+    const Bytes key{digest.bytes()};
+    ASSIGN_OR_RETURN(const int64_t used,
+                     tx.Number("SELECT 1 FROM extents WHERE digest = ?1", {key}));
+    if (used != 0) continue;
+    RETURN_IF_ERROR(tx.Execute("DELETE FROM project_chunks WHERE digest = ?1", {key}));
+    RETURN_IF_ERROR(tx.Execute("DELETE FROM chunks WHERE digest = ?1", {key}));
+  }
+  return tx.Execute("UPDATE store SET sweeps = sweeps + 1");
+}
+
+StatusOr<int64_t> CountSweeps(Transaction& tx) { return tx.Number("SELECT sweeps FROM store"); }
 
 }  // namespace trackd::db

@@ -1,13 +1,29 @@
-// Queries on the index of chunks. A chunk is stored once; a project sees it only if it sent it.
+// Queries on the index of packs and chunks. A chunk is stored once; a project sees it only if it
+// sent it.
 #pragma once
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "storage/blobs/digest.h"
 #include "storage/metadata/database.h"
 
 namespace trackd::db {
+
+struct Pack {
+  std::string name;
+  int64_t size = 0;
+  double created_at = 0;
+  // Whether anything has ever used one of its chunks. Until then, its upload may be going on.
+  bool claimed = false;
+};
+
+Status InsertPack(Transaction& tx, const Pack& pack);
+Status ClaimPack(Transaction& tx, std::string_view name);
+StatusOr<std::vector<Pack>> ListPacks(Transaction& tx);
+// It must have no chunks.
+Status DeletePack(Transaction& tx, std::string_view name);
 
 struct ChunkLocation {
   std::string pack;
@@ -16,12 +32,28 @@ struct ChunkLocation {
   int64_t plain_size = 0;
 };
 
+struct Chunk {
+  Digest digest;
+  ChunkLocation location;
+};
+
 // With a project, finds only the chunks that it sees.
 StatusOr<std::optional<ChunkLocation>> FindChunk(Transaction& tx, const Digest& digest,
                                                  std::optional<std::string_view> project);
 
-// Both do nothing the second time.
-Status InsertChunk(Transaction& tx, const Digest& digest, const ChunkLocation& location);
+// In the order in which they lie there.
+StatusOr<std::vector<Chunk>> ListChunksOfPack(Transaction& tx, std::string_view pack);
+
+// Both do nothing the second time; the latter also if there is no such chunk.
+Status InsertChunk(Transaction& tx, const Chunk& chunk);
 Status ShowChunkToProject(Transaction& tx, const Digest& digest, std::string_view project);
+
+Status MoveChunk(Transaction& tx, const Chunk& chunk);
+
+// Spares those that a log file has.
+Status DeleteChunks(Transaction& tx, std::span<const Digest> digests);
+
+// Rises whenever chunks are deleted. While it stays, a chunk that was found is still there.
+StatusOr<int64_t> CountSweeps(Transaction& tx);
 
 }  // namespace trackd::db

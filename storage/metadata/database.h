@@ -96,6 +96,11 @@ class Transaction {
     return first;
   }
 
+  // The first column of each row.
+  StatusOr<std::vector<int64_t>> Numbers(std::string_view sql, SqlValues values = {}) {
+    return All(sql, values, [](Row& row) { return row.Int(); });
+  }
+
   // The first column of the first row, or 0 if there is none.
   StatusOr<int64_t> Number(std::string_view sql, SqlValues values = {}) {
     ASSIGN_OR_RETURN(const auto number, First(sql, values, [](Row& row) { return row.Int(); }));
@@ -116,6 +121,9 @@ class Database {
   // Runs `work` as if alone, maybe on another thread, and keeps all its changes or none. They are
   // on disk once OK is returned. ResourceExhausted: the disk is full.
   virtual Status Write(Work work) = 0;
+
+  // Returns once every Read that has begun has ended, so that nobody sees an older state.
+  virtual void AwaitReads() = 0;
 
   // Gives the space of deleted rows back to the file system.
   virtual Status ReleaseFreeSpace() = 0;

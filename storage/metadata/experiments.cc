@@ -7,14 +7,15 @@ namespace {
 
 std::string Select(std::string_view rest) {
   return fmt::format(
-      "SELECT id, uid, project, name, join_key, folder, created_at, status, renumber_steps, "
-      "revision FROM experiments WHERE {}",
+      "SELECT id, purged, uid, project, name, join_key, folder, created_at, status, "
+      "renumber_steps, revision, trashed_at FROM experiments WHERE {}",
       rest);
 }
 
 Experiment Parse(Row& row) {
   Experiment experiment;
   experiment.id = row.Int();
+  experiment.purged = row.Bool();
   v1::Experiment& info = experiment.info;
   info.set_id(row.Text());
   info.set_project(row.Text());
@@ -25,6 +26,7 @@ Experiment Parse(Row& row) {
   info.set_status(static_cast<v1::Status>(row.Int()));
   info.set_renumber_steps(row.Bool());
   info.set_revision(row.Int());
+  info.set_trashed_at(row.Real());
   return experiment;
 }
 
@@ -63,19 +65,25 @@ StatusOr<std::vector<Experiment>> FindExperiments(Transaction& tx, std::string_v
 }
 
 Status ScanExperiments(Transaction& tx, const ExperimentRange& range,
-                       absl::FunctionRef<StatusOr<bool>(Experiment)> visit) {
+                       absl::FunctionRef<StatusOr<bool>(int64_t)> visit) {
   // Few experiments have changed lately, so those are found by revision and then sorted: "+ 0"
   // keeps the planner from walking all of them by age instead.
   const bool recent = range.changed_after > 0;
-  const std::string sql = Select(fmt::format(
-      "(?1 = '' OR project = ?1) AND revision{} > ?2 AND {} ORDER BY created_at{} DESC, uid DESC",
-      recent ? "" : " + 0",
+  const std::string sql = fmt::format(
+      "SELECT id FROM experiments WHERE (?1 = '' OR project = ?1) AND {} AND {} "
+      "ORDER BY created_at{} DESC, id DESC",
+      recent ? "revision > ?2" : "trashed_at = 0",
       range.after.empty()
           ? "?3 = ''"
-          : "(created_at, uid) < (SELECT created_at, uid FROM experiments WHERE uid = ?3)",
-      recent ? " + 0" : ""));
+          : "(created_at, id) < (SELECT created_at, id FROM experiments WHERE uid = ?3)",
+      recent ? " + 0" : "");
   return tx.Scan(sql, {range.project, range.changed_after, range.after},
-                 [&](Row& row) { return visit(Parse(row)); });
+                 [&](Row& row) { return visit(row.Int()); });
+}
+
+StatusOr<std::vector<Experiment>> ListUnpurgedExperiments(Transaction& tx,
+                                                          std::string_view project) {
+  return tx.All(Select("(?1 = '' OR project = ?1) AND purged = 0"), {project}, Parse);
 }
 
 StatusOr<bool> IsFolderTaken(Transaction& tx, std::string_view folder) {
@@ -101,53 +109,20 @@ Status SetExperimentStatus(Transaction& tx, int64_t id, v1::Status status) {
   return tx.Execute("UPDATE experiments SET status = ?2 WHERE id = ?1", {id, status});
 }
 
+Status SetExperimentName(Transaction& tx, int64_t id, std::string_view name) {
+  return tx.Execute("UPDATE experiments SET name = ?2 WHERE id = ?1", {id, name});
+}
+
+Status SetExperimentTrashedAt(Transaction& tx, int64_t id, double time) {
+  return tx.Execute("UPDATE experiments SET trashed_at = ?2 WHERE id = ?1", {id, time});
+}
+
 StatusOr<int64_t> TouchExperiment(Transaction& tx, int64_t id) {
   ASSIGN_OR_RETURN(const int64_t revision,
                    tx.Number("UPDATE store SET revision = revision + 1 RETURNING revision"));
-  RETURN_IF_ERROR(tx.Execute("UPDATE experiments SET revision = ?2 WHERE id = ?1", {id, revision}));
+  RETURN_IF_ERROR(tx.Execute("UPDATE experiments SET revision = ?2, summarized = 0 WHERE id = ?1",
+                             {id, revision}));
   return revision;
-}
-
-Status PutParam(Transaction& tx, int64_t experiment, std::string_view name, std::string_view json,
-                bool replace) {
-  return tx.Execute(
-      "INSERT INTO params VALUES (?1, ?2, ?3) "
-      "ON CONFLICT (experiment, name) DO UPDATE SET json = ?3 WHERE ?4 = 1",
-      {experiment, name, json, replace});
-}
-
-StatusOr<std::optional<std::string>> FindParam(Transaction& tx, int64_t experiment,
-                                               std::string_view name) {
-  return tx.First("SELECT json FROM params WHERE experiment = ?1 AND name = ?2", {experiment, name},
-                  [](Row& row) { return row.Text(); });
-}
-
-Status LoadParams(Transaction& tx, Experiment& experiment) {
-  return tx.Scan("SELECT name, json FROM params WHERE experiment = ?1", {experiment.id},
-                 [&](Row& row) {
-                   const std::string name = row.Text();
-                   (*experiment.info.mutable_params())[name] = row.Text();
-                   return true;
-                 });
-}
-
-StatusOr<bool> InsertNotice(Transaction& tx, int64_t experiment, std::string_view topic,
-                            const v1::Notice& notice) {
-  ASSIGN_OR_RETURN(const int64_t id,
-                   tx.Number("INSERT INTO notices (experiment, topic, message, loss) "
-                             "VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO NOTHING RETURNING id",
-                             {experiment, topic, notice.text(), notice.loss()}));
-  return id != 0;
-}
-
-StatusOr<std::vector<v1::Notice>> ListNotices(Transaction& tx, int64_t experiment) {
-  return tx.All("SELECT message, loss FROM notices WHERE experiment = ?1 ORDER BY id LIMIT 1000",
-                {experiment}, [](Row& row) {
-                  v1::Notice notice;
-                  notice.set_text(row.Text());
-                  notice.set_loss(row.Bool());
-                  return notice;
-                });
 }
 
 }  // namespace trackd::db

@@ -100,7 +100,11 @@ StatusOr<bool> IsPlaceTaken(Transaction& tx, int64_t experiment, int32_t rank,
 }
 
 Status InsertExtent(Transaction& tx, int64_t file, const Extent& extent) {
-  if (!extent.data.empty()) RETURN_IF_ERROR(CountInlineBytes(tx, file, extent.size));
+  RETURN_IF_ERROR(extent.data.empty()
+                      ? tx.Execute("UPDATE packs SET claimed = 1 WHERE claimed = 0 AND name = "
+                                   "(SELECT pack FROM chunks WHERE digest = ?1)",
+                                   {Bytes{extent.digest}})
+                      : CountInlineBytes(tx, file, extent.size));
   return tx.Execute("INSERT INTO extents VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
                     {file, extent.end, extent.size, extent.prefix_crc, NullIfEmpty(extent.digest),
                      NullIfEmpty(extent.data)});

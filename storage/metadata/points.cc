@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "storage/series/block.h"
+#include "storage/series/downsample.h"
 
 namespace trackd::db {
 namespace {
@@ -13,7 +14,11 @@ constexpr int64_t kCompactAtDepth = 2048;
 // Bounds the memory that compaction takes when a source has very many series.
 constexpr int64_t kCompactAtPoints = 1 << 20;
 
-Status InsertBlocks(Transaction& tx, int64_t source, const Batch& batch, int64_t end) {
+// Longer blocks would be too coarse to stand in for their points when a series is downsampled.
+constexpr size_t kLongestBlock = 4096;
+constexpr size_t kShortestOutlined = 1024;
+
+Status InsertRows(Transaction& tx, int64_t source, const Batch& batch, int64_t end) {
   const Columns* previous = nullptr;
   int64_t axis = 0;
   for (const auto& [series, points] : batch) {
@@ -22,10 +27,55 @@ Status InsertBlocks(Transaction& tx, int64_t source, const Batch& batch, int64_t
                                        {Bytes{EncodeAxis(points)}}));
     }
     previous = &points;
-    RETURN_IF_ERROR(tx.Execute("INSERT INTO blocks VALUES (?1, ?2, ?3, ?4, ?5)",
-                               {source, end, series, axis, Bytes{EncodeValues(points)}}));
+    const bool outlined = points.size() >= kShortestOutlined && points.StepsRise();
+    const std::string outline = outlined ? EncodeBatch({{0, Outline(points)}}) : "";
+    RETURN_IF_ERROR(tx.Execute(
+        "INSERT INTO blocks VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+        {source, end, series, axis, outlined ? std::optional(Bytes{outline}) : std::nullopt,
+         Bytes{EncodeValues(points)}}));
   }
   return OkStatus();
+}
+
+// All series are cut at the same positions, since pages are read by position.
+Status InsertBlocks(Transaction& tx, int64_t source, const Batch& batch, int64_t end) {
+  const auto deepest =
+      std::ranges::max_element(batch, {}, [](const auto& entry) { return entry.second.size(); });
+  if (deepest == batch.end() || deepest->second.size() <= kLongestBlock)
+    return InsertRows(tx, source, batch, end);
+  const std::vector<int64_t>& positions = deepest->second.positions;
+  const size_t pieces = (positions.size() + kLongestBlock - 1) / kLongestBlock;
+  int64_t after = INT64_MIN;
+  for (size_t piece = 1; piece <= pieces; ++piece) {
+    const int64_t until = piece == pieces ? end : positions[piece * positions.size() / pieces - 1];
+    Batch slice;
+    for (const auto& [series, points] : batch) {
+      const auto index = [&](int64_t position) {
+        return std::ranges::upper_bound(points.positions, position) - points.positions.begin();
+      };
+      if (index(after) < index(until)) slice[series].Append(points, index(after), index(until));
+    }
+    RETURN_IF_ERROR(InsertRows(tx, source, slice, until));
+    after = until;
+  }
+  return OkStatus();
+}
+
+// The block's outline, if that will do. `thinning.cut` must cover what the source wrote later.
+StatusOr<std::optional<Columns>> UsableOutline(std::string_view encoded, int64_t from_step,
+                                               const Thinning& thinning) {
+  if (encoded.empty() || (thinning.stretch == 0 && thinning.to_step == INT64_MAX))
+    return std::nullopt;
+  Batch decoded;
+  RETURN_IF_ERROR(DecodeBatch(encoded, std::nullopt, decoded));
+  Columns& outline = decoded[0];
+  if (outline.empty()) return Damaged("the outline of a block is empty");
+  const int64_t first = outline.steps.front();
+  const int64_t last = outline.steps.back();
+  const bool whole = first >= from_step && last <= thinning.to_step && last < thinning.cut &&
+                     static_cast<double>(last) - static_cast<double>(first) < thinning.stretch;
+  const bool unseen = first > thinning.to_step || first >= thinning.cut;
+  return whole || unseen ? std::optional(std::move(outline)) : std::nullopt;
 }
 
 // Turns the tail, followed by `newest`, into blocks.
@@ -46,6 +96,15 @@ Status Compact(Transaction& tx, Source& source, const Batch& newest) {
 StatusOr<Columns> ParseBlock(Row& row) {
   const std::string_view axis = row.View();
   return DecodeBlock(axis, row.View());
+}
+
+StatusOr<Columns> ReadBlock(Transaction& tx, int64_t series, int64_t source, int64_t end,
+                            int64_t axis) {
+  ASSIGN_OR_RETURN(auto block,
+                   tx.First("SELECT (SELECT data FROM axes WHERE id = ?4), data FROM blocks WHERE "
+                            "series = ?1 AND source = ?2 AND end_position = ?3",
+                            {series, source, end, axis}, ParseBlock));
+  return std::move(block).value_or(Damaged("a block of points is missing"));
 }
 
 }  // namespace
@@ -105,13 +164,14 @@ StatusOr<PointsPage> ReadPointsAfter(Transaction& tx, int64_t source, int64_t af
 }
 
 StatusOr<Columns> ReadTrack(Transaction& tx, int64_t series, int64_t source, int64_t until,
-                            int64_t from_step) {
+                            int64_t from_step, Thinning thinning, bool* thinned) {
   std::vector<Columns> newest_first;
   bool wants_more = true;
   const auto take = [&](Columns piece) {
     piece.KeepPositions(INT64_MIN, until);
     wants_more = from_step == INT64_MIN ||
                  std::ranges::none_of(piece.steps, [&](int64_t step) { return step <= from_step; });
+    if (!piece.empty()) thinning.cut = std::min(thinning.cut, std::ranges::min(piece.steps));
     newest_first.push_back(std::move(piece));
     return wants_more;
   };
@@ -123,14 +183,26 @@ StatusOr<Columns> ReadTrack(Transaction& tx, int64_t series, int64_t source, int
                           }));
   if (wants_more) {
     RETURN_IF_ERROR(
-        tx.Scan("SELECT axes.data, blocks.data FROM blocks JOIN axes ON axes.id = axis "
-                "WHERE series = ?1 AND source = ?2 ORDER BY end_position DESC",
+        tx.Scan("SELECT outline, axis, end_position FROM blocks WHERE series = ?1 AND source = ?2 "
+                "ORDER BY end_position DESC",
                 {series, source}, [&](Row& row) -> StatusOr<bool> {
-                  ASSIGN_OR_RETURN(Columns block, ParseBlock(row));
+                  ASSIGN_OR_RETURN(std::optional<Columns> outline,
+                                   UsableOutline(row.View(), from_step, thinning));
+                  if (outline) {
+                    const int64_t first = outline->steps.front();
+                    if (thinned != nullptr && first <= thinning.to_step && first < thinning.cut)
+                      *thinned = true;
+                    return take(*std::move(outline));
+                  }
+                  const int64_t axis = row.Int();
+                  ASSIGN_OR_RETURN(Columns block, ReadBlock(tx, series, source, row.Int(), axis));
                   return take(std::move(block));
                 }));
   }
   Columns written;
+  size_t count = 0;
+  for (const Columns& piece : newest_first) count += piece.size();
+  written.Reserve(count);
   for (const Columns& piece : std::views::reverse(newest_first)) written.Append(piece);
   return written;
 }

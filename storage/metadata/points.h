@@ -25,9 +25,20 @@ struct PointsPage {
 StatusOr<PointsPage> ReadPointsAfter(Transaction& tx, int64_t source, int64_t after, int64_t until,
                                      size_t enough);
 
+// Where a reader can do with the Outline of a block, which is far cheaper than its points.
+struct Thinning {
+  // Blocks that begin after this step.
+  int64_t to_step = INT64_MAX;
+  // Blocks that end at or before to_step, span no more than this, and of which no point is
+  // superseded: by its own source, or from the step `cut` on.
+  double stretch = 0;
+  int64_t cut = INT64_MAX;
+};
+
 // What one source wrote to one series, in order, up to position `until`. Reads backwards, and may
-// leave out whatever precedes a point at or below `from_step`.
+// leave out whatever precedes a point at or below `from_step`. Sets `*thinned`, if given, when
+// `stretch` has left points out.
 StatusOr<Columns> ReadTrack(Transaction& tx, int64_t series, int64_t source, int64_t until,
-                            int64_t from_step);
+                            int64_t from_step, Thinning thinning = {}, bool* thinned = nullptr);
 
 }  // namespace trackd::db

@@ -1,5 +1,6 @@
 // The tables. `id` is a row's number and never leaves the store; `uid` is the id that clients see.
 // Columns named *_bits hold the bits of a float64, so that NaN and -0.0 survive.
+// What was deleted from the trash is `purged`: its row stays, so that it cannot be sent again.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +11,7 @@ namespace trackd {
 inline constexpr int64_t kSchemaVersion = 1;
 
 inline constexpr std::string_view kSchema = R"(
-CREATE TABLE store (uid TEXT NOT NULL, revision BIGINT NOT NULL);
+CREATE TABLE store (uid TEXT NOT NULL, revision BIGINT NOT NULL, sweeps BIGINT NOT NULL);
 
 CREATE TABLE experiments (
   id INTEGER PRIMARY KEY,
@@ -22,18 +23,51 @@ CREATE TABLE experiments (
   created_at DOUBLE PRECISION NOT NULL,
   status INTEGER NOT NULL,
   renumber_steps INTEGER NOT NULL,
-  revision BIGINT NOT NULL
+  revision BIGINT NOT NULL,
+  trashed_at DOUBLE PRECISION NOT NULL DEFAULT 0,
+  purged INTEGER NOT NULL DEFAULT 0,
+  summarized INTEGER NOT NULL DEFAULT 0,
+  origin BIGINT
 );
-CREATE UNIQUE INDEX experiments_by_key ON experiments (join_key, project) WHERE join_key <> '';
+CREATE UNIQUE INDEX experiments_by_key ON experiments (join_key, project, trashed_at)
+  WHERE join_key <> '';
 CREATE INDEX experiments_by_name ON experiments (name, project);
-CREATE INDEX experiments_by_age ON experiments (created_at, uid);
+CREATE INDEX experiments_by_age ON experiments (created_at, id, project, trashed_at);
 CREATE INDEX experiments_by_revision ON experiments (revision);
+CREATE INDEX experiments_by_origin ON experiments (origin) WHERE origin IS NOT NULL;
+CREATE INDEX experiments_to_summarize ON experiments (id) WHERE summarized = 0;
 
 CREATE TABLE params (
   experiment BIGINT NOT NULL REFERENCES experiments,
   name TEXT NOT NULL,
   json TEXT NOT NULL,
   PRIMARY KEY (experiment, name)
+) WITHOUT ROWID;
+CREATE INDEX params_by_name ON params (name, experiment, json);
+
+CREATE TABLE labels (
+  experiment BIGINT NOT NULL REFERENCES experiments,
+  label TEXT NOT NULL,
+  PRIMARY KEY (experiment, label)
+) WITHOUT ROWID;
+
+CREATE TABLE notes (experiment INTEGER PRIMARY KEY REFERENCES experiments, notes TEXT NOT NULL);
+
+CREATE TABLE metrics (
+  experiment BIGINT NOT NULL REFERENCES experiments,
+  mode TEXT NOT NULL,
+  tag TEXT NOT NULL,
+  summary BLOB NOT NULL,
+  PRIMARY KEY (experiment, mode, tag)
+) WITHOUT ROWID;
+CREATE INDEX metrics_by_tag ON metrics (tag, experiment, mode, summary);
+
+CREATE TABLE retention (
+  project TEXT NOT NULL,
+  experiment BIGINT NOT NULL,
+  keep_best BIGINT,
+  keep_last BIGINT,
+  PRIMARY KEY (project, experiment)
 ) WITHOUT ROWID;
 
 CREATE TABLE notices (
@@ -85,7 +119,8 @@ CREATE TABLE writers (
   reason TEXT NOT NULL,
   heard_at DOUBLE PRECISION NOT NULL,
   last_step BIGINT,
-  command TEXT NOT NULL
+  command TEXT NOT NULL,
+  last_edit BIGINT NOT NULL DEFAULT 0
 );
 CREATE INDEX writers_by_status ON writers (status);
 
@@ -134,19 +169,28 @@ CREATE TABLE blocks (
   source BIGINT NOT NULL REFERENCES sources,
   end_position BIGINT NOT NULL,
   series BIGINT NOT NULL REFERENCES series,
-  axis BIGINT NOT NULL REFERENCES axes,
+  axis BIGINT NOT NULL,
+  outline BLOB,
   data BLOB NOT NULL
 );
 CREATE INDEX blocks_by_source ON blocks (source, end_position);
 CREATE INDEX blocks_by_series ON blocks (series, source, end_position);
 
+CREATE TABLE packs (
+  name TEXT PRIMARY KEY,
+  size BIGINT NOT NULL,
+  created_at DOUBLE PRECISION NOT NULL,
+  claimed INTEGER NOT NULL
+) WITHOUT ROWID;
+
 CREATE TABLE chunks (
   digest BLOB PRIMARY KEY,
-  pack TEXT NOT NULL,
+  pack TEXT NOT NULL REFERENCES packs,
   pack_offset BIGINT NOT NULL,
   stored_size BIGINT NOT NULL,
   plain_size BIGINT NOT NULL
 ) WITHOUT ROWID;
+CREATE INDEX chunks_by_pack ON chunks (pack);
 
 CREATE TABLE project_chunks (
   project TEXT NOT NULL,
@@ -154,20 +198,73 @@ CREATE TABLE project_chunks (
   PRIMARY KEY (digest, project)
 ) WITHOUT ROWID;
 
+CREATE TABLE trees (
+  id INTEGER PRIMARY KEY,
+  digest BLOB NOT NULL UNIQUE,
+  file_count BIGINT NOT NULL,
+  size BIGINT NOT NULL,
+  chunks BLOB NOT NULL,
+  chunk_keys BLOB NOT NULL
+);
+
 CREATE TABLE checkpoints (
   id INTEGER PRIMARY KEY,
   uid TEXT NOT NULL UNIQUE,
+  experiment BIGINT NOT NULL REFERENCES experiments,
   writer BIGINT NOT NULL REFERENCES writers,
   sequence BIGINT NOT NULL,
   step BIGINT NOT NULL,
   created_at DOUBLE PRECISION NOT NULL,
   primary_metric TEXT NOT NULL,
   maximize INTEGER NOT NULL,
-  file_count BIGINT NOT NULL,
-  size BIGINT NOT NULL,
-  tree BLOB NOT NULL
+  reference TEXT NOT NULL,
+  shard_count INTEGER NOT NULL,
+  complete INTEGER NOT NULL,
+  tree BIGINT REFERENCES trees,
+  restored INTEGER NOT NULL DEFAULT 0,
+  trashed_at DOUBLE PRECISION NOT NULL DEFAULT 0,
+  purged INTEGER NOT NULL DEFAULT 0
 );
-CREATE INDEX checkpoints_by_writer ON checkpoints (writer);
+CREATE INDEX checkpoints_by_experiment ON checkpoints (experiment, purged, step);
+CREATE INDEX checkpoints_by_tree ON checkpoints (tree);
+
+CREATE TABLE shards (
+  uid TEXT PRIMARY KEY,
+  checkpoint BIGINT NOT NULL REFERENCES checkpoints,
+  writer BIGINT NOT NULL REFERENCES writers,
+  created_at DOUBLE PRECISION NOT NULL,
+  tree BIGINT REFERENCES trees
+) WITHOUT ROWID;
+CREATE INDEX shards_by_checkpoint ON shards (checkpoint);
+CREATE INDEX shards_by_tree ON shards (tree);
+
+CREATE TABLE aliases (
+  experiment BIGINT NOT NULL REFERENCES experiments,
+  name TEXT NOT NULL,
+  checkpoint BIGINT NOT NULL REFERENCES checkpoints,
+  given_at DOUBLE PRECISION NOT NULL,
+  PRIMARY KEY (experiment, name)
+) WITHOUT ROWID;
+CREATE INDEX aliases_by_name ON aliases (name);
+CREATE INDEX aliases_by_checkpoint ON aliases (checkpoint);
+
+CREATE TABLE provenance (
+  writer INTEGER PRIMARY KEY REFERENCES writers,
+  code BIGINT REFERENCES trees,
+  git_diff BIGINT REFERENCES trees,
+  git_commit TEXT NOT NULL,
+  git_branch TEXT NOT NULL,
+  git_dirty INTEGER NOT NULL
+);
+CREATE INDEX provenance_by_code ON provenance (code);
+CREATE INDEX provenance_by_diff ON provenance (git_diff);
+
+CREATE TABLE packages (
+  writer BIGINT NOT NULL REFERENCES writers,
+  name TEXT NOT NULL,
+  version TEXT NOT NULL,
+  PRIMARY KEY (writer, name)
+) WITHOUT ROWID;
 
 CREATE TABLE checkpoint_metrics (
   checkpoint BIGINT NOT NULL REFERENCES checkpoints,
@@ -209,6 +306,7 @@ CREATE TABLE extents (
   data BLOB,
   UNIQUE (file, end_offset)
 );
+CREATE INDEX extents_by_digest ON extents (digest) WHERE digest IS NOT NULL;
 )";
 
 }  // namespace trackd

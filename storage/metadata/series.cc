@@ -54,6 +54,15 @@ StatusOr<std::vector<Series>> ListSeries(Transaction& tx, int64_t experiment) {
   return tx.All(Select("experiment = ?1 ORDER BY rank, mode, tag"), {experiment}, Parse);
 }
 
+StatusOr<std::vector<Series>> ListLowestRankSeries(Transaction& tx, int64_t experiment,
+                                                   std::optional<std::string_view> tag) {
+  static const std::string kSql = Select(
+      "experiment = ?1 AND scalar = 1 AND (mode, tag, rank) IN (SELECT mode, tag, min(rank) FROM "
+      "series WHERE experiment = ?1 AND scalar = 1 AND (?2 IS NULL OR tag = ?2) GROUP BY mode, "
+      "tag)");
+  return tx.All(kSql, {experiment, tag}, Parse);
+}
+
 StatusOr<std::vector<Series>> ListSeriesAcrossRanks(Transaction& tx, int64_t experiment,
                                                     std::string_view mode, std::string_view tag) {
   return tx.All(Select("experiment = ?1 AND mode = ?2 AND tag = ?3 AND scalar = 1 ORDER BY rank"),

@@ -42,6 +42,10 @@ StatusOr<std::optional<Series>> FindSeries(Transaction& tx, int64_t experiment,
 StatusOr<Series> GetSeries(Transaction& tx, int64_t id);
 // By rank, mode and tag.
 StatusOr<std::vector<Series>> ListSeries(Transaction& tx, int64_t experiment);
+// For each mode and tag, or only those with one tag, the scalar series of the lowest rank that has
+// it.
+StatusOr<std::vector<Series>> ListLowestRankSeries(Transaction& tx, int64_t experiment,
+                                                   std::optional<std::string_view> tag);
 // Every rank's scalar series of one mode and tag.
 StatusOr<std::vector<Series>> ListSeriesAcrossRanks(Transaction& tx, int64_t experiment,
                                                     std::string_view mode, std::string_view tag);

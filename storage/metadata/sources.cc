@@ -51,8 +51,6 @@ Writer ParseWriter(Row& row) {
           .command = row.Text()};
 }
 
-int64_t ParseId(Row& row) { return row.Int(); }
-
 }  // namespace
 
 Status InsertSource(Transaction& tx, Source& source) {
@@ -87,15 +85,15 @@ StatusOr<std::vector<Source>> ListSources(Transaction& tx, int64_t experiment) {
 }
 
 StatusOr<std::vector<int64_t>> ListSourcesWithTail(Transaction& tx, bool even_running) {
-  return tx.All(
+  return tx.Numbers(
       "SELECT id FROM sources WHERE tail_points > 0 AND "
       "(?1 = 1 OR (SELECT status FROM experiments WHERE id = experiment) <> ?2)",
-      {even_running, v1::STATUS_RUNNING}, ParseId);
+      {even_running, v1::STATUS_RUNNING});
 }
 
 Status InsertWriter(Transaction& tx, Writer& writer) {
   RETURN_IF_ERROR(InsertSource(tx, writer.source));
-  return tx.Execute("INSERT INTO writers VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)",
+  return tx.Execute("INSERT INTO writers VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, 0)",
                     {writer.source.id, writer.world_size, writer.host, writer.pid, writer.user,
                      writer.logs_folder, writer.status, writer.reason, writer.heard_at,
                      writer.last_step, writer.command});
@@ -109,9 +107,21 @@ Status UpdateWriter(Transaction& tx, const Writer& writer) {
       {writer.source.id, writer.status, writer.reason, writer.heard_at, writer.last_step});
 }
 
+StatusOr<bool> TakeEdit(Transaction& tx, int64_t writer, int64_t sequence) {
+  ASSIGN_OR_RETURN(
+      const int64_t taken,
+      tx.Number(
+          "UPDATE writers SET last_edit = ?2 WHERE source = ?1 AND last_edit < ?2 RETURNING 1",
+          {writer, sequence}));
+  return taken != 0;
+}
+
 StatusOr<Writer> GetWriter(Transaction& tx, std::string_view uid) {
   ASSIGN_OR_RETURN(auto writer, tx.First(SelectWriters("uid = ?1"), {uid}, ParseWriter));
   if (!writer) return NotFound("there is no writer {}; open it first", Quoted(uid));
+  ASSIGN_OR_RETURN(const int64_t purged, tx.Number("SELECT purged FROM experiments WHERE id = ?1",
+                                                   {writer->source.experiment}));
+  if (purged != 0) return Deleted("the experiment was deleted with `track rm` and `track gc`");
   return *std::move(writer);
 }
 
@@ -120,10 +130,10 @@ StatusOr<std::vector<Writer>> ListWriters(Transaction& tx, int64_t experiment) {
 }
 
 StatusOr<std::vector<int64_t>> ListExperimentsWithSilentWriter(Transaction& tx, double time) {
-  return tx.All(
+  return tx.Numbers(
       "SELECT DISTINCT experiment FROM writers JOIN sources ON id = source "
       "WHERE status = ?1 AND heard_at < ?2",
-      {v1::STATUS_RUNNING, time}, ParseId);
+      {v1::STATUS_RUNNING, time});
 }
 
 }  // namespace trackd::db

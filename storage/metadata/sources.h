@@ -63,7 +63,10 @@ StatusOr<std::vector<int64_t>> ListSourcesWithTail(Transaction& tx, bool even_ru
 Status InsertWriter(Transaction& tx, Writer& writer);
 // Saves status, reason, heard_at and last_step, and updates its source.
 Status UpdateWriter(Transaction& tx, const Writer& writer);
-// NotFound: it has not been opened.
+// Moves the writer's mark of edits up to `sequence`. False if it was there already.
+StatusOr<bool> TakeEdit(Transaction& tx, int64_t writer, int64_t sequence);
+
+// NotFound: it has not been opened. Deleted: its experiment is purged.
 StatusOr<Writer> GetWriter(Transaction& tx, std::string_view uid);
 StatusOr<std::vector<Writer>> ListWriters(Transaction& tx, int64_t experiment);
 // The experiments with a running writer that was last heard before `time`.

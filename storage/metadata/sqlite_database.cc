@@ -1,7 +1,9 @@
 #include "storage/metadata/sqlite_database.h"
 
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
+#include <set>
 #include <span>
 
 #include "storage/base/id.h"
@@ -12,6 +14,7 @@ namespace trackd {
 namespace {
 
 constexpr size_t kMaxReaders = 16;
+constexpr int64_t kPagesWorthACheckpoint = 100;
 
 // In WAL mode, only FULL keeps commits through a power cut.
 constexpr const char* kWriterSettings = R"(
@@ -34,13 +37,22 @@ class SqliteDatabase final : public Database {
 
   Status Read(Work work) override {
     ASSIGN_OR_RETURN(std::unique_ptr<SqliteConnection> reader, TakeReader());
+    const uint64_t ticket = BeginRead();
     Status status = reader->Execute("BEGIN");
     if (status.ok()) status = work(*reader);
     if (reader->InTransaction()) status.Update(reader->Execute("ROLLBACK"));
     const std::lock_guard lock(readers_mutex_);
     idle_readers_.push_back(std::move(reader));
     reader_returned_.notify_one();
+    open_reads_.erase(ticket);
+    read_ended_.notify_all();
     return status;
+  }
+
+  void AwaitReads() override {
+    std::unique_lock lock(readers_mutex_);
+    const uint64_t begun = reads_;
+    read_ended_.wait(lock, [&] { return open_reads_.empty() || *open_reads_.begin() > begun; });
   }
 
   Status Write(Work work) override {
@@ -67,7 +79,17 @@ class SqliteDatabase final : public Database {
   }
 
   Status ReleaseFreeSpace() override {
-    return Write([](Transaction& tx) { return tx.Execute("PRAGMA incremental_vacuum"); });
+    // In steps, between which others write.
+    for (int64_t free_pages = 1; free_pages > 0;) {
+      ASSIGN_OR_RETURN(free_pages, WriteValue([this](Transaction& tx) -> StatusOr<int64_t> {
+                         ASSIGN_OR_RETURN(const int64_t before, tx.Number("PRAGMA freelist_count"));
+                         if (before > kPagesWorthACheckpoint) shrink_ = true;
+                         RETURN_IF_ERROR(tx.Execute("PRAGMA incremental_vacuum(2000)"));
+                         ASSIGN_OR_RETURN(const int64_t after, tx.Number("PRAGMA freelist_count"));
+                         return after < before ? after : 0;
+                       }));
+    }
+    return OkStatus();
   }
 
  private:
@@ -78,6 +100,12 @@ class SqliteDatabase final : public Database {
     bool done = false;
     std::condition_variable turn;
   };
+
+  uint64_t BeginRead() {
+    const std::lock_guard lock(readers_mutex_);
+    open_reads_.insert(++reads_);
+    return reads_;
+  }
 
   StatusOr<std::unique_ptr<SqliteConnection>> TakeReader() {
     std::unique_lock lock(readers_mutex_);
@@ -107,6 +135,8 @@ class SqliteDatabase final : public Database {
     }
     if (status.ok()) status = writer_->Execute("COMMIT");
     if (writer_->InTransaction()) status.Update(writer_->Execute("ROLLBACK"));
+    // The file shrinks only at a checkpoint. One that waits for readers would hold up writers.
+    if (shrink_.exchange(false)) writer_->Execute("PRAGMA wal_checkpoint(PASSIVE)").IgnoreError();
     return status;
   }
 
@@ -128,6 +158,7 @@ class SqliteDatabase final : public Database {
   std::mutex queue_mutex_;
   std::vector<QueuedWrite*> queue_;
   bool committing_ = false;
+  std::atomic<bool> shrink_ = false;
   // Used by whoever set committing_. Closed last, so that it is the one to checkpoint the WAL.
   const std::unique_ptr<SqliteConnection> writer_;
 
@@ -135,6 +166,10 @@ class SqliteDatabase final : public Database {
   std::condition_variable reader_returned_;
   std::vector<std::unique_ptr<SqliteConnection>> idle_readers_;
   size_t readers_ = 0;
+  // Reads are numbered as they begin.
+  uint64_t reads_ = 0;
+  std::set<uint64_t> open_reads_;
+  std::condition_variable read_ended_;
 };
 
 }  // namespace
@@ -147,8 +182,8 @@ StatusOr<std::unique_ptr<Database>> OpenSqliteDatabase(const Path& path,
   RETURN_IF_ERROR(writer->RunScript(kWriterSettings));
   if (version == 0) {
     RETURN_IF_ERROR(writer->RunScript(fmt::format(
-        "BEGIN; {} INSERT INTO store VALUES ('{}', 0); PRAGMA user_version = {}; COMMIT;", kSchema,
-        RandomId(), kSchemaVersion)));
+        "BEGIN; {} INSERT INTO store VALUES ('{}', 0, 0); PRAGMA user_version = {}; COMMIT;",
+        kSchema, RandomId(), kSchemaVersion)));
   }
   return std::make_unique<SqliteDatabase>(path, std::move(writer), std::move(on_commit));
 }

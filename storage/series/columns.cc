@@ -27,6 +27,16 @@ void Columns::KeepPositions(int64_t after, int64_t until) {
   *this = std::move(kept);
 }
 
+void Columns::KeepSteps(int64_t from, int64_t to) {
+  const auto within = [&](int64_t step) { return step >= from && step <= to; };
+  if (std::ranges::all_of(steps, within)) return;
+  Columns kept;
+  for (size_t i = 0; i < size(); ++i) {
+    if (within(steps[i])) kept.AddFrom(*this, i);
+  }
+  *this = std::move(kept);
+}
+
 bool Columns::StepsRise() const {
   return std::ranges::adjacent_find(steps, std::greater_equal()) == steps.end();
 }

@@ -18,6 +18,13 @@ struct Columns {
   size_t size() const { return steps.size(); }
   bool empty() const { return steps.empty(); }
 
+  void Reserve(size_t count) {
+    steps.reserve(count);
+    times.reserve(count);
+    positions.reserve(count);
+    values.reserve(count);
+  }
+
   void Add(int64_t step, double time, int64_t position, double value) {
     steps.push_back(step);
     times.push_back(time);
@@ -36,6 +43,9 @@ struct Columns {
 
   // Keeps only the points with positions in (after, until]. Positions must not fall.
   void KeepPositions(int64_t after, int64_t until);
+
+  // Keeps only the points with steps in [from, to].
+  void KeepSteps(int64_t from, int64_t to);
 
   // Whether each step is above the one before.
   bool StepsRise() const;

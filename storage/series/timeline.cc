@@ -55,8 +55,13 @@ std::vector<std::optional<int64_t>> SupersededFrom(std::span<const Track> tracks
   return cuts;
 }
 
-Curve ResolveTimeline(std::span<const Track> tracks, std::span<const Columns> written,
+Curve ResolveTimeline(std::span<const Track> tracks, std::vector<Columns> written,
                       const AttemptOrder& order, int64_t from_step) {
+  // The usual case, in which there is nothing to resolve.
+  if (tracks.size() == 1 && from_step == kFirstStep && written.front().StepsRise()) {
+    const size_t size = written.front().size();
+    return {std::move(written.front()), std::vector<int64_t>(size, tracks.front().source)};
+  }
   const std::vector<std::optional<int64_t>> cuts = SupersededFrom(tracks, order);
   std::vector<Candidate> candidates;
   for (uint32_t i = 0; i < tracks.size(); ++i) {

@@ -45,7 +45,7 @@ struct Curve {
 
 // Applies the rule, and returns the visible points at steps >= `from_step`. `written[i]` holds the
 // points of `tracks[i]` in the order written; it may omit all before one at or below `from_step`.
-Curve ResolveTimeline(std::span<const Track> tracks, std::span<const Columns> written,
+Curve ResolveTimeline(std::span<const Track> tracks, std::vector<Columns> written,
                       const AttemptOrder& order, int64_t from_step);
 
 }  // namespace trackd

@@ -4,133 +4,15 @@ import argparse
 import os
 import platform
 import statistics
-import struct
 import tempfile
-import time
 from pathlib import Path
 
-from harness import size_of, wait_until
-from harness.events import append, scalars, value, write
-from harness.network import Relay
+import checkpoints
+import ingest
+import queries
 from harness.world import World
 
-TAGS = 10
-IDLE_SECONDS = 20
-
-# Noisy float32 values, all different, made before the clock starts.
-PREPARE = """
-import numpy, time
-tags = [f"metric/{{i}}" for i in range({tags})]
-noise = numpy.random.default_rng(0).normal(1, 0.1, ({calls}, {tags})).astype("float32")
-rows = [dict(zip(tags, row)) for row in noise.tolist()]
-"""
-
-BURST = """
-start = time.perf_counter()
-for step, row in enumerate(rows):
-    exp.log(row, step=step)
-logged = time.perf_counter()
-assert exp.flush()
-result = logged - start, time.perf_counter() - start
-"""
-
-TRICKLE = """
-for step, row in enumerate(rows):
-    exp.log(row, step=step)
-    time.sleep({pause})
-"""
-
-
-def start(world, calls):
-    server = world.serve()
-    trainer = world.trainer('"bench"')
-    trainer.do(PREPARE.format(tags=TAGS, calls=calls))
-    return server, trainer
-
-
-def stored_bytes_per_scalar(world, server, trainer, calls):
-    """All of the data folder but the export, after a clean shutdown."""
-    assert trainer.exit() == 0
-    counts = [series["count"] for series in world.show("bench")["series"]]
-    assert counts == [calls] * TAGS, f"not everything was stored: {counts}"
-    server.stop()
-    return (size_of(server.data) - size_of(server.export)) / (calls * TAGS)
-
-
-def burst(world, calls):
-    server, trainer = start(world, calls)
-    logging, until_durable = trainer.do(BURST)
-    return {
-        "µs per log call of 10 scalars, from Python": logging / calls * 1e6,
-        "durable scalars per second, end to end": calls * TAGS / until_durable,
-        "bytes per scalar, burst": stored_bytes_per_scalar(world, server, trainer, calls),
-    }
-
-
-def export_delays(file, count):
-    """Follows an event file, and returns how long after its wall time each event appeared."""
-    delays, pending = [], b""
-    with file.open("rb", buffering=0) as stream:
-        while len(delays) < count:
-            time.sleep(0.002)
-            pending += stream.read()
-            now = time.time()
-            while len(pending) >= 8 and len(pending) >= (
-                size := 16 + struct.unpack_from("<Q", pending)[0]
-            ):
-                if b"metric/0" in pending[:size]:
-                    delays.append(now - struct.unpack_from("<d", pending, 13)[0])
-                pending = pending[size:]
-    return delays
-
-
-def trickle(world, calls):
-    server, trainer = start(world, calls)
-    trainer.send(TRICKLE.format(pause=0.001))
-    (file,) = wait_until(lambda: list(server.export.glob("p/bench/*tfevents*")))
-    delays = export_delays(file, calls)
-    return {
-        "ms from log to the export, median": statistics.median(delays) * 1e3,
-        "ms from log to the export, 99th percentile": statistics.quantiles(delays, n=100)[98] * 1e3,
-        "bytes per scalar, trickle": stored_bytes_per_scalar(world, server, trainer, calls),
-    }
-
-
-def cpu_seconds(pid):
-    tasks = Path(f"/proc/{pid}/task").glob("*/schedstat")
-    return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
-
-
-def idle_folder(world, files):
-    for number in range(files):
-        write(
-            world.work / f"tb/{number // 100}/tfevents.{number}", scalars([number], 1, start=number)
-        )
-    world.serve()
-    assert world.trainer('"bench", logs_path="tb"').ask("exp.flush()")
-    assert sum(series["count"] for series in world.show("bench")["series"]) == files
-    (agent,) = world.daemons("agent")
-    before = cpu_seconds(agent)
-    time.sleep(IDLE_SECONDS)
-    share = (cpu_seconds(agent) - before) / IDLE_SECONDS
-    return {f"% of a core for an agent that watches {files:,} idle files": share * 100}
-
-
-def small_append(world, mebibytes):
-    file = world.work / "tb/tfevents"
-    image = value(tag="image", image={"encoded_image_string": os.urandom(1 << 20)})
-    for _ in range(mebibytes):
-        append(file, image)
-    relay = Relay(world.serve().address)
-    trainer = world.trainer('"bench", logs_path="tb"', TRACKD_SERVER=relay.address)
-    assert trainer.ask("exp.flush()")
-    before, added = relay.sent, scalars(range(24), 1)
-    append(file, added)
-    assert trainer.ask("exp.flush()")
-    sent = relay.sent - before
-    assert len(world.curve("bench", "loss")) == 24
-    relay.close()
-    return {f"bytes sent for {len(added):,} appended to a file of {mebibytes:,} MiB": sent}
+BENCHMARKS = ingest.BENCHMARKS | checkpoints.BENCHMARKS | queries.BENCHMARKS
 
 
 def measure(benchmark, size):
@@ -149,22 +31,23 @@ def processor():
 
 
 def main():
-    benchmarks = {burst: 1_000_000, trickle: 20_000, idle_folder: 10_000, small_append: 1024}
-    names = [benchmark.__name__ for benchmark in benchmarks]
+    names = [benchmark.__name__ for benchmark in BENCHMARKS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only", action="append", choices=names, help="by default all")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies each benchmark's size")
     args = parser.parse_args()
     print(f"{processor()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-    print(f"median of {args.rounds} (lowest to highest)\n")
-    for benchmark, size in benchmarks.items():
+    print(f"median of {args.rounds} (lowest to highest)")
+    for benchmark, size in BENCHMARKS.items():
         if benchmark.__name__ not in (args.only or names):
             continue
-        rounds = [measure(benchmark, size) for _ in range(args.rounds)]
+        print(f"\n{benchmark.__name__}", flush=True)
+        rounds = [measure(benchmark, round(size * args.scale)) for _ in range(args.rounds)]
         for name in rounds[0]:
             figures = [figures[name] for figures in rounds]
             low, middle, high = min(figures), statistics.median(figures), max(figures)
-            digits = 0 if middle > 100 else 2
+            digits = 0 if middle > 100 else 2 if middle > 1 else 3
             print(f"{middle:>12,.{digits}f}  {name}  ({low:,.{digits}f} to {high:,.{digits}f})")
 
 

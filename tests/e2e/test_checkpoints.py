@@ -51,7 +51,7 @@ def test_files_get_the_relative_paths_they_were_saved_from(world, server):
             exp.checkpoint(path, step=step)
     """)
     for step, expected in enumerate(["in/m", "beside/m", "m"]):
-        world.track("checkout", "a", "--step", step, "-o", f"at{step}")
+        world.track("checkout", "a", "--step", step, "--no-code", "-o", f"at{step}")
         assert list(files_in(world.work / f"at{step}")) == [expected]
 
 
@@ -67,7 +67,7 @@ def test_the_latest_is_by_attempt_not_by_step(world, server):
     world.track("sync")
     world.track("checkout", "a", "-o", "back")
     assert files_in(world.work / "back") == {"m": b"200"}
-    refusal = world.track("checkout", "a", "--step", 5, "-o", "x", code=1).stderr
+    refusal = world.track("checkout", "a", "--step", 5, "-o", "x", code=3).stderr
     assert "the latest are at 200, 250, 300, 100" in refusal
 
 

@@ -24,7 +24,7 @@ def test_every_command_has_help_with_more_than_its_options(world):
 
 def test_output_is_readable_and_keeps_control_characters_out(world, trained):
     listed, shown = world.track("ls").stdout, world.track("show", "k").stdout
-    assert re.search(r"res\\x1B\[31mnet +finished .* lr=0.1", listed)
+    assert re.search(r"res\\x1B\[31mnet +finished .* 0.1 ", listed)
     assert re.search(r"loss +train +0 +3 +2 +0.333333 +0.333333 +1\n", shown)
     assert not re.search("[\x1b\x07]", listed + shown)
     table = world.track("scalars", "k", "loss", "--mode", "train").stdout.splitlines()
@@ -35,11 +35,11 @@ def test_an_experiment_is_found_by_name_key_or_id_prefix(world, trained):
     (listed,) = world.json("ls")
     for reference in (listed["name"], "k", listed["id"][:5], listed["id"]):
         assert world.show(reference)["id"] == listed["id"]
-    assert "`track ls` lists them" in world.track("show", "'; DROP TABLE", code=1).stderr
+    assert "`track ls` lists them" in world.track("show", "'; DROP TABLE", code=3).stderr
 
 
 def test_a_missing_series_names_those_that_exist(world, trained):
-    refusal = world.track("scalars", "k", "loss", code=1).stderr
+    refusal = world.track("scalars", "k", "loss", code=3).stderr
     assert 'it has "loss" in mode "train"' in refusal
 
 
@@ -51,6 +51,6 @@ def test_of_two_with_one_name_the_newest_is_taken_and_said(world, server):
 
 def test_an_unreachable_server_is_named(world, server):
     server.stop()
-    assert world.track("ls", code=1).stderr == (
+    assert world.track("ls", code=4).stderr == (
         f"track: cannot reach the server at {server.address} (Connection refused)\n"
     )

@@ -106,7 +106,7 @@ print("again:", signal.sigtimedwait([signal.SIGINT], 0.3))
 
 def test_a_missing_program_is_named(world, server):
     assert "cannot start nonesuch" in world.track("run", "--", "nonesuch", code=127).stderr
-    assert "after --" in world.track("run", code=1).stderr
+    assert "after --" in world.track("run", code=2).stderr
 
 
 def test_a_background_process_goes_on_and_keeps_its_output(world, server):

@@ -63,8 +63,8 @@ class TestStore {
     request.set_tag(tag);
     if (rank) request.set_rank(*rank);
     request.set_all(all);
-    StatusOr<Columns> points = ReadScalars(*store_, request);
-    return absl::IsNotFound(points.status()) ? Columns() : Must(std::move(points));
+    StatusOr<Scalars> scalars = ReadScalars(*store_, request);
+    return absl::IsNotFound(scalars.status()) ? Columns() : Must(std::move(scalars)).points;
   }
 
   PlainCurve Query(const std::string& tag, std::optional<int32_t> rank = std::nullopt) {

@@ -1,6 +1,7 @@
 // The client library. It writes to a spool on this machine; a separate process, the agent, sends
-// that to the server. So no call but Init, Flush and Finish waits for the network, and those have
-// deadlines. After Init nothing throws: trouble is a warning, and training goes on.
+// that to the server. So logging never waits for the network; Init, Flush and Finish do, with
+// deadlines. After Init only LastCheckpoint and Restore throw: other trouble is a warning, and
+// training goes on. client.h reads experiments back.
 //
 //   trackd::Experiment experiment = trackd::Init({.name = "resnet", .params = {{"lr", 0.1}}});
 //   experiment.Log({{"loss", loss}}, {.step = step, .mode = "train"});
@@ -22,6 +23,7 @@
 #include <string>
 #include <string_view>
 
+#include "trackd/client.h"
 #include "trackd/param.h"
 #include "trackd/scalar.h"
 
@@ -34,24 +36,35 @@ struct InitOptions {
   // An identity: all who give it join one experiment. Default: TRACKD_KEY; else ranks that a
   // launcher started together join one, and so does a requeued SLURM job.
   std::string key{};
-  // Default: TRACKD_PROJECT, else the name of the git repository or the folder.
+  // Default: TRACKD_PROJECT, trackd.toml, else the name of the git repository or the folder.
   std::string project{};
   // Default: what torchrun, mpirun or srun says, else rank 0.
   std::optional<int> rank{};
   std::optional<int> world_size{};
   Params params{};
-  // The project's folder. Files in it are checkpointed under their paths relative to it.
-  // Default: the working folder.
+  std::vector<std::string> labels{};
+  std::string notes{};
+
+  // The project's folder. Rank 0 takes a snapshot of the code in it, and files in it are
+  // checkpointed under their paths relative to it. Default: no snapshot, and the working folder.
   std::filesystem::path path{};
   // A TensorBoard log folder, whose files are sent as they grow. It need not exist yet.
   std::filesystem::path logs_path{};
   // Gives a point whose step does not rise the next free step, so that it hides nothing.
   bool renumber_steps = false;
-  // HOST:PORT or unix:PATH. Default: TRACKD_SERVER, else the user's embedded server.
+  // The checkpoint that this experiment continues, named as for Client::Checkpoint.
+  std::string start_from{};
+  // If either is given, other checkpoints go to the trash. Default: the project's policy.
+  std::optional<int> keep_best{};
+  std::optional<int> keep_last{};
+
+  // HOST:PORT or unix:PATH. Default: TRACKD_SERVER, trackd.toml, else the user's embedded server.
   std::string server{};
 
   // Called on the caller's thread with no lock held. Default: a line on standard error.
   std::function<void(const std::string&)> on_warning{};
+  // As in ConnectOptions, for Restore.
+  std::function<void(int64_t bytes_done, int64_t bytes_in_all)> on_progress{};
   // Asked several times a second during a wait; true ends the wait.
   std::function<bool()> interrupted{};
   // The `track` program. Default: beside this program, else where it was built, else on PATH.
@@ -69,19 +82,18 @@ struct LogOptions {
   Reduction reduce = Reduction::kNone;
 };
 
-enum class Goal : uint8_t { kMinimize, kMaximize };
-
-struct PrimaryMetric {
-  std::string name;
-  Goal goal = Goal::kMinimize;
-};
-
 struct CheckpointOptions {
   // Default: the last step logged.
   std::optional<int64_t> step{};
   std::map<std::string, double> metrics{};
   // Says which checkpoint is best.
   std::optional<PrimaryMetric> primary_metric{};
+  // Names for it, each taken from the experiment's checkpoint that had it.
+  std::vector<std::string> aliases{};
+  // This is one rank's part of a checkpoint that shows once every rank has saved one at this step.
+  bool sharded = false;
+  // Only record the path, which may be a URL. Nothing is copied, checked later, or ever deleted.
+  bool by_reference = false;
 };
 
 // A setting is wrong. The message names it and the remedy.
@@ -113,8 +125,21 @@ class Experiment {
   }
 
   // Copies a file or a folder to the spool, after which it may be overwritten. The log folder is
-  // left out. An empty path saves only the metrics. False, with a warning, if nothing was saved.
+  // left out. An empty path saves only the metrics. False, with a warning, if the files were not
+  // saved; if that is because the spool is at its limit, the metrics are.
   bool Checkpoint(const std::filesystem::path& path, const CheckpointOptions& options = {});
+
+  // The experiment's latest complete checkpoint: this rank's own, if it has any. Without one, that
+  // of `start_from`, if given. Warns if a newer one waits in the spool. Throws Failure if an
+  // earlier attempt may have left one, but the server has been away for TRACKD_EXIT_TIMEOUT.
+  std::optional<StoredCheckpoint> LastCheckpoint();
+  // The same, and writes its files back over those in `folder`, by default the project's.
+  std::optional<StoredCheckpoint> Restore(const std::filesystem::path& folder = {});
+
+  // Only rank 0 replaces params that are there.
+  void Update(const Edit& edit);
+  // Records the versions of libraries, by name. Only rank 0's count.
+  void RecordPackages(const std::map<std::string, std::string>& versions);
 
   // Keeps one file in sync under its own name, as if it lay in the log folder.
   void LogFile(const std::filesystem::path& path);
@@ -129,7 +154,8 @@ class Experiment {
   bool Fail(std::string_view reason);
 
  private:
-  friend Experiment Init(InitOptions options);
+  friend Experiment Init(const InitOptions& options);
+  friend Run& RunOf(Experiment& experiment);
   explicit Experiment(std::shared_ptr<Run> run);
 
   std::shared_ptr<Run> run_;
@@ -138,6 +164,6 @@ class Experiment {
 
 // Creates or joins an experiment. Waits for the server for 2 s at most, and only warns if it
 // cannot be reached. Throws SetupError.
-Experiment Init(InitOptions options = {});
+Experiment Init(const InitOptions& options = {});
 
 }  // namespace trackd

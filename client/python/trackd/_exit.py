@@ -7,9 +7,11 @@ import atexit
 import sys
 
 from trackd import _native
+from trackd._packages import imported_versions
 from trackd._values import to_text
 
-_experiments: list[_native.Experiment] = []
+# With the number of modules that were imported when its packages were last recorded.
+_open: dict[_native.Experiment, int] = {}
 
 
 def failure_of(error: BaseException | None) -> str | None:
@@ -25,14 +27,28 @@ def failure_of(error: BaseException | None) -> str | None:
     return type(error).__name__ + (f": {detail}" if detail else "")
 
 
+def record_packages(experiment: _native.Experiment) -> None:
+    """Again at each checkpoint and at the end, since programs import as they go."""
+    if experiment.rank == 0 and _open.get(experiment) not in (None, len(sys.modules)):
+        _open[experiment] = len(sys.modules)
+        experiment.record_packages(imported_versions())
+
+
+def end(experiment: _native.Experiment, failure: str | None) -> bool:
+    record_packages(experiment)
+    _open.pop(experiment, None)
+    return experiment.end(failure)
+
+
 def watch(experiment: _native.Experiment) -> None:
-    _experiments.append(experiment)
+    _open[experiment] = 0
+    record_packages(experiment)
     # A process of multiprocessing leaves by os._exit, past all exit handlers but that module's.
     multiprocessing = sys.modules.get("multiprocessing")
     if multiprocessing is not None and multiprocessing.parent_process() is not None:
         from multiprocessing.util import Finalize  # noqa: PLC0415 - only needed there
 
-        Finalize(None, lambda: experiment.end(failure_of(sys.exc_info()[1])), exitpriority=0)
+        Finalize(None, lambda: end(experiment, failure_of(sys.exc_info()[1])), exitpriority=0)
 
 
 @atexit.register
@@ -41,7 +57,9 @@ def _at_exit() -> None:
     survives_errors = hasattr(sys, "ps1") or not {"ipykernel", "pytest"}.isdisjoint(sys.modules)
     failure = None if survives_errors else failure_of(getattr(sys, "last_value", None))
     try:
-        for experiment in _experiments if failure else ():
-            experiment.end(failure)
+        for experiment in list(_open):
+            record_packages(experiment)
+            if failure:
+                experiment.end(failure)
     finally:
         _native.python_is_exiting()

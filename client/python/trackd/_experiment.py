@@ -2,35 +2,38 @@
 
 from __future__ import annotations
 
+import json
 import operator
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from types import TracebackType
 from typing import Any, Literal, NoReturn
 
 from trackd import _exit, _native, _programs
-from trackd._values import to_params, to_scalars, to_step, to_text
-
-AnyPath = str | os.PathLike[str]
+from trackd._checkpoint import StoredCheckpoint
+from trackd._helper import Helper
+from trackd._values import (
+    AnyPath,
+    PrimaryMetric,
+    to_goal,
+    to_params,
+    to_path,
+    to_scalars,
+    to_step,
+    to_text,
+    to_texts,
+    warn,
+)
 
 _REDUCTIONS = (None, "mean", "sum", "min", "max")
-_MAX_WARNINGS = 100
-_warned: set[str] = set()
-
-
-def _warn(text: str) -> None:
-    """Says each text once. Not through `warnings`, which can be set to raise."""
-    if text not in _warned and len(_warned) < _MAX_WARNINGS:
-        _warned.add(text)
-        _native.warn(to_text(text))
 
 
 class Experiment:
     """This process's part in an experiment, as returned by `init`.
 
-    Any thread and any forked child may use it. No method raises because of tracking: trouble is a
-    warning on standard error, and training goes on. It ends with `finish`, with its `with` block,
-    or with the process.
+    Any thread and any forked child may use it. Only `restore` and `last_checkpoint` raise because
+    of tracking: other trouble is a warning on standard error, and training goes on. It ends with
+    `finish`, with its `with` block, or with the process.
     """
 
     def __init__(self, native: _native.Experiment) -> None:
@@ -66,19 +69,23 @@ class Experiment:
             return
         try:
             if reduce not in _REDUCTIONS:
-                _warn(f'reduce={reduce!r} is ignored: give "mean", "sum", "min" or "max"')
+                warn(f'reduce={reduce!r} is ignored: give "mean", "sum", "min" or "max"')
                 reduce = None
             mode = None if mode is None else to_text(mode)
-            self._log_plain(to_scalars(values, _warn), to_step(step), mode, reduce)
+            self._log_plain(to_scalars(values), to_step(step), mode, reduce)
         except Exception as error:
-            _warn(f"not logged: {error}")
+            warn(f"not logged: {error}")
 
     def checkpoint(
         self,
         path: AnyPath | None = None,
         step: int | None = None,
         metrics: Mapping[str, Any] | None = None,
-        primary_metric: tuple[str, Literal["minimize", "maximize"]] | None = None,
+        primary_metric: PrimaryMetric | None = None,
+        *,
+        aliases: Iterable[str] = (),
+        sharded: bool = False,
+        by_reference: bool = False,
     ) -> bool:
         """Saves a file or a folder. Returns once it is copied, and may be overwritten.
 
@@ -87,28 +94,79 @@ class Experiment:
             step: by default the last step logged.
             metrics: how good the model is at this point.
             primary_metric: the metric that says which checkpoint is best, and its goal.
+            aliases: names for it, each taken from the experiment's checkpoint that had it.
+            sharded: this is one rank's part of a checkpoint that shows once every rank has saved
+                one at this step.
+            by_reference: only records the path, which may be a URL. Nothing is copied.
 
         Returns:
-            False, after a warning, if nothing was saved.
+            False, after a warning, if the files were not saved.
         """
         try:
             arguments = (
-                b"" if path is None else _to_path(path),
+                b"" if path is None else to_path(path),
                 to_step(step),
-                to_scalars(metrics or {}, _warn),
-                *_to_goal(primary_metric),
+                to_scalars(metrics or {}),
+                *to_goal(primary_metric),
+                to_texts(aliases),
+                bool(sharded),
+                bool(by_reference),
             )
         except Exception as error:
             _native.warn(to_text(f"the checkpoint is not saved: {error}"))
             return False
+        _exit.record_packages(self._native)
         return self._native.checkpoint(*arguments)
+
+    def restore(self, folder: AnyPath | None = None) -> StoredCheckpoint | None:
+        """Writes the files of `last_checkpoint()` back to the project's folder, or to `folder`.
+
+        Files that are there are replaced, and only what differs is fetched.
+        """
+        return self._last_checkpoint(True, b"" if folder is None else to_path(folder))
+
+    def last_checkpoint(self) -> StoredCheckpoint | None:
+        """The latest complete checkpoint, this rank's own if it has any; else that of `start_from`.
+
+        Warns if a newer one still waits in the spool.
+
+        Raises:
+            UnavailableError: an earlier attempt may have left one, but the server has been away for
+                30 s. Starting over would supersede that attempt's curves.
+        """
+        return self._last_checkpoint(False, b"")
+
+    def _last_checkpoint(self, restore: bool, folder: bytes) -> StoredCheckpoint | None:
+        fields = json.loads(self._native.last_checkpoint(restore, folder))
+        return None if fields is None else StoredCheckpoint(Helper(self._native.helper()), fields)
+
+    def update(
+        self,
+        params: Any = None,
+        *,
+        name: str | None = None,
+        notes: str | None = None,
+        add_labels: Iterable[str] = (),
+        remove_labels: Iterable[str] = (),
+    ) -> None:
+        """Adds params, and changes the rest. Only rank 0 replaces params that are there."""
+        try:
+            self._native.update(
+                to_params({} if params is None else params),
+                to_texts(add_labels),
+                to_texts(remove_labels),
+                None if notes is None else to_text(notes),
+                None if name is None else to_text(name),
+            )
+        except Exception as error:
+            warn(f"the experiment is not updated: {error}")
 
     def log_file(self, path: AnyPath) -> None:
         """Keeps one file in sync under its own name, as if it lay in the log folder."""
         try:
-            self._native.log_file(_to_path(path))
+            self._native.log_file(to_path(path))
         except (TypeError, ValueError) as error:
-            _warn(f"the file is not logged: {error}")
+            warn(f"the file is not logged: {error}")
 
     def flush(self, timeout: float | None = None) -> bool:
         """Waits until the server has all that was logged, saved or written to the log folder.
@@ -120,11 +178,11 @@ class Experiment:
 
     def finish(self) -> bool:
         """Ends the experiment as finished, then waits like `flush`."""
-        return self._native.end(None)
+        return _exit.end(self._native, None)
 
     def fail(self, reason: str = "") -> bool:
         """Ends the experiment as failed, then waits like `flush`."""
-        return self._native.end(to_text(reason))
+        return _exit.end(self._native, to_text(reason))
 
     def __enter__(self) -> Experiment:
         return self
@@ -135,7 +193,7 @@ class Experiment:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        self._native.end(_exit.failure_of(error))
+        _exit.end(self._native, _exit.failure_of(error))
 
     def __deepcopy__(self, memo: object) -> Experiment:
         return self  # A model that refers to its experiment may be copied.
@@ -155,8 +213,13 @@ def init(
     world_size: int | None = None,
     project: str | None = None,
     params: Any = None,
+    labels: Iterable[str] = (),
+    notes: str | None = None,
     path: AnyPath | None = None,
     logs_path: AnyPath | None = None,
+    start_from: str | StoredCheckpoint | None = None,
+    keep_best: int | None = None,
+    keep_last: int | None = None,
     renumber_steps: bool = False,
     server: str | None = None,
 ) -> Experiment:
@@ -168,35 +231,49 @@ def init(
             attempts. By default TRACKD_KEY; else one launch's ranks join, as does a requeued job.
         rank: by default what torchrun, mpirun or srun says, else 0.
         world_size: the number of ranks, by default from the same source.
-        project: by default TRACKD_PROJECT, else the name of the git repository or the folder.
+        project: by default TRACKD_PROJECT, trackd.toml, else the git repository's or folder's name.
         params: a dict, a dataclass or an argparse namespace.
-        path: the project's folder. Files in it are checkpointed under their paths relative to it.
+        labels: words to find it by.
+        notes: any text.
+        path: the project's folder. Rank 0 takes a snapshot of the code in it, and files in it are
+            checkpointed under their paths relative to it.
         logs_path: a TensorBoard log folder, whose files are sent as they grow.
+        start_from: the checkpoint that it continues, such as "pretrain@best". `restore` fetches it.
+        keep_best, keep_last: how many checkpoints stay, by the primary metric and by time. The
+            others go to the trash. By default the project's policy holds, else all stay.
         renumber_steps: gives a point whose step does not rise the next free step.
-        server: HOST:PORT. By default TRACKD_SERVER, else your own embedded server.
+        server: HOST:PORT. By default TRACKD_SERVER, trackd.toml, else your own embedded server.
 
     Raises:
         SetupError: a setting is wrong.
     """
     try:
-        labels = {"name": name, "key": key, "project": project, "server": server}
+        origin = start_from.id if isinstance(start_from, StoredCheckpoint) else start_from
+        names = {
+            "name": name,
+            "key": key,
+            "project": project,
+            "server": server,
+            "notes": notes,
+            "start_from": origin,
+        }
         paths = {"path": path, "logs_path": logs_path, "track_program": _programs.path_of("track")}
-        texts = {n: b"" if v is None else os.fsencode(str(v)) for n, v in labels.items()}
-        texts |= {n: b"" if v is None else _to_path(v) for n, v in paths.items()}
-        ranks = _to_count("rank", rank), _to_count("world_size", world_size)
-        encoded = to_params({} if params is None else params, _warn)
+        texts = {n: b"" if v is None else os.fsencode(str(v)) for n, v in names.items()}
+        texts |= {n: b"" if v is None else to_path(v) for n, v in paths.items()}
+        counts = {
+            "rank": rank,
+            "world_size": world_size,
+            "keep_best": keep_best,
+            "keep_last": keep_last,
+        }
+        counts = {n: _to_count(n, v) for n, v in counts.items()}
+        words = to_texts(labels)
+        encoded = to_params({} if params is None else params)
     except (TypeError, ValueError) as error:
         raise _native.SetupError(str(error)) from None
-    native = _native.start(texts, *ranks, encoded, bool(renumber_steps))
+    native = _native.start(texts, counts, encoded, words, bool(renumber_steps))
     _exit.watch(native)
     return Experiment(native)
-
-
-def _to_path(path: AnyPath) -> bytes:
-    encoded = os.fsencode(os.path.expanduser(path))
-    if b"\0" in encoded:
-        raise ValueError(f"the path {path!r} contains a NUL character")
-    return encoded
 
 
 def _to_count(name: str, value: Any) -> int | None:
@@ -205,13 +282,3 @@ def _to_count(name: str, value: Any) -> int | None:
     if not hasattr(value, "__index__") or abs(operator.index(value)) >= 2**31:
         raise ValueError(f"{name} is {value!r}; give a whole number, such as 0")
     return operator.index(value)
-
-
-def _to_goal(primary_metric: Any) -> tuple[str | None, bool]:
-    match primary_metric:
-        case None:
-            return None, False
-        case (name, "minimize" | "maximize" as goal):
-            return to_text(name), goal == "maximize"
-    _warn(f'primary_metric={primary_metric!r} is ignored: give one like ("acc", "maximize")')
-    return None, False

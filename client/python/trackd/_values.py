@@ -7,12 +7,24 @@ import json
 import math
 import operator
 import os
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Literal
 
-Warn = Callable[[str], None]
+from trackd import _native
+
+AnyPath = str | os.PathLike[str]
+PrimaryMetric = tuple[str, Literal["minimize", "maximize"]]
 
 _MAX_DEPTH = 64
+_MAX_WARNINGS = 100
+_warned: set[str] = set()
+
+
+def warn(text: str) -> None:
+    """Says each text once. Not through `warnings`, which can be set to raise."""
+    if text not in _warned and len(_warned) < _MAX_WARNINGS:
+        _warned.add(text)
+        _native.warn(to_text(text))
 
 
 def to_number(value: Any) -> float:
@@ -37,12 +49,44 @@ def to_text(value: object) -> str:
     return str(value).encode(errors="backslashreplace").decode()
 
 
-def to_scalars(values: Any, warn: Warn) -> dict[str, float]:
+def to_texts(values: str | Iterable[object]) -> list[str]:
+    """Takes a single text too, rather than its letters."""
+    return [to_text(value) for value in ([values] if isinstance(values, str) else values)]
+
+
+def to_path(path: AnyPath) -> bytes:
+    encoded = os.fsencode(os.path.expanduser(path))
+    if b"\0" in encoded:
+        raise ValueError(f"the path {path!r} contains a NUL character")
+    return encoded
+
+
+def to_goal(primary_metric: Any) -> tuple[str | None, bool]:
+    """The metric's name, and whether higher is better."""
+    match primary_metric:
+        case None:
+            return None, False
+        case (name, "minimize" | "maximize" as goal):
+            return to_text(name), goal == "maximize"
+    warn(f'primary_metric={primary_metric!r} is ignored: give one like ("acc", "maximize")')
+    return None, False
+
+
+def flatten(values: Mapping[Any, Any], prefix: str, separator: str) -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        name = prefix + to_text(key)
+        if isinstance(value, Mapping):
+            yield from flatten(value, name + separator, separator)
+        else:
+            yield name, value
+
+
+def to_scalars(values: Any) -> dict[str, float]:
     """Flattens nested dicts to "a/b". Warns of each value that is no number, and keeps the rest."""
     if not isinstance(values, Mapping):
         raise TypeError(f'values must be a dict such as {{"loss": 0.3}}, not {_kind(values)}')
     scalars = {}
-    for tag, value in _flatten(values, ""):
+    for tag, value in flatten(values, "", "/"):
         try:
             scalars[tag] = to_number(value)
         except Exception:
@@ -50,7 +94,7 @@ def to_scalars(values: Any, warn: Warn) -> dict[str, float]:
     return scalars
 
 
-def to_params(params: Any, warn: Warn) -> dict[str, str]:
+def to_params(params: Any) -> dict[str, str]:
     """Each param as JSON. Takes a mapping, or an object with attributes such as argparse's."""
     fields = _fields(params)
     if fields is None:
@@ -69,15 +113,6 @@ def to_params(params: Any, warn: Warn) -> dict[str, str]:
 
 def _kind(value: object) -> str:
     return type(value).__name__
-
-
-def _flatten(values: Mapping[Any, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-    for key, value in values.items():
-        tag = prefix + to_text(key)
-        if isinstance(value, Mapping):
-            yield from _flatten(value, tag + "/")
-        else:
-            yield tag, value
 
 
 def _fields(value: Any) -> Mapping[Any, Any] | None:

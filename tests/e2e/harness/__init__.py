@@ -10,9 +10,20 @@ BIN = ROOT / "build" / "bin"
 _OUTSIDE_SETTINGS = ("TRACKD_", "SLURM_", "TORCHELASTIC_", "OMPI_", "PMI", "RANK", "WORLD_SIZE")
 
 
+# What other tools would send out, or look up.
+NO_TELEMETRY = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "DO_NOT_TRACK": "true",
+    "KEEPSAKE_NO_ANALYTICS": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "AWS_EC2_METADATA_DISABLED": "true",
+}
+
+
 def clean_environment():
     """This process's environment without anything that trackd would take for a setting."""
-    return {k: v for k, v in os.environ.items() if not k.startswith(_OUTSIDE_SETTINGS)}
+    own = {k: v for k, v in os.environ.items() if not k.startswith(_OUTSIDE_SETTINGS)}
+    return own | NO_TELEMETRY
 
 
 def wait_until(condition, timeout=60):

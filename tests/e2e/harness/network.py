@@ -42,13 +42,17 @@ def hosts(count):
 
 
 class Relay:
-    """Passes connections on to `target` on loopback, and counts the bytes sent to it."""
+    """Passes connections on to `target` on loopback, and counts the bytes each way.
+
+    While `sent` is at or above `limit`, it cuts every connection.
+    """
 
     def __init__(self, target):
         self._port = int(target.rsplit(":", 1)[1])
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
-        self.sent = 0
+        self.sent = self.received = 0
+        self.limit = float("inf")
         threading.Thread(target=self._accept, daemon=True).start()
 
     def _accept(self):
@@ -58,10 +62,11 @@ class Relay:
                 for ends in ((client, server, True), (server, client, False)):
                     threading.Thread(target=self._pump, args=ends, daemon=True).start()
 
-    def _pump(self, source, sink, counted):
+    def _pump(self, source, sink, outward):
         with contextlib.suppress(OSError), source:
-            while data := source.recv(1 << 20):
-                self.sent += len(data) if counted else 0
+            while (data := source.recv(1 << 20)) and self.sent < self.limit:
+                self.sent += len(data) if outward else 0
+                self.received += 0 if outward else len(data)
                 sink.sendall(data)
             sink.shutdown(socket.SHUT_WR)
 

@@ -3,11 +3,14 @@ import json
 import os
 import re
 import signal
+import sqlite3
 import subprocess
 import sys
+import termios
 import textwrap
 from pathlib import Path
 
+import trackd
 from harness import BIN, clean_environment, wait_until
 from harness.board import start_board
 
@@ -95,6 +98,7 @@ class World:
         self.environment = clean_environment() | {
             "XDG_DATA_HOME": str(self.folder / "share"),
             "XDG_CACHE_HOME": str(self.folder / "cache"),
+            "XDG_CONFIG_HOME": str(self.folder / "config"),
             "TRACKD_SPOOL": str(self.spool),
             "TRACKD_PROJECT": "p",
             "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
@@ -144,6 +148,27 @@ class World:
     def track(self, *arguments, code=0, **settings):
         return self.run([BIN / "track", *map(str, arguments)], code, settings)
 
+    def on_terminal(self, *arguments, columns=100, typed="", **settings):
+        """Runs `track` on a terminal, and returns all that it showed."""
+        ours, theirs = os.openpty()
+        termios.tcsetwinsize(theirs, (30, columns))
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+        settings = {"TERM": "xterm", "NO_COLOR": None} | settings
+        process = self.spawn([BIN / "track", *arguments], settings, **streams)
+        os.close(theirs)
+        os.write(ours, typed.encode())
+        shown = b""
+        with contextlib.suppress(OSError):
+            while piece := os.read(ours, 1 << 16):
+                shown += piece
+        os.close(ours)
+        process.wait()
+        return shown.decode().replace("\r\n", "\n")
+
+    def connect(self, **options):
+        """A client in this process."""
+        return trackd.connect(self.environment["TRACKD_SERVER"], **options)
+
     def json(self, *arguments, **settings):
         def refuse(constant):
             raise ValueError(f"{constant} is not JSON")
@@ -155,6 +180,10 @@ class World:
     def show(self, experiment):
         return self.json("show", experiment)
 
+    def steps(self, experiment):
+        """Those of its complete checkpoints."""
+        return [checkpoint["step"] for checkpoint in self.show(experiment)["checkpoints"]]
+
     def status(self, experiment):
         return {e["name"]: e["status"] for e in self.json("ls")}.get(experiment)
 
@@ -164,6 +193,19 @@ class World:
         if done.returncode != 0:
             return None
         return [(point["step"], point["value"]) for point in json.loads(done.stdout)]
+
+    def fill(self, experiments, params, metrics, points):
+        """Stores finished experiments with params p0, p1, ... and metrics m0, m1, ..."""
+        counts = map(str, (experiments, params, metrics, points))
+        filling = self.spawn([BIN / "fill_store", self.environment["TRACKD_SERVER"], *counts])
+        assert filling.wait() == 0
+
+    def count_unsummarized(self):
+        """How many experiments the first server has yet to sum up for searches."""
+        (database,) = self.folder.glob("data-1/metadata.db")
+        with contextlib.closing(sqlite3.connect(f"file:{database}?mode=ro", uri=True)) as reader:
+            query = "SELECT count(*) FROM experiments WHERE summarized = 0"
+            return reader.execute(query).fetchone()[0]
 
     def daemons(self, word):
         """The pids of the agents ("agent") or servers ("--data") that work in this folder."""

@@ -1,0 +1,48 @@
+#include "client/cli/command.h"
+
+namespace trackd {
+
+Command::Command(std::string name, std::string summary, std::string details)
+    : name_(std::move(name)), summary_(std::move(summary)), details_(std::move(details)) {
+  Option("--server", "ADDRESS", &server_, "HOST:PORT or unix:PATH [TRACKD_SERVER]");
+}
+
+void Command::TakeExperiment(std::string* reference) {
+  Operand("EXP", reference, "An experiment's name, key or id prefix");
+  TakeProject();
+}
+
+void Command::TakeChoice(std::vector<std::string>* references, std::vector<std::string>* filters,
+                         const char* by_default) {
+  Operand("EXP", references, fmt::format("Names, keys or id prefixes; by default {}", by_default),
+          /*required=*/false);
+  TakeFilters(filters);
+}
+
+void Command::TakeFilters(std::vector<std::string>* filters) {
+  Option("-f,--filter", "FILTER", filters,
+         "Such as 'loss < 0.2' or 'created > 2d'; all given must match");
+  TakeProject();
+}
+
+void Command::TakeProject() {
+  Option("-p,--project", "NAME", &project_, "Look only in this project [TRACKD_PROJECT]");
+}
+
+void Command::TakeNewProject() {
+  Option("-p,--project", "NAME", &project_,
+         "By default the name of this git repository or folder [TRACKD_PROJECT]");
+}
+
+StatusOr<Finder> Command::Connect() {
+  if (!remote_) {
+    ASSIGN_OR_RETURN(Destination destination, ChooseDestination(server_));
+    remote_.emplace(std::move(destination));
+  }
+  ASSIGN_OR_RETURN(const std::optional<Setting> project, ConfiguredProject(project_, "."));
+  return Finder(*remote_, project.value_or(Setting()).value, reporter_);
+}
+
+void PrintJson(const Param& value) { fmt::print("{}\n", value.json()); }
+
+}  // namespace trackd

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "trackd/v1/model.pb.h"
+
+namespace trackd {
+
+struct ChartCurve {
+  std::string label;
+  v1::Points points;
+};
+
+struct ChartOptions {
+  // In cells, the axes included.
+  size_t width = 0;
+  size_t height = 0;
+  bool logarithmic = false;
+};
+
+// Prints curves over their steps, with a legend. They are drawn in Braille dots; several without
+// colour get a mark each instead. Values that cannot be drawn leave gaps, and the legend counts
+// them.
+void PrintChart(const std::vector<ChartCurve>& curves, const ChartOptions& options);
+
+}  // namespace trackd

@@ -1,0 +1,237 @@
+// Reading experiments back, and changing them afterwards.
+//
+//   const trackd::Client client = trackd::Connect();
+//   for (const auto& run : client.Experiments({.filters = {"loss < 0.2"}, .sort = {"loss"}})) {
+//     const trackd::Series loss = run.Scalars("loss", {.mode = "train"});
+//     run.Checkpoint("best").Checkout("restored");
+//   }
+//
+// A helper process talks to the server, so the program loads no gRPC. Calls wait for its answer,
+// and throw Failure. Objects are snapshots and cheap to copy; any thread or forked child may use
+// them.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <istream>
+#include <map>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "trackd/param.h"
+
+namespace trackd {
+
+// The message names the cause and the remedy.
+class Failure : public std::runtime_error {
+ public:
+  enum class Kind : uint8_t { kOther, kNotFound, kUnavailable };
+
+  Failure(Kind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  Kind kind() const { return kind_; }
+
+ private:
+  Kind kind_;
+};
+
+enum class Goal : uint8_t { kMinimize, kMaximize };
+
+struct PrimaryMetric {
+  std::string name;
+  Goal goal = Goal::kMinimize;
+};
+
+// What to change about an experiment.
+struct Edit {
+  // Added, or replaced.
+  Params params{};
+  std::vector<std::string> add_labels{};
+  std::vector<std::string> remove_labels{};
+  std::optional<std::string> notes{};
+  std::optional<std::string> name{};
+};
+
+struct CheckpointEdit {
+  // Added, or replaced.
+  std::map<std::string, double> metrics{};
+  std::optional<PrimaryMetric> primary_metric{};
+  std::vector<std::string> add_aliases{};
+  std::vector<std::string> remove_aliases{};
+};
+
+struct CheckoutOptions {
+  // Only this file or folder. Default: all.
+  std::string path{};
+  // Whether the checkpoint is laid over the experiment's code.
+  bool code = true;
+  // Without this, nothing is written if a file that is there differs.
+  bool overwrite = false;
+};
+
+class HelperLink;
+
+class StoredCheckpoint {
+ public:
+  std::string id;
+  std::string experiment_id;
+  int64_t step = 0;
+  int rank = 0;
+  double created_at = 0;
+  std::map<std::string, double> metrics;
+  std::optional<PrimaryMetric> primary_metric;
+  std::vector<std::string> aliases;
+  bool best = false;
+  // Where its files lie outside trackd, if it was saved by reference.
+  std::string reference;
+  int64_t size = 0;
+  // From Experiment::LastCheckpoint: the step of a newer one that has not left the spool.
+  std::optional<int64_t> newer_step_in_spool;
+
+  // The paths of its files and symlinks.
+  std::vector<std::string> Files() const;
+  // Seekable; fetches and verifies only what is read, and throws Failure if that fails. The path
+  // may be left out if there is only one file.
+  std::unique_ptr<std::istream> Open(const std::string& path = "") const;
+  // Fetches only what differs from the files in `folder`, and writes nothing outside it.
+  void Checkout(const std::filesystem::path& folder, const CheckoutOptions& options = {}) const;
+
+  // Returns it as it is afterwards, which may be in the trash if it has a retention policy.
+  StoredCheckpoint Update(const CheckpointEdit& edit) const;
+  // To the trash.
+  void Remove(bool force = false) const;
+
+ private:
+  friend struct Answers;
+  std::shared_ptr<HelperLink> helper_;
+};
+
+struct ScalarsOptions {
+  std::string mode{};
+  // Default: the curve over all ranks if it was logged with a reduction, else rank 0's.
+  std::optional<int> rank{};
+  // Both ends included.
+  std::optional<int64_t> from_step{};
+  std::optional<int64_t> to_step{};
+  // Downsamples to at most this many of the series' own points, keeping spikes. 8 or more.
+  std::optional<int> max_points{};
+  // Includes the points that a restart superseded.
+  bool all = false;
+};
+
+struct Series {
+  std::vector<int64_t> steps;
+  std::vector<double> wall_times;
+  std::vector<double> values;
+  bool downsampled = false;
+};
+
+struct MetricSummary {
+  double last = 0;
+  int64_t last_step = 0;
+  // These may be missing while the experiment runs.
+  std::optional<double> min;
+  std::optional<double> max;
+  // At the best checkpoint.
+  std::optional<double> best;
+};
+
+struct StoredLogFile {
+  std::string id;
+  std::string path;
+  int rank = 0;
+  int64_t size = 0;
+};
+
+class StoredExperiment {
+ public:
+  std::string id;
+  std::string project;
+  std::string name;
+  std::string key;
+  // "running", "finished", "failed", "killed" or "lost".
+  std::string status;
+  double created_at = 0;
+  std::string user;
+  std::string host;
+  std::string command;
+  Params params;
+  // By "tag" or "mode/tag".
+  std::map<std::string, MetricSummary> metrics;
+  std::vector<std::string> labels;
+  std::string notes;
+  // The id of the checkpoint from which it started, or empty.
+  std::string started_from;
+
+  Series Scalars(const std::string& tag, const ScalarsOptions& options = {}) const;
+
+  // The latest is last.
+  std::vector<StoredCheckpoint> Checkpoints() const;
+  // "latest", "best", a step, an alias or an id prefix. `rank` matters where ranks saved their own.
+  StoredCheckpoint Checkpoint(const std::string& which = "latest",
+                              std::optional<int> rank = {}) const;
+  // Writes the latest checkpoint, if there is one, over the code.
+  void Checkout(const std::filesystem::path& folder, const CheckoutOptions& options = {}) const;
+
+  std::vector<StoredLogFile> LogFiles() const;
+  // Seekable, and throws Failure if a read fails.
+  std::unique_ptr<std::istream> Open(const StoredLogFile& file) const;
+
+  // Returns it as it is afterwards. What cannot be stored is a warning, and the rest is stored.
+  StoredExperiment Update(const Edit& edit) const;
+  // To the trash.
+  void Remove(bool force = false) const;
+
+ private:
+  friend struct Answers;
+  std::shared_ptr<HelperLink> helper_;
+};
+
+struct ListOptions {
+  // All must match. docs/filters.md has their language.
+  std::vector<std::string> filters{};
+  // Fields, each maybe followed by "desc". Default: newest first.
+  std::vector<std::string> sort{};
+  std::optional<int> limit{};
+  // For the next page: the id of the previous one's last experiment.
+  std::string after{};
+};
+
+// An empty field has the default that its comment gives.
+struct ConnectOptions {
+  // HOST:PORT or unix:PATH. Default: TRACKD_SERVER, trackd.toml, else the user's embedded server.
+  std::string server{};
+  // Default: TRACKD_PROJECT, trackd.toml, else all projects.
+  std::string project{};
+  // Default: a line on standard error.
+  std::function<void(const std::string&)> on_warning{};
+  // Called a few times a second during a checkout that takes a while, and at its end.
+  std::function<void(int64_t bytes_done, int64_t bytes_in_all)> on_progress{};
+  // Asked several times a second during a wait; true ends the call with a Failure.
+  std::function<bool()> interrupted{};
+  // The `track` program. Default: beside this program, else where it was built, else on PATH.
+  std::filesystem::path track_program{};
+};
+
+class Client {
+ public:
+  std::vector<StoredExperiment> Experiments(const ListOptions& options = {}) const;
+  // By key, else by name (the newest), else by id prefix.
+  StoredExperiment Experiment(const std::string& reference) const;
+  // "EXP", "EXP@best", "EXP@1000", "EXP@alias", "@alias" or a checkpoint's id prefix.
+  StoredCheckpoint Checkpoint(const std::string& reference) const;
+
+ private:
+  friend Client Connect(ConnectOptions options);
+  explicit Client(std::shared_ptr<HelperLink> helper) : helper_(std::move(helper)) {}
+
+  std::shared_ptr<HelperLink> helper_;
+};
+
+// Only checks the settings; the first call connects.
+Client Connect(ConnectOptions options = {});
+
+}  // namespace trackd

@@ -1,0 +1,195 @@
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "client/lib/answers.h"
+#include "client/lib/file_copy.h"
+#include "client/lib/process_writer.h"
+#include "client/lib/provenance.h"
+#include "client/lib/run.h"
+#include "client/lib/setup.h"
+#include "client/lib/staging.h"
+#include "client/spool/helper_socket.h"
+#include "client/spool/manifests.h"
+#include "client/spool/spool.h"
+#include "storage/base/clock.h"
+#include "storage/base/file.h"
+#include "storage/base/names.h"
+#include "storage/base/text.h"
+#include "trackd/client.h"
+
+namespace trackd {
+namespace {
+
+// As long as init waits: a first attempt has nothing to lose.
+constexpr Seconds kFirstAttemptPatience{2};
+constexpr Seconds kRetryPause{0.25};
+
+std::vector<std::string> AsList(const std::optional<std::string>& text) {
+  return text ? std::vector{*text} : std::vector<std::string>();
+}
+
+}  // namespace
+
+void Run::Introduce(const InitOptions& options) {
+  if (!options.labels.empty() || !options.notes.empty()) {
+    Update({.add_labels = options.labels,
+            .notes = options.notes.empty() ? std::nullopt : std::optional(options.notes)});
+  }
+  if (rank() != 0) return;
+  std::vector<std::string> losses = StageProvenance(setup_, *Writer(/*create=*/false));
+  if (!losses.empty()) Stage({.losses = std::move(losses)});
+}
+
+void Run::Update(const Edit& edit) {
+  EditManifest manifest{.add_labels = edit.add_labels,
+                        .remove_labels = edit.remove_labels,
+                        .notes = AsList(edit.notes),
+                        .name = AsList(edit.name)};
+  manifest.params = EncodeParams(edit.params, manifest.losses);
+  Stage(std::move(manifest));
+}
+
+void Run::RecordPackages(const std::map<std::string, std::string>& versions) {
+  ProcessWriter* writer = Writer(/*create=*/false);
+  // Not worth a warning, as at an exit after the end.
+  if (rank() == 0 && writer != nullptr && writer->is_first())
+    writer->StageEdit({.packages = versions}).IgnoreError();
+}
+
+void Run::Stage(EditManifest edit) {
+  for (const std::string& loss : edit.losses) warnings_.Say(loss);
+  ProcessWriter* writer = Writer(/*create=*/true);
+  if (writer == nullptr) return;
+  const Status status = writer->StageEdit(std::move(edit));
+  if (!status.ok())
+    warnings_.SayOnce("a change to the experiment is not saved: " + Message(status));
+}
+
+CheckpointManifest Run::ManifestFor(const CheckpointOptions& options) {
+  CheckpointManifest manifest{.step = options.step.value_or(std::max<int64_t>(last_step_, 0)),
+                              .metrics = options.metrics,
+                              .aliases = options.aliases};
+  const auto is_refused = [this](const Status& valid) {
+    if (!valid.ok()) warnings_.SayOnce("not stored: " + Message(valid));
+    return !valid.ok();
+  };
+  std::erase_if(manifest.metrics,
+                [&](const auto& metric) { return is_refused(CheckTag("metric", metric.first)); });
+  std::erase_if(manifest.aliases,
+                [&](const std::string& alias) { return is_refused(CheckAlias(alias)); });
+  if (options.primary_metric &&
+      !is_refused(CheckTag("primary metric", options.primary_metric->name))) {
+    manifest.primary_metric = options.primary_metric->name;
+    manifest.maximize = options.primary_metric->goal == Goal::kMaximize;
+  }
+  return manifest;
+}
+
+Status Run::Save(const Path& path, const CheckpointOptions& options, CheckpointManifest& manifest,
+                 ProcessWriter& writer) {
+  if (options.sharded && setup_.writer.world_size == 0 && (rank() > 0 || !setup_.run.key.empty())) {
+    return Invalid("it is sharded, but the number of ranks is not known; give init the world_size");
+  }
+  if (options.sharded && setup_.writer.world_size > 1)
+    manifest.shard_count = setup_.writer.world_size;
+  if (options.by_reference) {
+    ASSIGN_OR_RETURN(manifest.reference, ReferenceTo(path));
+  }
+  if (path.empty() || options.by_reference) return StageCheckpoint({}, manifest, setup_, writer);
+
+  ASSIGN_OR_RETURN(const std::vector<SourceFile> files, ListCheckpointFiles(path, setup_));
+  if (IsWithin(files.front().path, setup_.run.logs_path)) {
+    const Status marked = writer.run().AddCheckpointed(files.front().path);
+    if (!marked.ok())
+      warnings_.SayOnce("a checkpoint may be stored as a log file too: " + Message(marked));
+  }
+  Status status = StageCheckpoint(files, manifest, setup_, writer);
+  // Each round ends when our own are delivered. Other ranks' may take longer, while they get on.
+  Stopwatch since_progress;
+  for (int64_t before = INT64_MAX;
+       IsOverLimit(status) && setup_.spool_limit.wait && !setup_.offline;) {
+    const int64_t staged = StagedBytes(setup_.spool);
+    if (std::exchange(before, staged) != staged) since_progress.Restart();
+    if (staged == 0 || since_progress.elapsed() > setup_.exit_timeout ||
+        !Wait(writer, std::nullopt).ok())
+      break;
+    status = StageCheckpoint(files, manifest, setup_, writer);
+    if (IsOverLimit(status)) std::this_thread::sleep_for(kRetryPause);
+  }
+  return status;
+}
+
+bool Run::Checkpoint(const Path& path, const CheckpointOptions& options) {
+  ProcessWriter* writer = Writer(/*create=*/true);
+  if (writer == nullptr) return false;
+  CheckpointManifest manifest = ManifestFor(options);
+  const Status status = Save(path, options, manifest, *writer);
+  const std::string loss =
+      fmt::format("the checkpoint at step {} is not saved: {}", manifest.step, Message(status));
+  if (IsOverLimit(status)) {
+    // Not as a shard, which would pass the whole off as complete.
+    manifest.aliases.clear();
+    if (manifest.shard_count == 0 && !manifest.metrics.empty())
+      StageCheckpoint({}, manifest, setup_, *writer).IgnoreError();
+    Stage({.losses = {loss}});
+  } else if (!status.ok()) {
+    warnings_.Say(loss);
+  }
+  HearAgent(*writer);
+  return status.ok();
+}
+
+void Run::LogFile(const Path& path) {
+  const Path real = RealPath(path);
+  std::error_code ignored;
+  const Status status = is_directory(real, ignored)
+                            ? Invalid("it is a folder; give it to init as logs_path")
+                            : folder_.AddFile(real, path.filename());
+  if (status.ok()) return;
+  std::string why =
+      absl::IsAlreadyExists(status) ? "another file has that name; rename one" : Message(status);
+  if (folder_.IsRemoved()) why = "the experiment has ended";
+  warnings_.Say(fmt::format("{} is not logged: {}", Quoted(path.native()), why));
+}
+
+StatusOr<std::string> Run::FindLastCheckpoint() {
+  const HelperRequest request = HelperRequest("last_checkpoint")
+                                    .Add("run", folder_.path())
+                                    .Add("experiment", id_)
+                                    .Add("rank", std::to_string(rank()))
+                                    .AddFlag("offline", setup_.offline);
+  const bool may_exist = setup_.may_resume || !setup_.run.start_from.empty();
+  const Seconds patience =
+      std::max(may_exist ? setup_.exit_timeout : Seconds(0), kFirstAttemptPatience);
+  for (const Stopwatch waited;; std::this_thread::sleep_for(kRetryPause)) {
+    StatusOr<HelperMessage> answer = helper_->Call(request, patience);
+    if (answer.ok()) return std::move(answer->text);
+    if (!absl::IsUnavailable(answer.status()) || (interrupted_ && interrupted_()))
+      return answer.status();
+    if (!may_exist) return "null";
+    if (waited.elapsed() > patience) {
+      return Error(StatusCode::kUnavailable, "{}, so it is not known where to resume",
+                   Message(answer.status()));
+    }
+  }
+}
+
+StatusOr<std::string> Run::LastCheckpoint(const std::optional<Path>& restore_to) {
+  ASSIGN_OR_RETURN(std::string json, FindLastCheckpoint());
+  if (!restore_to || json == "null") return json;
+  const Path folder = restore_to->empty() ? setup_.root : *restore_to;
+  const HelperRequest request = HelperRequest("checkout")
+                                    .Add("reference", Answers::Checkpoint(helper_, json)->id)
+                                    .Add("folder", RealPath(folder.empty() ? "." : folder))
+                                    .AddFlag("overwrite", true)
+                                    .AddFlag("restoring", true);
+  RETURN_IF_ERROR(helper_->Call(request).status());
+  return json;
+}
+
+}  // namespace trackd

@@ -1,0 +1,247 @@
+#include "client/query/answerer.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "client/query/checkout.h"
+#include "client/query/json.h"
+#include "client/query/last_checkpoint.h"
+#include "client/query/target_folder.h"
+#include "client/spool/spool.h"
+#include "storage/base/bytes.h"
+#include "storage/blobs/tree.h"
+#include "trackd/param.h"
+
+namespace trackd {
+namespace {
+
+HelperMessage Json(const Param& json, std::string payload = "") {
+  return {HelperMessage::Type::kAnswer, json.json(), std::move(payload)};
+}
+
+JsonFields FieldsFor(const HelperRequest& request, const v1::Experiment& experiment) {
+  JsonFields fields = ExperimentFields(experiment);
+  if (request.Has("params_as_text"))
+    fields["params"] = Param::Object({experiment.params().begin(), experiment.params().end()});
+  return fields;
+}
+
+void AddAll(const std::vector<std::string>& texts,
+            google::protobuf::RepeatedPtrField<std::string>* list) {
+  for (const std::string& text : texts) *list->Add() = ToUtf8(text);
+}
+
+// Each argument `name` is followed by a "value".
+std::map<std::string, std::string> Pairs(const HelperRequest& request, std::string_view name) {
+  const std::vector<std::string> names = request.All(name);
+  const std::vector<std::string> values = request.All("value");
+  std::map<std::string, std::string> pairs;
+  for (size_t i = 0; i < std::min(names.size(), values.size()); ++i)
+    pairs[ToUtf8(names[i])] = ToUtf8(values[i]);
+  return pairs;
+}
+
+template <typename T>
+std::string_view BytesOf(const google::protobuf::RepeatedField<T>& numbers) {
+  return AsBytes<T>({numbers.data(), static_cast<size_t>(numbers.size())});
+}
+
+}  // namespace
+
+StatusOr<HelperMessage> Answerer::Answer(const HelperRequest& request) {
+  static const std::map<std::string, Reply (Answerer::*)(Request)> kActions = {
+      {"experiments", &Answerer::Experiments},
+      {"experiment", &Answerer::Experiment},
+      {"edit_experiment", &Answerer::EditExperiment},
+      {"describe", &Answerer::Describe},
+      {"scalars", &Answerer::Scalars},
+      {"log_files", &Answerer::LogFiles},
+      {"read_log", &Answerer::ReadLog},
+      {"files", &Answerer::Files},
+      {"read", &Answerer::Read},
+      {"checkpoints", &Answerer::Checkpoints},
+      {"checkpoint", &Answerer::Checkpoint},
+      {"edit_checkpoint", &Answerer::EditCheckpoint},
+      {"last_checkpoint", &Answerer::LastCheckpoint},
+      {"checkout", &Answerer::CheckOut},
+      {"remove", &Answerer::Remove}};
+  const auto action = kActions.find(request.Get("do"));
+  if (action == kActions.end())
+    return Invalid("this `track` is older than the library, and cannot do {}; upgrade it",
+                   Quoted(request.Get("do")));
+  return (this->*action->second)(request);
+}
+
+Answerer::Reply Answerer::Experiments(Request request) {
+  ASSIGN_OR_RETURN(const auto limit, request.GetNumber<int64_t>("limit"));
+  ASSIGN_OR_RETURN(
+      const v1::ListExperimentsResponse listed,
+      finder_.List({request.All("filter"), request.All("sort"), limit, request.Get("after")}));
+  return Json(JsonList(listed.experiments(), [&](const v1::Experiment& experiment) {
+    return FieldsFor(request, experiment);
+  }));
+}
+
+Answerer::Reply Answerer::Experiment(Request request) {
+  ASSIGN_OR_RETURN(const v1::Experiment experiment,
+                   finder_.Experiment(request.Get("reference"), /*with_details=*/true));
+  return Json(Param::Object(FieldsFor(request, experiment)));
+}
+
+Answerer::Reply Answerer::EditExperiment(Request request) {
+  v1::EditExperimentRequest edit;
+  edit.set_experiment_id(request.Get("experiment"));
+  for (const auto& [name, json] : Pairs(request, "param")) (*edit.mutable_params())[name] = json;
+  AddAll(request.All("add_label"), edit.mutable_add_labels());
+  AddAll(request.All("remove_label"), edit.mutable_remove_labels());
+  if (request.Has("notes")) edit.set_notes(ToUtf8(request.Get("notes")));
+  if (request.Has("name")) edit.set_name(ToUtf8(request.Get("name")));
+  ASSIGN_OR_RETURN(const v1::EditExperimentResponse response, remote_.EditExperiment(edit));
+  reporter_.Pass(response.notices());
+  return Experiment(HelperRequest(request).Add("reference", edit.experiment_id()));
+}
+
+Answerer::Reply Answerer::Describe(Request request) {
+  ASSIGN_OR_RETURN(const v1::DescribeExperimentResponse description,
+                   finder_.Describe(request.Get("experiment")));
+  return Json(Param::Object(DescriptionFields(description)));
+}
+
+Answerer::Reply Answerer::Scalars(Request request) {
+  SeriesQuery query{
+      .tag = request.Get("tag"), .mode = request.Get("mode"), .all = request.Has("all")};
+  ASSIGN_OR_RETURN(query.rank, request.GetNumber<int32_t>("rank"));
+  ASSIGN_OR_RETURN(query.from_step, request.GetNumber<int64_t>("from_step"));
+  ASSIGN_OR_RETURN(query.to_step, request.GetNumber<int64_t>("to_step"));
+  ASSIGN_OR_RETURN(query.max_points, request.GetNumber<int32_t>("max_points"));
+  ASSIGN_OR_RETURN(const v1::ReadScalarsResponse response,
+                   finder_.Scalars(request.Get("experiment"), query));
+  const v1::Points& points = response.points();
+  if (points.wall_times_size() != points.steps_size() ||
+      points.values_size() != points.steps_size())
+    return Damaged("the server's columns differ in length");
+  std::string arrays;
+  arrays.reserve(3 * BytesOf(points.steps()).size());
+  arrays.append(BytesOf(points.steps()))
+      .append(BytesOf(points.wall_times()))
+      .append(BytesOf(points.values()));
+  return Json(Param::Object({{"downsampled", response.downsampled()}}), std::move(arrays));
+}
+
+Answerer::Reply Answerer::LogFiles(Request request) {
+  v1::ListLogFilesRequest list;
+  list.set_experiment_id(request.Get("experiment"));
+  ASSIGN_OR_RETURN(const v1::ListLogFilesResponse listed, remote_.ListLogFiles(list));
+  std::string paths;
+  const Param files = JsonList(listed.files(), [&](const v1::LogFile& file) {
+    paths += file.place() + '\0';
+    return JsonFields{{"id", file.id()}, {"rank", file.rank()}, {"size", file.size()}};
+  });
+  return Json(files, paths);
+}
+
+Answerer::Reply Answerer::ReadLog(Request request) {
+  v1::ReadLogFileRequest read;
+  read.set_file_id(request.Get("file"));
+  ASSIGN_OR_RETURN(const auto offset, request.GetNumber<int64_t>("offset"));
+  ASSIGN_OR_RETURN(const auto size, request.GetNumber<size_t>("size"));
+  read.set_offset(offset.value_or(0));
+  ASSIGN_OR_RETURN(const v1::ReadLogFileResponse response, remote_.ReadLogFile(read));
+  return Json({}, response.data().substr(0, size.value_or(0)));
+}
+
+Status Answerer::Open(const std::string& checkpoint_id) {
+  if (open_ && open_id_ == checkpoint_id) return OkStatus();
+  ASSIGN_OR_RETURN(const v1::FindCheckpointResponse found, finder_.Checkpoint(checkpoint_id));
+  ASSIGN_OR_RETURN(open_, FetchFilesOf(remote_, found, /*with_code=*/false, ""));
+  open_id_ = checkpoint_id;
+  return OkStatus();
+}
+
+Answerer::Reply Answerer::Files(Request request) {
+  ASSIGN_OR_RETURN(const v1::FindCheckpointResponse found,
+                   finder_.Checkpoint(request.Get("checkpoint")));
+  StoredFiles files(remote_, found.experiment().project());
+  RETURN_IF_ERROR(files.Add(found.checkpoint().tree()));
+  std::string paths;
+  for (const auto& [path, entry] : files.entries()) {
+    if (entry.type() != StoredFiles::Entry::TYPE_DIRECTORY) paths += path + '\0';
+  }
+  return Json({}, paths);
+}
+
+Answerer::Reply Answerer::Read(Request request) {
+  ASSIGN_OR_RETURN(const auto offset, request.GetNumber<int64_t>("offset"));
+  ASSIGN_OR_RETURN(const auto size, request.GetNumber<uint32_t>("size"));
+  RETURN_IF_ERROR(Open(request.Get("checkpoint")));
+  ASSIGN_OR_RETURN(const StoredFiles::Entry* file, open_->FindFile(request.Get("path")));
+  ASSIGN_OR_RETURN(std::string bytes, open_->Read(*file, offset.value_or(0), size.value_or(0)));
+  return Json(SizeOf(file->content()), std::move(bytes));
+}
+
+Answerer::Reply Answerer::Checkpoints(Request request) {
+  ASSIGN_OR_RETURN(const v1::DescribeExperimentResponse description,
+                   finder_.Describe(request.Get("experiment")));
+  return Json(JsonList(description.checkpoints(), [&](const v1::Checkpoint& checkpoint) {
+    return CheckpointFields(checkpoint, description.experiment().id());
+  }));
+}
+
+Answerer::Reply Answerer::Checkpoint(Request request) {
+  ASSIGN_OR_RETURN(const auto rank, request.GetNumber<int32_t>("rank"));
+  ASSIGN_OR_RETURN(const v1::FindCheckpointResponse found,
+                   finder_.Checkpoint(request.Get("reference"), rank));
+  return Json(Param::Object(CheckpointFields(found.checkpoint(), found.experiment().id())));
+}
+
+Answerer::Reply Answerer::EditCheckpoint(Request request) {
+  v1::EditCheckpointRequest edit;
+  edit.set_checkpoint_id(request.Get("checkpoint"));
+  for (const auto& [name, value] : Pairs(request, "metric"))
+    (*edit.mutable_metrics())[name] = ParseNumber<double>(value).value_or(NAN);
+  edit.set_primary_metric(ToUtf8(request.Get("primary_metric")));
+  edit.set_maximize(request.Has("maximize"));
+  AddAll(request.All("add_alias"), edit.mutable_add_aliases());
+  AddAll(request.All("remove_alias"), edit.mutable_remove_aliases());
+  ASSIGN_OR_RETURN(const v1::EditCheckpointResponse response, remote_.EditCheckpoint(edit));
+  return Json(Param::Object(CheckpointFields(response.checkpoint(), response.experiment_id())));
+}
+
+Answerer::Reply Answerer::LastCheckpoint(Request request) {
+  ASSIGN_OR_RETURN(const auto rank, request.GetNumber<int32_t>("rank"));
+  ASSIGN_OR_RETURN(const Param found,
+                   FindLastCheckpoint(remote_,
+                                      {RunFolder(request.Get("run")), request.Get("experiment"),
+                                       rank.value_or(0), request.Has("offline")},
+                                      reporter_));
+  return Json(found);
+}
+
+Answerer::Reply Answerer::CheckOut(Request request) {
+  const bool restoring = request.Has("restoring");
+  ASSIGN_OR_RETURN(const v1::FindCheckpointResponse found,
+                   finder_.CheckpointOrCode(request.Get("reference")));
+  if (restoring && !found.checkpoint().has_tree())
+    return Json({});  // Its files are where its reference says.
+  ASSIGN_OR_RETURN(const StoredFiles files,
+                   FetchFilesOf(remote_, found, request.Has("code"), request.Get("path")));
+  TargetFolder target(request.Get("folder"), restoring ? TargetFolder::Links::kFollowToFolders
+                                                       : TargetFolder::Links::kReplace);
+  ASSIGN_OR_RETURN(Checkout checkout, Checkout::Plan(files, target));
+  if (!request.Has("overwrite")) RETURN_IF_ERROR(target.CheckNothingIsReplaced("overwrite=True"));
+  reporter_.Begin("checking out", checkout.bytes());
+  RETURN_IF_ERROR(checkout.Write(reporter_));
+  return Json({});
+}
+
+Answerer::Reply Answerer::Remove(Request request) {
+  v1::SetTrashedRequest remove;
+  request.Has("checkpoint") ? remove.set_checkpoint_id(request.Get("checkpoint"))
+                            : remove.set_experiment_id(request.Get("experiment"));
+  remove.set_trashed(true);
+  remove.set_force(request.Has("force"));
+  RETURN_IF_ERROR(remote_.SetTrashed(remove).status());
+  return Json({});
+}
+
+}  // namespace trackd

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/remote/remote.h"
+#include "client/remote/reporter.h"
+#include "storage/base/text.h"
+#include "trackd/v1/service.pb.h"
+
+namespace trackd {
+
+// As ReadScalarsRequest.
+struct SeriesQuery {
+  std::string tag;
+  std::string mode;
+  std::optional<int32_t> rank;
+  std::optional<int64_t> from_step;
+  std::optional<int64_t> to_step;
+  std::optional<int32_t> max_points;
+  bool all = false;
+};
+
+// Looks things up on a server by what users type, and passes on its remarks.
+class Finder {
+ public:
+  // An empty project means all. `remote` and `reporter` must outlive the finder.
+  Finder(Remote& remote, const std::string& project, Reporter& reporter)
+      : remote_(remote), project_(ToUtf8(project)), reporter_(reporter) {}
+
+  Remote& remote() const { return remote_; }
+  const std::string& project() const { return project_; }
+
+  // By key, name or id prefix.
+  StatusOr<v1::Experiment> Experiment(const std::string& reference,
+                                      bool with_details = false) const;
+  StatusOr<v1::DescribeExperimentResponse> Describe(const std::string& experiment_id) const;
+
+  StatusOr<v1::ReadScalarsResponse> Scalars(const std::string& experiment_id,
+                                            const SeriesQuery& query) const;
+
+  // A bare experiment may come without a checkpoint.
+  StatusOr<v1::FindCheckpointResponse> CheckpointOrCode(
+      const std::string& reference, std::optional<int32_t> rank = std::nullopt) const;
+  StatusOr<v1::FindCheckpointResponse> Checkpoint(const std::string& reference,
+                                                  std::optional<int32_t> rank = std::nullopt) const;
+
+  struct Query {
+    std::vector<std::string> filters;
+    std::vector<std::string> sort;
+    std::optional<int64_t> limit;
+    // The id of the experiment after which to start.
+    std::string after;
+    bool with_details = true;
+  };
+  // As many pages as it takes, as one. Has a next_page_token if there are more.
+  StatusOr<v1::ListExperimentsResponse> List(const Query& query) const;
+
+  // With details: those named, in order; or else, newest first, all that match the filters.
+  StatusOr<std::vector<v1::Experiment>> Choose(const std::vector<std::string>& references,
+                                               const std::vector<std::string>& filters) const;
+
+ private:
+  Remote& remote_;
+  const std::string project_;
+  Reporter& reporter_;
+};
+
+// Any text as one word of a filter.
+std::string FilterText(std::string_view text);
+
+// "tag" or "mode/tag".
+inline std::string MetricName(const v1::Metric& metric) {
+  return metric.mode().empty() ? metric.tag() : metric.mode() + "/" + metric.tag();
+}
+
+}  // namespace trackd

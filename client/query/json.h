@@ -1,0 +1,37 @@
+// Experiments and their parts as JSON, for `--json`, `track export` and the helper alike. It is put
+// together from Params, which keep a user's values exactly as they were given.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "trackd/param.h"
+#include "trackd/v1/service.pb.h"
+
+namespace trackd {
+
+using JsonFields = std::map<std::string, Param>;
+
+// "running", "finished" and so on.
+std::string StatusName(v1::Status status);
+std::string ReductionName(v1::Reduction reduction);
+
+// Each value as JSON, by name.
+JsonFields ParamsOf(const v1::Experiment& experiment);
+
+// With its details.
+JsonFields ExperimentFields(const v1::Experiment& experiment);
+JsonFields CheckpointFields(const v1::Checkpoint& checkpoint, const std::string& experiment_id);
+JsonFields DescriptionFields(const v1::DescribeExperimentResponse& description);
+
+// A list of what `to_fields` gives for each item.
+template <typename Items, typename ToFields>
+Param JsonList(const Items& items, ToFields to_fields) {
+  std::vector<Param> list;
+  list.reserve(items.size());
+  for (const auto& item : items) list.push_back(Param::Object(to_fields(item)));
+  return Param::List(list);
+}
+
+}  // namespace trackd

@@ -1,0 +1,20 @@
+// Queries on what writers ran. A writer is named by its source.
+#pragma once
+
+#include <optional>
+
+#include "storage/metadata/database.h"
+#include "trackd/v1/model.pb.h"
+
+namespace trackd::db {
+
+// Saves the git state and the trees; does nothing the second time.
+Status InsertProvenance(Transaction& tx, int64_t writer, const v1::Provenance& provenance,
+                        std::optional<int64_t> code, std::optional<int64_t> git_diff);
+
+Status PutPackage(Transaction& tx, int64_t writer, std::string_view name, std::string_view version);
+
+// Without writer_id. None if nothing is recorded.
+StatusOr<std::optional<v1::Provenance>> FindProvenance(Transaction& tx, int64_t writer);
+
+}  // namespace trackd::db
