@@ -7,6 +7,7 @@
 #include "server/core/background.h"
 #include "server/rpc/rpc_server.h"
 #include "storage/base/address.h"
+#include "storage/base/allocator.h"
 #include "storage/base/text.h"
 
 namespace trackd {
@@ -38,6 +39,7 @@ bool WaitForStop(const sigset_t& signals) {
 Status Serve(const Flags& flags) {
   RETURN_IF_ERROR(CheckAddress("--listen", flags.listen));
   setenv("GRPC_VERBOSITY", "NONE", 0);  // Its errors come back as ours, in fewer words.
+  ReuseLargeAllocations();
   const sigset_t signals = BlockStopSignals();
   std::signal(SIGPIPE, SIG_IGN);
   ASSIGN_OR_RETURN(const auto store,

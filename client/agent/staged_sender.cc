@@ -1,6 +1,7 @@
 #include "client/agent/staged_sender.h"
 
 #include "client/remote/blob_upload.h"
+#include "storage/base/allocator.h"
 #include "storage/base/text.h"
 
 namespace trackd {
@@ -114,6 +115,7 @@ Status StagedSender::Send(const WriterManifest& writer) {
     RETURN_IF_ERROR(SendOne(writer, staged, staged.checkpoint(), CommitCheckpoint));
     furthest_.erase(staged.folder);
   }
+  if (!items.empty()) ReleaseFreeMemory();
   return OkStatus();
 }
 

@@ -6,6 +6,7 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/completion.h"
 #include "client/query/helper.h"
+#include "storage/base/allocator.h"
 #include "storage/base/suggest.h"
 
 namespace trackd {
@@ -75,6 +76,7 @@ Status CheckOptionsAreKnown(const Command& command, const std::vector<std::strin
 }
 
 int Main(int argc, char** argv) {
+  ReuseLargeAllocations();
   const std::string first = argc > 1 ? argv[1] : "--help";
   // What the library starts.
   if (first == "agent" && argc == 3) return Finish(StartAgent(RunFolder(RealPath(argv[2]))));

@@ -13,18 +13,18 @@ namespace {
 
 constexpr int64_t kBytesPerBatch = 6 << 20;
 constexpr size_t kChunksPerBatch = 2000;
-constexpr size_t kBatchesInFlight = 3;
+constexpr size_t kBatchesInFlight = 4;
 constexpr int kCommitTries = 3;
 
 }  // namespace
 
 StatusOr<v1::Blob> BlobUpload::AddStream(Reader read) {
   v1::Blob blob;
-  buffer_.resize(4 * kMaxChunkBytes);
+  buffer_.resize(6 * kMaxChunkBytes);
   std::string_view rest;
   for (bool at_end = false; !at_end;) {
     const size_t kept = rest.size();
-    std::ranges::copy(rest, buffer_.begin());
+    if (kept > 0) std::memmove(buffer_.data(), rest.data(), kept);
     ASSIGN_OR_RETURN(const size_t added, read(std::span(buffer_).subspan(kept)));
     rest = {buffer_.data(), kept + added};
     at_end = rest.size() < buffer_.size();

@@ -24,7 +24,9 @@ struct EncodedChunk {
 Status StoreChunks(Store& store, std::span<const EncodedChunk> chunks,
                    std::optional<std::string_view> project) {
   const std::string name = RandomId();
-  PackBuilder pack;
+  size_t size = kPackHeaderBytes;
+  for (const EncodedChunk& chunk : chunks) size += kChunkHeaderBytes + chunk.encoded.size();
+  PackBuilder pack(size);
   std::map<Digest, db::ChunkLocation> added;
   RETURN_IF_ERROR(store.database().Read([&](Transaction& tx) -> Status {
     for (const auto& [digest, encoded, plain_size] : chunks) {

@@ -2,6 +2,7 @@
 
 #include <zstd.h>
 
+#include <array>
 #include <cstring>
 #include <memory>
 
@@ -31,6 +32,19 @@ ZSTD_DCtx* Decompressor() {
   return context.get();
 }
 
+// Whether a sample's bytes are spread as evenly as random ones. Most planes of floats are such, and
+// finding that out by compressing them would take most of the time.
+bool IsNoise(std::string_view plane) {
+  constexpr size_t kSamples = 1024;
+  if (plane.size() < kSamples) return false;
+  std::array<uint32_t, 256> counts{};
+  size_t equal_pairs = 0;
+  for (size_t i = 0; i < kSamples; ++i)
+    equal_pairs += counts[static_cast<unsigned char>(plane[i * (plane.size() / kSamples)])]++;
+  constexpr size_t kPairsInNoise = kSamples * (kSamples - 1) / 2 / 256;
+  return equal_pairs < kPairsInNoise * 27 / 25;
+}
+
 void PutPlane(std::string_view plane, bool one_of_several, std::string& out) {
   if (plane.substr(1) == plane.substr(0, plane.size() - 1)) {
     Put(out, PlaneForm::kConstant);
@@ -39,8 +53,10 @@ void PutPlane(std::string_view plane, bool one_of_several, std::string& out) {
   }
   thread_local std::string packed;
   packed.resize(std::max(packed.size(), ZSTD_compressBound(plane.size())));
-  const size_t size = ZSTD_compress2(Compressor(one_of_several), packed.data(), packed.size(),
-                                     plane.data(), plane.size());
+  const size_t size = one_of_several && IsNoise(plane)
+                          ? plane.size()
+                          : ZSTD_compress2(Compressor(one_of_several), packed.data(), packed.size(),
+                                           plane.data(), plane.size());
   const bool smaller = ZSTD_isError(size) == 0 && size < plane.size();
   Put(out, smaller ? PlaneForm::kZstd : PlaneForm::kPlain);
   out += smaller ? std::string_view(packed.data(), size) : plane;

@@ -22,7 +22,7 @@ constexpr std::array<uint64_t, 256> kGear = [] {
 }();
 
 constexpr size_t kWindow = 64;  // Older bytes have been shifted out of the hash.
-constexpr uint64_t kCutBelow = uint64_t{1} << (64 - 17);  // Once in 128 KiB.
+constexpr uint64_t kCutBelow = uint64_t{1} << (64 - 16);  // Once in 64 KiB.
 
 }  // namespace
 

@@ -10,7 +10,7 @@ namespace trackd {
 inline constexpr size_t kMinChunkBytes = 128 << 10;
 inline constexpr size_t kMaxChunkBytes = 1 << 20;
 
-// The size of the chunk with which `bytes` starts, about 256 KiB on average. `bytes` must hold
+// The size of the chunk with which `bytes` starts, about 192 KiB on average. `bytes` must hold
 // kMaxChunkBytes, or else all that is left of the content.
 size_t FirstChunkSize(std::string_view bytes);
 

@@ -12,6 +12,9 @@ class DiskPackStore final : public PackStore {
     const Path path = PathOf(name);
     RETURN_IF_ERROR(MakeDirectories(path.parent_path()));
     RETURN_IF_ERROR(ReplaceFile(path, bytes, Durability::kPowerCut));
+    // Most packs are never read, and would push the database out of the page cache.
+    if (const StatusOr<File> file = File::Open(path); file.ok())
+      posix_fadvise(file->fd(), 0, 0, POSIX_FADV_DONTNEED);
     return SyncDirectory(folder_);  // The sub-folder may be new.
   }
 

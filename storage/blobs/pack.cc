@@ -10,7 +10,10 @@ constexpr uint32_t kVersion = 1;
 
 }  // namespace
 
-PackBuilder::PackBuilder() : bytes_(kMagic) { Put(bytes_, kVersion); }
+PackBuilder::PackBuilder(size_t expected) : bytes_(kMagic) {
+  bytes_.reserve(expected);
+  Put(bytes_, kVersion);
+}
 
 int64_t PackBuilder::Add(const Digest& digest, std::string_view encoded) {
   bytes_ += digest.bytes();

@@ -12,7 +12,8 @@ namespace trackd {
 
 class PackBuilder {
  public:
-  PackBuilder();
+  // Makes room for about this many bytes.
+  explicit PackBuilder(size_t expected = 0);
 
   // Returns the offset at which `encoded` lies in the pack.
   int64_t Add(const Digest& digest, std::string_view encoded);

@@ -11,7 +11,7 @@ from pathlib import Path
 from harness import BIN, files_in, size_of
 from peers import mlflow_server, run_script
 
-# A network of `width`-wide layers, trained for some steps so that its weights are not its initial ones.
+# It is trained for some steps, so that its weights are not its initial ones.
 NETWORK = """
 import torch
 torch.manual_seed(0)

@@ -15,7 +15,7 @@ import random, statistics
 count, fields, points = map(int, sys.argv[2:])
 random.seed(0)
 def params():
-    kinds = [lambda: random.randrange(1000), random.random, lambda: f"choice-{random.randrange(10)}"]
+    kinds = [lambda: random.randrange(1000), random.random, lambda: f"c-{random.randrange(10)}"]
     return {f"p{n}": kinds[n % 3]() for n in range(fields)}
 def median_seconds(work, times=3):
     durations = []
@@ -60,14 +60,14 @@ for number in range(count):
         run.track(random.random(), "x", step=step)
     run.close()
     RepoIndexManager.get_index_manager(repo).index(run.hash)
-repo = aim.Repo(sys.argv[1])
+repo, context = aim.Repo(sys.argv[1]), aim.storage.context.Context({})
 def search():
     text = 'run.params.p0 < 500 and run.metrics["m1"].last > 0.25'
     runs = [found.run for found in repo.query_runs(text, report_mode=0).iter_runs()]
-    runs.sort(key=lambda r: r.meta_run_tree["traces", aim.storage.context.Context({}).idx, "m2", "last"])
+    runs.sort(key=lambda r: r.meta_run_tree["traces", context.idx, "m2", "last"])
     assert len([r["params"] for r in runs[-50:]]) == 50
 def read():
-    series = repo.get_run(run.hash).get_metric("x", aim.storage.context.Context({}))
+    series = repo.get_run(run.hash).get_metric("x", context)
     assert len(series.values.sparse_numpy()[1]) == points
 result = median_seconds(search), median_seconds(read)
 """

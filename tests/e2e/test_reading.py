@@ -207,7 +207,8 @@ def test_downsampling_keeps_spikes_and_hides_what_was_superseded(world, server):
         """
         exp = trackd.init(key="a")
         for step in range(150_001, 400_000):
-            exp.log({"x": spikes.get(step, float("nan") if step == 395_000 else step % 7)}, step=step)
+            usual = float("nan") if step == 395_000 else step % 7
+            exp.log({"x": spikes.get(step, usual)}, step=step)
     """.replace("spikes", repr(spikes))
     )
     stored = world.connect().experiment("a")

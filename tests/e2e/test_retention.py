@@ -158,7 +158,7 @@ def test_gc_spares_an_upload_that_is_under_way(world, server, relay):
 
 
 def test_gc_disturbs_neither_uploads_nor_reads(world, server):
-    """Each checkpoint takes up files that have just become garbage, and shares packs with others."""
+    """Each checkpoint takes up files that have just become garbage, in packs with others."""
     trainer = world.trainer('"a", keep_last=1')
     write(world.work / "a/constant", noise(0, 500_000))
     stop, failures = threading.Event(), []

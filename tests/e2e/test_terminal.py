@@ -19,7 +19,8 @@ def pair(tmp_path_factory):
         write(world.work / "train.py", f"import os\n{line}\n".encode())
         world.python(f"""
             params = {{"lr": {lr}, "same": 5, "net": {{"name": "{name}"}}}}
-            exp = trackd.init("{name}", params=params | {{f"wide_{{n}}": {lr} for n in range(20)}}, path=".")
+            params |= {{f"wide_{{n}}": {lr} for n in range(20)}}
+            exp = trackd.init("{name}", params=params, path=".")
             for step in range(50):
                 exp.log({{"loss": {lr} * step}}, mode="train")
             {"import numpy" if lr > 0.1 else ""}
