@@ -1,0 +1,19 @@
+// For trackd's own programs; never for a user's process.
+#pragma once
+
+#include <malloc.h>
+
+namespace trackd {
+
+// Buffers of megabytes come and go many times a second. By default each is mapped and faulted in
+// anew, and every thread hoards its own.
+inline void ReuseLargeAllocations() {
+  mallopt(M_MMAP_THRESHOLD, 24 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  mallopt(M_ARENA_MAX, 1);
+}
+
+// Gives back what that has kept.
+inline void ReleaseFreeMemory() { malloc_trim(0); }
+
+}  // namespace trackd
