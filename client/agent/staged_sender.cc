@@ -47,6 +47,7 @@ Status CommitCheckpoint(Session& session, const std::string& writer_id, const St
   checkpoint.set_primary_metric(manifest.primary_metric);
   checkpoint.set_maximize(manifest.maximize);
   checkpoint.set_reference(manifest.reference);
+  checkpoint.set_saved_from(manifest.saved_from);
   checkpoint.set_shard_count(manifest.shard_count);
   checkpoint.mutable_aliases()->Add(manifest.aliases.begin(), manifest.aliases.end());
   return UploadUntilCommitted(

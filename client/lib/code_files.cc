@@ -21,13 +21,23 @@ constexpr std::string_view kBuiltInPatterns =
     ".env\n.env.*\n*.env\n.envrc\n.netrc\n.pypirc\n.npmrc\n.pgpass\n.git-credentials\n.ssh/\n.aws/"
     "\n"
     ".azure/\n.gnupg/\n.kube/\n.docker/\n*.pem\n*.key\n*.p12\n*.pfx\nid_rsa*\nid_dsa*\nid_ecdsa*\n"
-    "id_ed25519*\ncredentials\ncredentials.*\nsecrets.*\n.secrets*\nclient_secret*.json\n"
+    "id_ed25519*\ncredentials\ncredentials.*\nsecrets.*\nsecrets/\n.secrets*\nclient_secret*.json\n"
     "service[-_]account*.json\nkaggle.json\n*.token\ntoken.txt\n*_history\n";
 
 // One file for each 2.5 KiB of the limit: 20,480 by default.
 constexpr int64_t kBytesPerFile = 2560;
 constexpr int64_t kFewestFiles = 1000;
 constexpr size_t kNamesShown = 3;
+
+// Not kept in a static, whose first use a fork could interrupt.
+const IgnoreRules& BuiltInRules() {
+  thread_local const IgnoreRules kRules = [] {
+    IgnoreRules rules;
+    rules.Add("", kBuiltInPatterns);
+    return rules;
+  }();
+  return kRules;
+}
 
 bool IsEnvironmentOrStore(const Path& folder) {
   return Exists(folder / "pyvenv.cfg") || Exists(folder / "conda-meta") ||
@@ -68,9 +78,14 @@ void LeaveOutLargest(std::vector<SourceFile>& files, int64_t limit,
 
 }  // namespace
 
+bool IsNoPartOfAProject(const SourceFile& file) {
+  return BuiltInRules().Ignores(file.place, S_ISDIR(file.mode)) ||
+         (S_ISDIR(file.mode) && IsEnvironmentOrStore(file.path));
+}
+
 CodeRules::CodeRules(const Path& root, std::vector<Path> excluded)
     : excluded_(std::move(excluded)) {
-  built_in_.Add("", kBuiltInPatterns);
+  git_.Add("", ReadTextFile(ConfigFolder().value_or("").parent_path() / "git/ignore").value_or(""));
   Path folder = FindRepository(root).value_or(root);
   git_.Add("", ReadTextFile(folder / ".git/info/exclude").value_or(""));
   ReadIgnoreFiles(folder, "");
@@ -83,9 +98,8 @@ CodeRules::CodeRules(const Path& root, std::vector<Path> excluded)
 bool CodeRules::Takes(const SourceFile& file) {
   const bool is_folder = S_ISDIR(file.mode);
   const std::string path = prefix_ + file.place;
-  std::optional<bool> ignored = IsIgnoredByUs(path, is_folder);
-  if (!ignored) ignored = git_.Ignores(path, is_folder);
-  if (ignored.value_or(false) || std::ranges::count(excluded_, Path(file.path)) > 0) return false;
+  if (IsIgnored(path, is_folder) || std::ranges::count(excluded_, Path(file.path)) > 0)
+    return false;
   if (!is_folder) return true;
   if (IsEnvironmentOrStore(file.path)) return false;
   ReadIgnoreFiles(file.path, path + "/");
@@ -96,9 +110,9 @@ bool CodeRules::TakesChangesOf(std::string_view path) const {
   if (!path.starts_with(prefix_)) return false;
   for (size_t slash = path.find('/', prefix_.size()); slash != std::string_view::npos;
        slash = path.find('/', slash + 1)) {
-    if (IsIgnoredByUs(path.substr(0, slash), /*is_folder=*/true).value_or(false)) return false;
+    if (IsIgnored(path.substr(0, slash), /*is_folder=*/true)) return false;
   }
-  return !IsIgnoredByUs(path, /*is_folder=*/false).value_or(false);
+  return !IsIgnored(path, /*is_folder=*/false);
 }
 
 void CodeRules::ReadIgnoreFiles(const Path& folder, const std::string& prefix) {
@@ -106,9 +120,13 @@ void CodeRules::ReadIgnoreFiles(const Path& folder, const std::string& prefix) {
   trackd_.Add(prefix, ReadTextFile(folder / ".trackdignore").value_or(""));
 }
 
-std::optional<bool> CodeRules::IsIgnoredByUs(std::string_view path, bool is_folder) const {
-  const std::optional<bool> own = trackd_.Ignores(path, is_folder);
-  return own ? own : built_in_.Ignores(path, is_folder);
+// A list like "*", "!*.json" must not take in "kaggle.json".
+bool CodeRules::IsIgnored(std::string_view path, bool is_folder) const {
+  using Verdict = IgnoreRules::Verdict;
+  const Verdict own = trackd_.Judge(path, is_folder);
+  if (own == Verdict::kIgnored || own == Verdict::kTakenByName) return own == Verdict::kIgnored;
+  return BuiltInRules().Ignores(path, is_folder) ||
+         (own == Verdict::kNone && git_.Ignores(path, is_folder));
 }
 
 StatusOr<std::vector<SourceFile>> ListCodeFiles(const Path& root, CodeRules& rules, int64_t limit,

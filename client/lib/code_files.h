@@ -11,6 +11,9 @@
 
 namespace trackd {
 
+// Whether it is a tool's own file, an environment or a store, or looks like a secret.
+bool IsNoPartOfAProject(const SourceFile& file);
+
 class CodeRules {
  public:
   // `excluded` are absolute paths. Reads the ignore files of `root`, and of the folders above it in
@@ -20,21 +23,18 @@ class CodeRules {
   // Whether to take a file or a folder. Ask about a folder before its content.
   bool Takes(const SourceFile& file);
 
-  // Whether a file's changes may be recorded, given its path in the repository. What git tracks may
-  // be, unless it lies outside the root, .trackdignore names it, or it looks like a secret.
+  // Whether a file's changes may be recorded, given its path in the repository. Ask after Takes has
+  // seen every folder.
   bool TakesChangesOf(std::string_view path) const;
 
  private:
   void ReadIgnoreFiles(const Path& folder, const std::string& prefix);
-  // None leaves it to .gitignore.
-  std::optional<bool> IsIgnoredByUs(std::string_view path, bool is_folder) const;
+  bool IsIgnored(std::string_view path, bool is_folder) const;
 
   const std::vector<Path> excluded_;
   // The root's path in the repository, with a slash; or empty.
   std::string prefix_;
-  // From the strongest.
   IgnoreRules trackd_;
-  IgnoreRules built_in_;
   IgnoreRules git_;
 };
 

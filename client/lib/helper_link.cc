@@ -68,7 +68,7 @@ StatusOr<HelperMessage> HelperLink::Exchange(const Connection& connection,
       warnings_.Say(message->text);
     } else if (message->type != HelperMessage::Type::kProgress) {
       return message;
-    } else if (options_.on_progress) {
+    } else if (options_.on_progress && !message->text.empty()) {
       const std::vector<std::string_view> words = Split(message->text, ' ');
       options_.on_progress(ParseNumber<int64_t>(words.front()).value_or(0),
                            ParseNumber<int64_t>(words.back()).value_or(0));

@@ -54,15 +54,18 @@ void IgnoreRules::Add(std::string_view folder, std::string_view lines) {
   }
 }
 
-std::optional<bool> IgnoreRules::Ignores(std::string_view path, bool is_folder) const {
+IgnoreRules::Verdict IgnoreRules::Judge(std::string_view path, bool is_folder) const {
   const std::vector<std::string_view> views = Split(path, '/');
   const std::vector<std::string> parts(views.begin(), views.end());
   for (const Pattern& pattern : std::views::reverse(patterns_)) {
     if ((pattern.only_folders && !is_folder) || !path.starts_with(pattern.folder)) continue;
-    if (Matches(pattern.parts, std::span(parts).subspan(std::ranges::count(pattern.folder, '/'))))
-      return !pattern.negated;
+    if (!Matches(pattern.parts, std::span(parts).subspan(std::ranges::count(pattern.folder, '/'))))
+      continue;
+    if (!pattern.negated) return Verdict::kIgnored;
+    return pattern.parts.back().find_first_of("*?[") == std::string::npos ? Verdict::kTakenByName
+                                                                          : Verdict::kTaken;
   }
-  return std::nullopt;
+  return Verdict::kNone;
 }
 
 }  // namespace trackd

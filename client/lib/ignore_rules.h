@@ -13,9 +13,18 @@ class IgnoreRules {
   // patterns win, so add a folder's after its parent's.
   void Add(std::string_view folder, std::string_view lines);
 
-  // True if the last pattern that matches ignores the path, false if it starts with "!", none if no
-  // pattern matches. Says nothing of the folders above the path.
-  std::optional<bool> Ignores(std::string_view path, bool is_folder) const;
+  enum class Verdict : uint8_t {
+    kNone,
+    kIgnored,
+    // By a pattern that starts with "!", and ends in a wildcard or in a plain name.
+    kTaken,
+    kTakenByName,
+  };
+  // That of the last pattern that matches. Says nothing of the folders above the path.
+  Verdict Judge(std::string_view path, bool is_folder) const;
+  bool Ignores(std::string_view path, bool is_folder) const {
+    return Judge(path, is_folder) == Verdict::kIgnored;
+  }
 
  private:
   struct Pattern {

@@ -103,6 +103,8 @@ StatusOr<Launch> DetectLaunch() {
     launch.restart_scope = launch.group;
     ASSIGN_OR_RETURN(launch.restart_count, Number("TORCHELASTIC_RESTART_COUNT"));
   }
+  launch.restarted =
+      launch.restart_count > 0 || Number("TORCHELASTIC_RESTART_COUNT").value_or(0) > 0;
   return launch;
 }
 

@@ -20,6 +20,8 @@ struct Launch {
   // Restart counts can be compared among processes with the same non-empty scope.
   std::string restart_scope;
   int64_t restart_count = 0;
+  // By any launcher, also one within the scope's.
+  bool restarted = false;
 };
 
 // InvalidArgument: a launcher's variable is not the number that it should be.

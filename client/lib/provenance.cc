@@ -55,6 +55,7 @@ std::vector<std::string> StageProvenance(const Setup& setup, ProcessWriter& writ
         ListCodeFiles(setup.root, *rules, setup.code_limit, losses);
     manifest.has_code = listed.ok();
     if (listed.ok()) code = *std::move(listed);
+    if (!listed.ok()) rules.reset();  // It has not read every ignore file.
     if (!listed.ok())
       losses.push_back(fmt::format("there is no snapshot of {}: {}", setup.root.native(),
                                    Message(listed.status())));

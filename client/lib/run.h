@@ -69,7 +69,9 @@ class Run {
   CheckpointManifest ManifestFor(const CheckpointOptions& options);
   Status Save(const Path& path, const CheckpointOptions& options, CheckpointManifest& manifest,
               ProcessWriter& writer);
-  StatusOr<std::string> FindLastCheckpoint();
+  // Waits for the agents on this machine that have staged something. False if none gets it
+  // delivered.
+  bool AwaitRoomInSpool();
   void HearAgent(ProcessWriter& writer);
   Status Wait(ProcessWriter& writer, std::optional<Seconds> timeout);
 
@@ -89,6 +91,7 @@ class Run {
   // Values that the spool could not take.
   std::atomic<int64_t> lost_ = 0;
   std::atomic<bool> delivered_ = false;
+  std::atomic<bool> checkpointed_ = false;
 };
 
 // For the binding to Python, which makes its own objects of a helper's JSON.

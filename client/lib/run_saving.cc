@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <map>
 #include <optional>
@@ -102,26 +104,46 @@ Status Run::Save(const Path& path, const CheckpointOptions& options, CheckpointM
   }
   if (path.empty() || options.by_reference) return StageCheckpoint({}, manifest, setup_, writer);
 
-  ASSIGN_OR_RETURN(const std::vector<SourceFile> files, ListCheckpointFiles(path, setup_));
+  ASSIGN_OR_RETURN(const CheckpointFiles listed, ListCheckpointFiles(path, setup_));
+  const std::vector<SourceFile>& files = listed.files;
+  manifest.saved_from = listed.saved_from;
+  if (!listed.left_out.empty()) {
+    warnings_.SayOnce(
+        fmt::format("a checkpoint of a whole project leaves out secrets and tools' files: {}",
+                    Quoted(fmt::format("{}", fmt::join(listed.left_out, ", ")))));
+  }
   if (IsWithin(files.front().path, setup_.run.logs_path)) {
     const Status marked = writer.run().AddCheckpointed(files.front().path);
     if (!marked.ok())
       warnings_.SayOnce("a checkpoint may be stored as a log file too: " + Message(marked));
   }
   Status status = StageCheckpoint(files, manifest, setup_, writer);
-  // Each round ends when our own are delivered. Other ranks' may take longer, while they get on.
-  Stopwatch since_progress;
-  for (int64_t before = INT64_MAX;
-       IsOverLimit(status) && setup_.spool_limit.wait && !setup_.offline;) {
-    const int64_t staged = StagedBytes(setup_.spool);
-    if (std::exchange(before, staged) != staged) since_progress.Restart();
-    if (staged == 0 || since_progress.elapsed() > setup_.exit_timeout ||
-        !Wait(writer, std::nullopt).ok())
-      break;
+  for (bool waits = setup_.spool_limit.wait && !setup_.offline; waits && IsOverLimit(status);) {
+    waits = AwaitRoomInSpool();
     status = StageCheckpoint(files, manifest, setup_, writer);
-    if (IsOverLimit(status)) std::this_thread::sleep_for(kRetryPause);
   }
   return status;
+}
+
+bool Run::AwaitRoomInSpool() {
+  for (const RunFolder& run : RunFolder::List(setup_.spool).value_or(std::vector<RunFolder>())) {
+    const auto takes_room = [](const Staged& item) {
+      return item.bytes() > 0 && (Exists(item.checkpoint()) || Exists(item.provenance()));
+    };
+    if (std::ranges::none_of(run.ListStaged(), takes_room) || !AgentConnection::Connect(run).ok())
+      continue;
+    return AgentLink(run, setup_.track_program)
+        .Flush(setup_.exit_timeout, [this] { return !(interrupted_ && interrupted_()); })
+        .ok();
+  }
+  // Another rank may still be copying.
+  const int64_t staged = StagedBytes(setup_.spool);
+  for (const Stopwatch waited;
+       staged > 0 && waited.elapsed() < setup_.exit_timeout && !(interrupted_ && interrupted_());) {
+    std::this_thread::sleep_for(kRetryPause);
+    if (StagedBytes(setup_.spool) != staged) return true;
+  }
+  return false;
 }
 
 bool Run::Checkpoint(const Path& path, const CheckpointOptions& options) {
@@ -140,6 +162,7 @@ bool Run::Checkpoint(const Path& path, const CheckpointOptions& options) {
   } else if (!status.ok()) {
     warnings_.Say(loss);
   }
+  if (status.ok()) checkpointed_ = true;
   HearAgent(*writer);
   return status.ok();
 }
@@ -157,39 +180,32 @@ void Run::LogFile(const Path& path) {
   warnings_.Say(fmt::format("{} is not logged: {}", Quoted(path.native()), why));
 }
 
-StatusOr<std::string> Run::FindLastCheckpoint() {
-  const HelperRequest request = HelperRequest("last_checkpoint")
-                                    .Add("run", folder_.path())
-                                    .Add("experiment", id_)
-                                    .Add("rank", std::to_string(rank()))
-                                    .AddFlag("offline", setup_.offline);
-  const bool may_exist = setup_.may_resume || !setup_.run.start_from.empty();
+StatusOr<std::string> Run::LastCheckpoint(const std::optional<Path>& restore_to) {
+  HelperRequest request("last_checkpoint");
+  request.Add("run", folder_.path())
+      .Add("experiment", id_)
+      .Add("rank", std::to_string(rank()))
+      .AddFlag("offline", setup_.offline);
+  request.Add("project_folder", setup_.root.empty() ? RealPath(".") : setup_.root)
+      .Add("working_folder", RealPath("."));
+  if (restore_to) request.Add("restore_to", restore_to->empty() ? Path() : RealPath(*restore_to));
+  const bool may_exist = setup_.may_resume || checkpointed_ || !setup_.run.start_from.empty();
   const Seconds patience =
       std::max(may_exist ? setup_.exit_timeout : Seconds(0), kFirstAttemptPatience);
-  for (const Stopwatch waited;; std::this_thread::sleep_for(kRetryPause)) {
+  std::optional<Stopwatch> away;
+  for (;; std::this_thread::sleep_for(kRetryPause)) {
+    const Stopwatch calling;
     StatusOr<HelperMessage> answer = helper_->Call(request, patience);
     if (answer.ok()) return std::move(answer->text);
     if (!absl::IsUnavailable(answer.status()) || (interrupted_ && interrupted_()))
       return answer.status();
     if (!may_exist) return "null";
-    if (waited.elapsed() > patience) {
+    // A call that failed late had been getting on, unless it was silent all the while.
+    if (!away) away = calling.elapsed() < patience + Seconds(1) ? calling : Stopwatch();
+    if (away->elapsed() > patience)
       return Error(StatusCode::kUnavailable, "{}, so it is not known where to resume",
                    Message(answer.status()));
-    }
   }
-}
-
-StatusOr<std::string> Run::LastCheckpoint(const std::optional<Path>& restore_to) {
-  ASSIGN_OR_RETURN(std::string json, FindLastCheckpoint());
-  if (!restore_to || json == "null") return json;
-  const Path folder = restore_to->empty() ? setup_.root : *restore_to;
-  const HelperRequest request = HelperRequest("checkout")
-                                    .Add("reference", Answers::Checkpoint(helper_, json)->id)
-                                    .Add("folder", RealPath(folder.empty() ? "." : folder))
-                                    .AddFlag("overwrite", true)
-                                    .AddFlag("restoring", true);
-  RETURN_IF_ERROR(helper_->Call(request).status());
-  return json;
 }
 
 }  // namespace trackd

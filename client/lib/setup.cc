@@ -44,7 +44,7 @@ int NextOrdinal(const std::string& name) {
 
 // Inside `track run`, joins its experiment unless told to go elsewhere. Only a process's first
 // `init` does, or the trials of a sweep would supersede each other.
-bool JoinEnclosingRun(const InitOptions& options, Setup& setup) {
+bool JoinEnclosingRun(const InitOptions& options, const Launch& launch, Setup& setup) {
   const std::optional<std::string> folder = GetEnv(kEnclosingRunVariable);
   if (!folder || !options.server.empty()) return false;
   StatusOr<RunManifest> enclosing = LoadManifest<RunManifest>(RunFolder(*folder).manifest());
@@ -53,7 +53,7 @@ bool JoinEnclosingRun(const InitOptions& options, Setup& setup) {
   enclosing->logs_path = setup.run.logs_path;
   enclosing->params.clear();
   setup.run = *std::move(enclosing);
-  setup.may_resume = !setup.run.key.empty() || setup.writer.restart_count > 0;
+  setup.may_resume = !setup.run.key.empty() || launch.restarted;
   return true;
 }
 
@@ -66,7 +66,7 @@ Status ResolveIdentity(const InitOptions& options, const Launch& launch, Setup& 
   RETURN_IF_ERROR(CheckLabel("the name", run.name));
   RETURN_IF_ERROR(CheckLabel("the key", run.key));
   RETURN_IF_ERROR(CheckLabel("the project", run.project));
-  setup.may_resume = !run.key.empty() || launch.restart_count > 0;
+  setup.may_resume = !run.key.empty() || launch.restarted;
   if (!run.key.empty()) {
     run.experiment_id = DerivedId({"key", run.project, run.key});
     return OkStatus();
@@ -182,7 +182,8 @@ StatusOr<Setup> ResolveSetup(const InitOptions& options) {
   ASSIGN_OR_RETURN(const Launch launch, DetectLaunch());
   RETURN_IF_ERROR(ResolvePaths(options, setup));
   RETURN_IF_ERROR(ResolveWriter(options, launch, setup));
-  if (!JoinEnclosingRun(options, setup)) RETURN_IF_ERROR(ResolveIdentity(options, launch, setup));
+  if (!JoinEnclosingRun(options, launch, setup))
+    RETURN_IF_ERROR(ResolveIdentity(options, launch, setup));
   RETURN_IF_ERROR(ResolveCheckpointing(options, setup));
   setup.run.params.merge(EncodeParams(options.params, setup.warnings));
   setup.run.renumber_steps |= options.renumber_steps;

@@ -1,5 +1,6 @@
 #include "client/lib/staging.h"
 
+#include "client/lib/code_files.h"
 #include "storage/base/id.h"
 #include "storage/base/names.h"
 #include "storage/base/text.h"
@@ -17,15 +18,18 @@ bool IsLeftOut(const SourceFile& file, const Setup& setup) {
 }
 
 // By the name that the user gave, so that a link such as "out" -> "/scratch/out" changes nothing.
-Path PlaceOf(const Path& source, const Path& root) {
+Path PlaceOf(const Path& source, const Path& root, std::string& saved_from) {
   const Path working = RealPath(".");
   Path named = (working / source).lexically_normal();
   if (!named.has_filename()) named = named.parent_path();
   for (const Path& base : {root, working}) {
     for (const Path& path : {named, RealPath(source)}) {
-      if (IsWithin(path, base)) return path == base ? Path() : path.lexically_relative(base);
+      if (!IsWithin(path, base)) continue;
+      if (!root.empty() && base != root) saved_from.assign(1, '.');
+      return path == base ? Path() : path.lexically_relative(base);
     }
   }
+  saved_from = named.parent_path();
   return named.filename();
 }
 
@@ -56,16 +60,25 @@ Status Fill(const Staged& staged, const std::vector<SourceFile>& files,
 
 }  // namespace
 
-StatusOr<std::vector<SourceFile>> ListCheckpointFiles(const Path& source, const Setup& setup) {
+StatusOr<CheckpointFiles> ListCheckpointFiles(const Path& source, const Setup& setup) {
   ASSIGN_OR_RETURN(const struct stat info, Stat(source));
-  const SourceFile top{RealPath(source), PlaceOf(source, setup.root), info.st_mode, info.st_size};
-  std::vector<SourceFile> files = {top};
-  if (S_ISREG(info.st_mode)) return files;
+  CheckpointFiles listed;
+  const SourceFile top{RealPath(source), PlaceOf(source, setup.root, listed.saved_from),
+                       info.st_mode, info.st_size};
+  listed.files = {top};
+  if (S_ISREG(info.st_mode)) return listed;
   if (!S_ISDIR(info.st_mode))
     return Invalid("{} is neither a file nor a folder", Quoted(source.native()));
-  RETURN_IF_ERROR(
-      ListSourceFiles(top, [&](const SourceFile& file) { return !IsLeftOut(file, setup); }, files));
-  return files;
+  // Restoring it would otherwise roll back the git repository, too.
+  const bool is_project = IsWithin(RealPath("."), top.path) || IsWithin(setup.root, top.path);
+  const auto takes = [&](const SourceFile& file) {
+    if (IsLeftOut(file, setup)) return false;
+    if (!is_project || !IsNoPartOfAProject(file)) return true;
+    listed.left_out.push_back(file.place);
+    return false;
+  };
+  RETURN_IF_ERROR(ListSourceFiles(top, takes, listed.files));
+  return listed;
 }
 
 StatusOr<std::string> ReferenceTo(const Path& source) {

@@ -12,10 +12,18 @@
 
 namespace trackd {
 
-// The file or folder at `source`, without the log folder, the spool and the embedded store. A path
-// within the project's folder keeps its place below that; else within the working folder. Any other
-// keeps only its last part.
-StatusOr<std::vector<SourceFile>> ListCheckpointFiles(const Path& source, const Setup& setup);
+struct CheckpointFiles {
+  std::vector<SourceFile> files;
+  // As Checkpoint.saved_from.
+  std::string saved_from;
+  // Secrets and tools' files.
+  std::vector<std::string> left_out;
+};
+
+// The file or folder at `source`, without the log folder, the spool and the embedded store; if it
+// is a whole project, also without what is no part of one. A path within the project's folder keeps
+// its place below that; else within the working folder. Any other keeps only its last part.
+StatusOr<CheckpointFiles> ListCheckpointFiles(const Path& source, const Setup& setup);
 
 // What is recorded of a path that is saved by reference.
 StatusOr<std::string> ReferenceTo(const Path& source);

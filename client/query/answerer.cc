@@ -209,25 +209,22 @@ Answerer::Reply Answerer::EditCheckpoint(Request request) {
 
 Answerer::Reply Answerer::LastCheckpoint(Request request) {
   ASSIGN_OR_RETURN(const auto rank, request.GetNumber<int32_t>("rank"));
-  ASSIGN_OR_RETURN(const Param found,
-                   FindLastCheckpoint(remote_,
-                                      {RunFolder(request.Get("run")), request.Get("experiment"),
-                                       rank.value_or(0), request.Has("offline")},
-                                      reporter_));
+  Resumer resumer{
+      RunFolder(request.Get("run")), request.Get("experiment"),     rank.value_or(0),
+      request.Has("offline"),        request.Get("project_folder"), request.Get("working_folder")};
+  if (request.Has("restore_to")) resumer.restore_to = request.Get("restore_to");
+  ASSIGN_OR_RETURN(const Param found, FindLastCheckpoint(remote_, resumer, reporter_));
   return Json(found);
 }
 
 Answerer::Reply Answerer::CheckOut(Request request) {
-  const bool restoring = request.Has("restoring");
   ASSIGN_OR_RETURN(const v1::FindCheckpointResponse found,
                    finder_.CheckpointOrCode(request.Get("reference")));
-  if (restoring && !found.checkpoint().has_tree())
-    return Json({});  // Its files are where its reference says.
+
   ASSIGN_OR_RETURN(const StoredFiles files,
                    FetchFilesOf(remote_, found, request.Has("code"), request.Get("path")));
-  TargetFolder target(request.Get("folder"), restoring ? TargetFolder::Links::kFollowToFolders
-                                                       : TargetFolder::Links::kReplace);
-  ASSIGN_OR_RETURN(Checkout checkout, Checkout::Plan(files, target));
+  TargetFolder target(request.Get("folder"));
+  ASSIGN_OR_RETURN(Checkout checkout, Checkout::Plan(files, target, reporter_));
   if (!request.Has("overwrite")) RETURN_IF_ERROR(target.CheckNothingIsReplaced("overwrite=True"));
   reporter_.Begin("checking out", checkout.bytes());
   RETURN_IF_ERROR(checkout.Write(reporter_));

@@ -23,7 +23,8 @@ Kind KindOf(const Entry& entry) {
 
 // Cuts the file as an upload would, and notes where it has chunks of `content`. Returns whether it
 // is that content.
-bool Compare(const Path& path, const v1::Blob& content, std::map<std::string, int64_t>& reusable) {
+bool Compare(const Path& path, const v1::Blob& content, std::map<std::string, int64_t>& reusable,
+             Reporter& reporter) {
   const StatusOr<File> file = File::Open(path);
   if (!file.ok()) return false;
   std::set<std::string_view> wanted;
@@ -45,6 +46,7 @@ bool Compare(const Path& path, const v1::Blob& content, std::map<std::string, in
       if (wanted.contains(digest.bytes())) reusable.emplace(digest.bytes(), offset);
       offset += std::ssize(chunk);
       rest.remove_prefix(chunk.size());
+      reporter.Progress(std::ssize(chunk));
     }
   }
   return same && count == content.chunks_size();
@@ -106,15 +108,17 @@ bool HasLogContent(Remote& remote, const Path& path, const v1::LogFile& log) {
 
 }  // namespace
 
-StatusOr<Checkout> Checkout::Plan(const StoredFiles& files, TargetFolder& target) {
+StatusOr<Checkout> Checkout::Plan(const StoredFiles& files, TargetFolder& target,
+                                  TaskReporter& reporter) {
+  reporter.Begin("comparing", 0);
   Checkout plan(files, target);
   for (const auto& [place, entry] : files.entries()) {
     Job job{&entry};
-    const auto is_same = [&job](const Path& path) {
+    const auto is_same = [&](const Path& path) {
       std::error_code ignored;
       if (KindOf(*job.entry) == Kind::kSymlink)
         return read_symlink(path, ignored) == job.entry->link_target();
-      return Compare(path, job.entry->content(), job.reusable);
+      return Compare(path, job.entry->content(), job.reusable, reporter);
     };
     ASSIGN_OR_RETURN(const bool needed, target.Check(place, KindOf(entry), is_same));
     if (needed) {

@@ -19,7 +19,8 @@ class Checkout {
  public:
   // Changes nothing; afterwards `target` knows what would be replaced. Both must outlive the
   // result.
-  static StatusOr<Checkout> Plan(const StoredFiles& files, TargetFolder& target);
+  static StatusOr<Checkout> Plan(const StoredFiles& files, TargetFolder& target,
+                                 TaskReporter& reporter);
 
   // Of the files that differ.
   int64_t bytes() const { return bytes_; }

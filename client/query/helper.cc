@@ -1,5 +1,6 @@
 #include "client/query/helper.h"
 
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <optional>
@@ -36,12 +37,12 @@ class SocketReporter final : public TaskReporter {
 
   void Progress(int64_t bytes) override {
     done_ += bytes;
-    if (total_ == 0 ||
-        (since_sent_.elapsed() < Seconds(shown_ ? 0.25 : 1) && !(shown_ && done_ == total_)))
+    if (since_sent_.elapsed() < Seconds(shown_ ? 0.25 : 1) &&
+        !(shown_ && total_ > 0 && done_ == total_))
       return;
     shown_ = true;
     since_sent_.Restart();
-    Send({Type::kProgress, fmt::format("{} {}", done_, total_)});
+    Send({Type::kProgress, total_ == 0 ? "" : fmt::format("{} {}", done_, total_)});
   }
 
   void Warn(const std::string& text) override { Send({Type::kNote, text}); }
@@ -62,7 +63,12 @@ class SocketReporter final : public TaskReporter {
     const Stopwatch idle;
     const StatusOr<HelperMessage> message =
         ReceiveHelperMessage(STDIN_FILENO, [&] { return idle.elapsed() < kIdleExit; });
-    if (!message.ok()) _exit(0);
+    if (!message.ok()) {
+      // A process that was forked while we started may hold our end too.
+      shutdown(STDIN_FILENO, SHUT_RDWR);
+      _exit(0);
+    }
+    reporter.Begin("", 0);
     const HelperRequest request = HelperRequest::Decode(message->text);
     if (!remote) {
       remote.emplace(Destination{request.Get("address"), request.Get("embedded_data")});

@@ -1,28 +1,52 @@
 #include "client/query/last_checkpoint.h"
 
 #include "client/agent/delivery.h"
+#include "client/query/checkout.h"
 #include "client/query/json.h"
+#include "client/query/stored_files.h"
+#include "client/query/target_folder.h"
 #include "storage/base/text.h"
 
 namespace trackd {
 namespace {
 
-// The newest that any start of the run's experiment has left in the spool.
-std::optional<CheckpointManifest> NewestStaged(const RunFolder& own, const RunManifest& run) {
+// What the starts of the run's experiment have left in the spool.
+struct Backlog {
   std::optional<CheckpointManifest> newest;
+  std::vector<std::pair<RunFolder, RunManifest>> runs;
+};
+
+Backlog FindBacklog(const RunFolder& own, const RunManifest& run) {
+  Backlog backlog;
   for (const RunFolder& folder : RunFolder::List(own.spool()).value_or(std::vector<RunFolder>())) {
     const std::vector<Staged> items = folder.ListStaged();
     if (items.empty()) continue;
     const StatusOr<RunManifest> other = LoadManifest<RunManifest>(folder.manifest());
     if (!other.ok() || !MayBeOneExperiment(*other, run)) continue;
+    backlog.runs.emplace_back(folder, *other);
     for (const Staged& item : items) {
       const StatusOr<CheckpointManifest> staged =
           LoadManifest<CheckpointManifest>(item.checkpoint());
       if (!staged.ok() || (!staged->has_files && staged->reference.empty())) continue;
-      if (!newest || staged->created_at > newest->created_at) newest = *staged;
+      if (!backlog.newest || staged->created_at > backlog.newest->created_at)
+        backlog.newest = *staged;
     }
   }
-  return newest;
+  return backlog;
+}
+
+Status Restore(Remote& remote, const v1::FindCheckpointResponse& found, bool is_own,
+               const Resumer& resumer, TaskReporter& reporter) {
+  // Only the experiment itself says where its files go.
+  const std::string saved_from = is_own ? found.checkpoint().saved_from() : "";
+  Path folder = saved_from.empty() ? resumer.project_folder
+                                   : (resumer.working_folder / saved_from).lexically_normal();
+  if (!resumer.restore_to->empty()) folder = *resumer.restore_to;
+  ASSIGN_OR_RETURN(const StoredFiles files, FetchFilesOf(remote, found, /*with_code=*/false, ""));
+  TargetFolder target(folder, TargetFolder::Links::kFollowToFolders);
+  ASSIGN_OR_RETURN(Checkout checkout, Checkout::Plan(files, target, reporter));
+  reporter.Begin("restoring", checkout.bytes());
+  return checkout.Write(reporter);
 }
 
 // Without a checkpoint if there is none to go on from.
@@ -66,12 +90,13 @@ StatusOr<Param> WhenOffline(const RunManifest& run, const std::optional<Checkpoi
 
 }  // namespace
 
-StatusOr<Param> FindLastCheckpoint(Remote& remote, const Resumer& resumer, Reporter& reporter) {
+StatusOr<Param> FindLastCheckpoint(Remote& remote, const Resumer& resumer, TaskReporter& reporter) {
   // Gone once the run has ended and is delivered.
   const RunManifest run = LoadManifest<RunManifest>(resumer.run.manifest())
                               .value_or(RunManifest{.experiment_id = resumer.experiment_id});
   // Before the server is asked, so that one that is delivered meanwhile is not missed by both.
-  const std::optional<CheckpointManifest> staged = NewestStaged(resumer.run, run);
+  Backlog backlog = FindBacklog(resumer.run, run);
+  const std::optional<CheckpointManifest>& staged = backlog.newest;
   if (resumer.offline) return WhenOffline(run, staged, resumer.run.spool(), reporter);
 
   // The server may put the run into another experiment than it asked for.
@@ -79,8 +104,17 @@ StatusOr<Param> FindLastCheckpoint(Remote& remote, const Resumer& resumer, Repor
                    Delivery(resumer.run, run, remote, reporter).Open());
   const std::string& id =
       opened.has_experiment() ? opened.experiment().id() : resumer.experiment_id;
-  ASSIGN_OR_RETURN(const v1::FindCheckpointResponse found,
+  ASSIGN_OR_RETURN(v1::FindCheckpointResponse found,
                    AskServer(remote, id, resumer.rank, run.start_from));
+  if (staged && found.experiment().id() != id) {
+    // Worth the wait: the job would otherwise start over.
+    for (const auto& [folder, manifest] : backlog.runs) {
+      Status delivered = Delivery(folder, manifest, remote, reporter).SendStaged();
+      if (absl::IsUnavailable(delivered)) return delivered;
+    }
+    backlog = FindBacklog(resumer.run, run);
+    ASSIGN_OR_RETURN(found, AskServer(remote, id, resumer.rank, run.start_from));
+  }
   JsonFields fields = CheckpointFields(found.checkpoint(), found.experiment().id());
   const bool is_own = found.experiment().id() == id;
   if (staged && (!is_own || (staged->created_at > found.checkpoint().created_at() &&
@@ -90,6 +124,8 @@ StatusOr<Param> FindLastCheckpoint(Remote& remote, const Resumer& resumer, Repor
         fmt::format("a newer checkpoint, of step {}, still waits in the spool; `{}` delivers it",
                     staged->step, SyncCommandLine(resumer.run.spool())));
   }
+  if (resumer.restore_to && found.checkpoint().has_tree())
+    RETURN_IF_ERROR(Restore(remote, found, is_own, resumer, reporter));
   return found.has_checkpoint() ? Param::Object(fields) : Param();
 }
 

@@ -15,9 +15,13 @@ struct Resumer {
   std::string experiment_id;
   int32_t rank = 0;
   bool offline = false;
+  Path project_folder;
+  Path working_folder;
+  // If set, the files are written there; if empty, to where they were saved from.
+  std::optional<Path> restore_to;
 };
 
-// What Experiment::LastCheckpoint returns, as JSON.
-StatusOr<Param> FindLastCheckpoint(Remote& remote, const Resumer& resumer, Reporter& reporter);
+// Does what Experiment::LastCheckpoint and Restore do, and returns the checkpoint as JSON.
+StatusOr<Param> FindLastCheckpoint(Remote& remote, const Resumer& resumer, TaskReporter& reporter);
 
 }  // namespace trackd

@@ -33,7 +33,8 @@ StatusOr<bool> TargetFolder::Check(const std::string& path, Kind kind,
     std::error_code ignored;
     if (wanted == Kind::kDirectory &&
         (found == file_type::directory ||
-         (links_ == Links::kFollowToFolders && is_directory(full, ignored)))) {
+         (links_ == Links::kFollowToFolders && is_directory(full, ignored) &&
+          !IsWithin(RealPath(full), RealPath(full.parent_path()))))) {
       folders_.emplace(prefix);
       continue;
     }

@@ -15,8 +15,9 @@ class TargetFolder {
  public:
   enum class Links : uint8_t {
     kReplace,
-    // For putting a job's own files back: a link to a folder, such as "out" -> "/scratch/out", that
-    // was there before is taken for that folder.
+    // For putting a job's own files back: a link that was there before and leads to a folder
+    // elsewhere, such as "out" -> "/scratch/out", is taken for that folder. Not so "last" ->
+    // "step-200".
     kFollowToFolders,
   };
   enum class Kind : uint8_t { kFile, kDirectory, kSymlink };

@@ -19,7 +19,7 @@ struct HelperMessage {
     kRequest,
     // Any number of these two, then one of the last two.
     kNote,
-    // The text is "<bytes done> <bytes in all>".
+    // The text is "<bytes done> <bytes in all>", or empty if the total is not known.
     kProgress,
     // The text is JSON; the payload is bytes or arrays.
     kAnswer,

@@ -14,8 +14,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunManifest, experiment_id, project, name, ke
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WriterManifest, id, parent_id, rank, world_size, host, process,
                                    user, command, started_at, launch, restart_count, logs_folder)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckpointManifest, id, sequence, step, created_at, metrics,
-                                   primary_metric, maximize, has_files, reference, shard_count,
-                                   aliases)
+                                   primary_metric, maximize, has_files, saved_from, reference,
+                                   shard_count, aliases)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProvenanceManifest, has_code, has_diff, git_commit, git_branch,
                                    git_dirty)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EditManifest, sequence, params, add_labels, remove_labels, notes,

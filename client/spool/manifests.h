@@ -59,6 +59,7 @@ struct CheckpointManifest {
   std::string primary_metric;
   bool maximize = false;
   bool has_files = false;
+  std::string saved_from;
   std::string reference;
   int32_t shard_count = 0;
   std::vector<std::string> aliases;

@@ -41,10 +41,12 @@ StatusOr<CheckpointList> CheckpointList::Load(Transaction& tx, int64_t experimen
 }
 
 CheckpointList::Choice CheckpointList::OfRank(std::optional<int32_t> rank) const {
-  int32_t lowest = INT32_MAX;
+  std::pair<bool, int32_t> first(true, INT32_MAX);
   for (const db::Checkpoint& checkpoint : all_) {
-    if (checkpoint.complete) lowest = std::min(lowest, checkpoint.info.rank());
+    if (checkpoint.complete)
+      first = std::min(first, {!checkpoint.has_content(), checkpoint.info.rank()});
   }
+  const int32_t lowest = first.second;
   Choice choice;
   for (const db::Checkpoint& checkpoint : all_) {
     const bool fits =

@@ -19,7 +19,8 @@ class CheckpointList {
   // Complete or not, by attempt and then as written.
   const std::vector<db::Checkpoint>& all() const { return all_; }
 
-  // The complete ones of a rank, by default the lowest that has any, and those with shards.
+  // The complete ones of a rank, and those with shards. By default the rank is the lowest that has
+  // one with content, or else any.
   Choice OfRank(std::optional<int32_t> rank) const;
 
   // Those with a number for the primary metric, the best first. The metric and its goal are those

@@ -33,20 +33,24 @@ Status CheckCheckpoint(const v1::Checkpoint& checkpoint) {
                    Quoted(checkpoint.id()));
   }
   if (!std::isfinite(checkpoint.created_at())) return Invalid("a checkpoint's time must be finite");
-  if (checkpoint.reference().size() > kMaxPathBytes)
-    return Invalid("a reference may have {} bytes at most", kMaxPathBytes);
+  if (std::max(checkpoint.reference().size(), checkpoint.saved_from().size()) > kMaxPathBytes)
+    return Invalid("a reference or a path may have {} bytes at most", kMaxPathBytes);
   RETURN_IF_ERROR(CheckRank(0, checkpoint.shard_count()));
   return CheckNames(checkpoint.metrics(), checkpoint.primary_metric(), checkpoint.aliases());
 }
 
-Status Annotate(Transaction& tx, const db::Checkpoint& checkpoint, const Metrics& metrics,
-                bool replace, const Aliases& aliases, double now) {
+Status AddMetrics(Transaction& tx, const db::Checkpoint& checkpoint, const Metrics& metrics,
+                  bool replace) {
   for (const auto& [name, value] : metrics)
     RETURN_IF_ERROR(db::PutCheckpointMetric(tx, checkpoint.id, name, value, replace));
+  return db::TouchExperiment(tx, checkpoint.experiment).status();
+}
+
+Status AddAliasesAndRetain(Transaction& tx, const db::Checkpoint& checkpoint,
+                           const Aliases& aliases, double now) {
   for (const std::string& alias : aliases)
     RETURN_IF_ERROR(db::PutAlias(tx, checkpoint, alias, now));
-  RETURN_IF_ERROR(ApplyRetention(tx, checkpoint.experiment, now));
-  return db::TouchExperiment(tx, checkpoint.experiment).status();
+  return ApplyRetention(tx, checkpoint.experiment, now);
 }
 
 // The checkpoint that `given` has become or joined, or 0.
@@ -72,8 +76,11 @@ StatusOr<int64_t> Insert(Transaction& tx, const v1::Checkpoint& given, CheckedTr
   } else {
     RETURN_IF_ERROR(db::InsertCheckpoint(tx, checkpoint));
   }
-  RETURN_IF_ERROR(
-      Annotate(tx, checkpoint, given.metrics(), writer.source.rank == 0, given.aliases(), now));
+  RETURN_IF_ERROR(AddMetrics(tx, checkpoint, given.metrics(), writer.source.rank == 0));
+  // There may be one with only metrics at every step, and those displace nothing.
+  if (checkpoint.complete && (checkpoint.has_content() || !given.aliases().empty())) {
+    RETURN_IF_ERROR(AddAliasesAndRetain(tx, checkpoint, given.aliases(), now));
+  }
   return checkpoint.id;
 }
 
@@ -122,8 +129,8 @@ StatusOr<v1::EditCheckpointResponse> EditCheckpoint(Store& store,
     RETURN_IF_ERROR(db::UpdateCheckpoint(tx, checkpoint));
     for (const std::string& alias : request.remove_aliases())
       RETURN_IF_ERROR(db::DeleteAlias(tx, checkpoint.id, alias));
-    RETURN_IF_ERROR(Annotate(tx, checkpoint, request.metrics(), /*replace=*/true,
-                             request.add_aliases(), store.Now()));
+    RETURN_IF_ERROR(AddMetrics(tx, checkpoint, request.metrics(), /*replace=*/true));
+    RETURN_IF_ERROR(AddAliasesAndRetain(tx, checkpoint, request.add_aliases(), store.Now()));
 
     ASSIGN_OR_RETURN(const db::Experiment experiment, db::GetExperiment(tx, checkpoint.experiment));
     ASSIGN_OR_RETURN(const CheckpointList list, CheckpointList::Load(tx, experiment.id));

@@ -59,11 +59,9 @@ StatusOr<db::ChunkLocation> Locate(Transaction& tx, const Digest& digest,
 
 Status StorePack(Store& store, const std::string& name, const PackBuilder& pack,
                  Database::Work index) {
-  const Stopwatch writing;
+  const Ongoing::Work writing(store.pack_writes());
   RETURN_IF_ERROR(store.packs().Put(name, pack.bytes()));
   return store.database().Write([&](Transaction& tx) -> Status {
-    if (writing.elapsed() > kLongestIndexing / 2)
-      return Error(StatusCode::kUnavailable, "the disk took too long to write a pack");
     RETURN_IF_ERROR(db::InsertPack(tx, {name, std::ssize(pack.bytes()), store.Now()}));
     return index(tx);
   });

@@ -26,9 +26,6 @@ StatusOr<v1::GetChunksResponse> GetChunks(Store& store, const v1::GetChunksReque
 StatusOr<std::vector<Digest>> StorePieces(Store& store, std::span<const std::string_view> pieces,
                                           std::optional<std::string_view> project);
 
-// A pack that the index lacks this long after it was written never gets there, and is garbage.
-inline constexpr Seconds kLongestIndexing{3600};
-
 // Writes a pack, and only then adds it to the index, in one transaction with `index`.
 Status StorePack(Store& store, const std::string& name, const PackBuilder& pack,
                  Database::Work index);

@@ -96,16 +96,17 @@ StatusOr<std::vector<int64_t>> ChooseSorted(Transaction& tx,
     ASSIGN_OR_RETURN(const db::Experiment last, db::GetExperiment(tx, request.page_token()));
     previous = last.id;
   }
-  bool has_previous = previous == 0;
+
   RETURN_IF_ERROR(db::ScanExperiments(
-      tx, {request.project(), request.changed_after()}, [&](int64_t experiment) -> StatusOr<bool> {
+      tx, {request.project(), request.changed_after(), "", previous},
+      [&](int64_t experiment) -> StatusOr<bool> {
         ASSIGN_OR_RETURN(const bool wanted,
                          experiment == previous ? StatusOr<bool>(true) : matches(experiment));
-        has_previous |= experiment == previous;
+
         if (wanted) RETURN_IF_ERROR(sorter.Add(experiment));
         return true;
       }));
-  if (!has_previous) RETURN_IF_ERROR(sorter.Add(previous));  // It has gone to the trash.
+
   return sorter.First(count, previous);
 }
 

@@ -12,6 +12,7 @@
 #include "storage/metadata/fields.h"
 #include "storage/metadata/series.h"
 #include "storage/series/columns.h"
+#include "storage/series/downsample.h"
 #include "storage/series/summary.h"
 #include "storage/series/timeline.h"
 
@@ -56,7 +57,8 @@ StatusOr<std::optional<v1::Metric>> OfSeries(const SeriesReader& reader, db::Ser
   bool thinned = false;
   ASSIGN_OR_RETURN(
       const Columns points,
-      reader.ReadWindow(series.id, {.to_step = best->info.step(), .stretch = HUGE_VAL}, thinned));
+      reader.ReadWindow(series.id, {.to_step = best->info.step(), .stretches = Stretches()},
+                        thinned));
   if (!points.empty()) metric.set_best(points.values.back());
   return metric;
 }
@@ -66,10 +68,13 @@ Status AddSeries(Transaction& tx, int64_t experiment, std::optional<std::string_
   ASSIGN_OR_RETURN(const SeriesReader reader, SeriesReader::Open(tx, experiment));
   ASSIGN_OR_RETURN(const std::vector<db::ReducedTag> reduced_tags,
                    db::ListReducedTags(tx, experiment));
+  // A checkpoint's metric with a slash may be a series in a mode, and is then no metric of its own.
+  const bool may_have_mode = tag && tag->find('/') != std::string_view::npos;
   ASSIGN_OR_RETURN(const std::vector<db::Series> all,
-                   db::ListLowestRankSeries(tx, experiment, tag));
+                   db::ListLowestRankSeries(tx, experiment, may_have_mode ? std::nullopt : tag));
   for (const db::Series& series : all) {
     const db::ReducedTag name{series.name.mode, series.name.tag};
+    if (tag && name.tag != *tag && name.mode + "/" + name.tag != *tag) continue;
     std::optional<ReducedSeries> reduced;
     if (std::ranges::count(reduced_tags, name) > 0) {
       ASSIGN_OR_RETURN(reduced, ReducedSeries::Open(tx, reader, experiment, name));

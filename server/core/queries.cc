@@ -72,11 +72,11 @@ StatusOr<Scalars> ReadCurve(Transaction& tx, const db::Experiment& experiment,
   }
   if (request.max_points() > 0 && series->written > request.max_points()) {
     // First the outlines alone, which tell the ends of the curve.
-    window.stretch = HUGE_VAL;
+    window.stretches.emplace();
     ASSIGN_OR_RETURN(scalars.points, reader.ReadWindow(series->id, window, scalars.downsampled));
     if (!std::exchange(scalars.downsampled, false)) return scalars;
-    window.stretch =
-        StretchOf(scalars.points.steps.front(), scalars.points.steps.back(), request.max_points());
+    window.stretches = Stretches::For(scalars.points.steps.front(), scalars.points.steps.back(),
+                                      request.max_points());
   }
   ASSIGN_OR_RETURN(scalars.points, reader.ReadWindow(series->id, window, scalars.downsampled));
   return scalars;

@@ -77,17 +77,17 @@ StatusOr<std::set<std::string>> RemoveEmptyPacks(Store& store, std::span<const s
 }
 
 StatusOr<std::vector<PackStore::Listed>> FindStrayPacks(Store& store) {
-  // Nobody else has the store open, so what is older than our start was an earlier process's. A
-  // file's time may lag behind the clock.
-  const double abandoned_before =
-      std::max(store.opened_at() - 0.1, store.Now() - kLongestIndexing.count());
+  ASSIGN_OR_RETURN(const std::vector<PackStore::Listed> before, store.packs().List());
+  store.pack_writes().Await();
+  // What was listed then is in the index by now, or has been renamed, or never will be.
+  std::set<std::string_view> suspects;
+  for (const PackStore::Listed& pack : before) suspects.insert(pack.name);
+  ASSIGN_OR_RETURN(const std::vector<db::Pack> indexed, store.database().ReadValue(db::ListPacks));
+  for (const db::Pack& pack : indexed) suspects.erase(pack.name);
+  if (suspects.empty()) return std::vector<PackStore::Listed>();
   ASSIGN_OR_RETURN(std::vector<PackStore::Listed> stray, store.packs().List());
-  ASSIGN_OR_RETURN(const std::vector<db::Pack> packs, store.database().ReadValue(db::ListPacks));
-  std::set<std::string_view> indexed;
-  for (const db::Pack& pack : packs) indexed.insert(pack.name);
-  std::erase_if(stray, [&](const PackStore::Listed& pack) {
-    return indexed.contains(pack.name) || pack.written_at >= abandoned_before;
-  });
+  std::erase_if(stray,
+                [&](const PackStore::Listed& pack) { return !suspects.contains(pack.name); });
   return stray;
 }
 

@@ -6,6 +6,7 @@
 
 #include "server/core/checkpoint_list.h"
 #include "server/core/experiments.h"
+#include "server/core/roster.h"
 #include "storage/base/names.h"
 #include "storage/metadata/annotations.h"
 #include "storage/metadata/checkpoints.h"
@@ -33,6 +34,7 @@ StatusOr<std::vector<db::Checkpoint>> FindUnkept(Transaction& tx, int64_t experi
   std::vector<db::Checkpoint> unkept;
   if (!policy || (!policy->has_keep_best() && !policy->has_keep_last())) return unkept;
   ASSIGN_OR_RETURN(const CheckpointList list, CheckpointList::Load(tx, experiment));
+  ASSIGN_OR_RETURN(const Roster roster, Roster::Load(tx, experiment));
   const db::Checkpoint* latest = list.Latest(std::nullopt);
   // By rank; those with shards are a kind of their own.
   std::map<int32_t, CheckpointList::Choice> kinds;
@@ -41,7 +43,8 @@ StatusOr<std::vector<db::Checkpoint>> FindUnkept(Transaction& tx, int64_t experi
     if (checkpoint.complete && checkpoint.has_content()) {
       kinds[checkpoint.info.shard_count() > 0 ? -1 : checkpoint.info.rank()].push_back(&checkpoint);
     } else if (!checkpoint.complete && latest != nullptr &&
-               checkpoint.info.attempt() < latest->info.attempt()) {
+               roster.WasRestarted(roster.WriterOf(checkpoint.writer)) &&
+               !roster.WasRestarted(roster.WriterOf(latest->writer))) {
       doomed.push_back(&checkpoint);  // A preemption cut it short.
     }
   }

@@ -68,7 +68,7 @@ StatusOr<Columns> SeriesReader::ReadWindow(int64_t series, const Window& window,
   std::vector<Columns> written(tracks.size());
   for (size_t i = 0; i < tracks.size(); ++i) {
     if (cuts[i] && *cuts[i] <= std::max(window.from_step, tracks[i].min_step)) continue;
-    const db::Thinning thinning{window.to_step, in_turn ? window.stretch : 0,
+    const db::Thinning thinning{window.to_step, in_turn ? window.stretches : std::nullopt,
                                 cuts[i].value_or(INT64_MAX)};
     ASSIGN_OR_RETURN(written[i], db::ReadTrack(*tx_, series, tracks[i].source, INT64_MAX,
                                                window.from_step, thinning, &thinned));

@@ -5,6 +5,7 @@
 
 #include "storage/metadata/series.h"
 #include "storage/metadata/sources.h"
+#include "storage/series/downsample.h"
 #include "storage/series/timeline.h"
 
 namespace trackd {
@@ -35,9 +36,9 @@ class SeriesReader {
   struct Window {
     int64_t from_step = kFirstStep;
     int64_t to_step = INT64_MAX;
-    // Within this many steps, all points but the extremes may be left out. The first and the last
+    // Within each of these, all points but the extremes may be left out. The first and the last
     // point of the window are always there.
-    double stretch = 0;
+    std::optional<Stretches> stretches;
   };
   // The visible points in a window. Sets `thinned` if it has left any out.
   StatusOr<Columns> ReadWindow(int64_t series, const Window& window, bool& thinned) const;

@@ -84,6 +84,13 @@ Status Complete(Store& store, const db::Checkpoint& checkpoint, const std::strin
     if (!missing.empty())
       return Error(StatusCode::kAborted, "chunks went while the shards were joined");
     now.complete = true;
+    // Retention may have given up on it, and now judges it anew.
+    now.info.set_trashed_at(0);
+    ASSIGN_OR_RETURN(const std::vector<db::Shard> shards, db::ListShards(tx, now.id));
+    for (const db::Shard& shard : shards) {
+      for (const std::string& alias : shard.aliases)
+        RETURN_IF_ERROR(db::PutAlias(tx, now, alias, store.Now()));
+    }
     RETURN_IF_ERROR(db::UpdateCheckpoint(tx, now));
     RETURN_IF_ERROR(db::ReleaseShardTrees(tx, now.id));
     RETURN_IF_ERROR(ApplyRetention(tx, now.experiment, store.Now()));
@@ -99,8 +106,12 @@ StatusOr<db::Checkpoint> AddShard(Transaction& tx, db::Checkpoint shard) {
   if (rank >= shard.info.shard_count())
     return Invalid("rank {} has no shard among {}; give the world size", rank,
                    shard.info.shard_count());
-  db::Shard row{shard.info.id(), 0, shard.writer, shard.info.created_at(),
-                std::exchange(shard.tree, std::nullopt)};
+  db::Shard row{shard.info.id(),
+                0,
+                shard.writer,
+                shard.info.created_at(),
+                std::exchange(shard.tree, std::nullopt),
+                {shard.info.aliases().begin(), shard.info.aliases().end()}};
 
   ASSIGN_OR_RETURN(std::vector<db::Checkpoint> open,
                    db::ListIncompleteCheckpoints(tx, shard.experiment, shard.info.step()));

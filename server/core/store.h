@@ -5,6 +5,7 @@
 
 #include "storage/base/clock.h"
 #include "storage/base/file.h"
+#include "storage/base/ongoing.h"
 #include "storage/base/wakeup.h"
 #include "storage/blobs/pack_store.h"
 #include "storage/metadata/database.h"
@@ -31,6 +32,8 @@ class Store {
   // Notified after each commit.
   Wakeup& changed() { return changed_; }
 
+  // Each lasts from before a pack is written until it is in the index.
+  Ongoing& pack_writes() { return pack_writes_; }
   // Held by the one garbage collection that runs.
   std::mutex& collecting() { return collecting_; }
 
@@ -48,6 +51,7 @@ class Store {
   const File lock_;
   const double opened_at_;
   Wakeup changed_;
+  Ongoing pack_writes_;
   std::mutex collecting_;
   std::unique_ptr<PackStore> packs_;
   std::unique_ptr<Database> database_;

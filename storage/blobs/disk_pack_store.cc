@@ -36,10 +36,8 @@ class DiskPackStore final : public PackStore {
       for (const std::string& name : names) {
         const StatusOr<struct stat> info = Stat(folder_ / group / name);
         if (!info.ok() || !(IsId(name) || name.starts_with(PendingFile::kPrefix))) continue;
-        const double written_at = static_cast<double>(info->st_mtim.tv_sec) +
-                                  static_cast<double>(info->st_mtim.tv_nsec) / 1e9;
-        packs.push_back(
-            {IsId(name) ? name : fmt::format("{}/{}", group, name), info->st_size, written_at});
+
+        packs.push_back({IsId(name) ? name : fmt::format("{}/{}", group, name), info->st_size});
       }
     }
     return packs;

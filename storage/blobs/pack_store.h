@@ -24,7 +24,6 @@ class PackStore {
   struct Listed {
     std::string name;
     int64_t size = 0;
-    double written_at = 0;
   };
   // Every pack, and what an interrupted Put has left, under a name that Remove takes.
   virtual StatusOr<std::vector<Listed>> List() = 0;

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "storage/base/bytes.h"
 #include "storage/base/text.h"
 #include "storage/metadata/trees.h"
 
@@ -56,6 +57,7 @@ Checkpoint Parse(Row& row) {
   info.set_reference(row.Text());
   info.set_shard_count(row.Int32());
   info.set_trashed_at(row.Real());
+  info.set_saved_from(row.Text());
   if (info.shard_count() > 0) info.set_rank(0);
   return checkpoint;
 }
@@ -65,7 +67,7 @@ StatusOr<std::vector<Checkpoint>> Select(Transaction& tx, std::string_view rest,
       "SELECT c.id, c.experiment, writer, tree, complete, restored, c.purged, "
       "EXISTS (SELECT 1 FROM experiments WHERE origin = c.id AND trashed_at = 0), c.uid, s.uid, "
       "s.rank, sequence, step, c.created_at, primary_metric, maximize, reference, shard_count, "
-      "c.trashed_at FROM checkpoints c JOIN sources s ON s.id = writer "
+      "c.trashed_at, saved_from FROM checkpoints c JOIN sources s ON s.id = writer "
       "JOIN experiments e ON e.id = c.experiment {}",
       rest);
   ASSIGN_OR_RETURN(std::vector<Checkpoint> checkpoints, tx.All(sql, values, Parse));
@@ -79,12 +81,13 @@ Status InsertCheckpoint(Transaction& tx, Checkpoint& checkpoint) {
   const v1::Checkpoint& info = checkpoint.info;
   ASSIGN_OR_RETURN(
       checkpoint.id,
-      tx.Number("INSERT INTO checkpoints (uid, experiment, writer, sequence, step, created_at, "
-                "primary_metric, maximize, reference, shard_count, complete, tree) "
-                "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12) RETURNING id",
-                {info.id(), checkpoint.experiment, checkpoint.writer, info.sequence(), info.step(),
-                 info.created_at(), info.primary_metric(), info.maximize(), info.reference(),
-                 info.shard_count(), checkpoint.complete, checkpoint.tree}));
+      tx.Number(
+          "INSERT INTO checkpoints (uid, experiment, writer, sequence, step, created_at, "
+          "primary_metric, maximize, reference, shard_count, complete, tree, saved_from) "
+          "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13) RETURNING id",
+          {info.id(), checkpoint.experiment, checkpoint.writer, info.sequence(), info.step(),
+           info.created_at(), info.primary_metric(), info.maximize(), info.reference(),
+           info.shard_count(), checkpoint.complete, checkpoint.tree, Bytes{info.saved_from()}}));
   return OkStatus();
 }
 
@@ -166,8 +169,11 @@ Status DeleteAlias(Transaction& tx, int64_t checkpoint, std::string_view name) {
 }
 
 Status InsertShard(Transaction& tx, const Shard& shard) {
-  return tx.Execute("INSERT INTO shards VALUES (?1, ?2, ?3, ?4, ?5)",
-                    {shard.uid, shard.checkpoint, shard.writer, shard.created_at, shard.tree});
+  std::string aliases;
+  for (const std::string& alias : shard.aliases) PutSized(aliases, alias);
+  return tx.Execute(
+      "INSERT INTO shards VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+      {shard.uid, shard.checkpoint, shard.writer, shard.created_at, shard.tree, Bytes{aliases}});
 }
 
 StatusOr<int64_t> FindShard(Transaction& tx, std::string_view uid) {
@@ -176,9 +182,13 @@ StatusOr<int64_t> FindShard(Transaction& tx, std::string_view uid) {
 
 StatusOr<std::vector<Shard>> ListShards(Transaction& tx, int64_t checkpoint) {
   return tx.All(
-      "SELECT uid, checkpoint, writer, created_at, tree FROM shards WHERE checkpoint = ?1",
-      {checkpoint},
-      [](Row& row) { return Shard{row.Text(), row.Int(), row.Int(), row.Real(), row.MaybeInt()}; });
+      "SELECT uid, checkpoint, writer, created_at, tree, aliases FROM shards WHERE checkpoint = ?1",
+      {checkpoint}, [](Row& row) {
+        Shard shard{row.Text(), row.Int(), row.Int(), row.Real(), row.MaybeInt()};
+        for (ByteReader reader(row.View()); !reader.rest().empty();)
+          shard.aliases.emplace_back(reader.GetSized());
+        return shard;
+      });
 }
 
 Status ReleaseShardTrees(Transaction& tx, int64_t checkpoint) {

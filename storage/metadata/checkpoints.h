@@ -71,6 +71,8 @@ struct Shard {
   double created_at = 0;
   // None if it has no files, and once the checkpoint is complete.
   std::optional<int64_t> tree;
+  // For the checkpoint, once that is complete.
+  std::vector<std::string> aliases;
 };
 
 Status InsertShard(Transaction& tx, const Shard& shard);

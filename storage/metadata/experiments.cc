@@ -72,12 +72,12 @@ Status ScanExperiments(Transaction& tx, const ExperimentRange& range,
   const std::string sql = fmt::format(
       "SELECT id FROM experiments WHERE (?1 = '' OR project = ?1) AND {} AND {} "
       "ORDER BY created_at{} DESC, id DESC",
-      recent ? "revision > ?2" : "trashed_at = 0",
+      recent ? "revision > ?2" : "(trashed_at = 0 OR id + 0 = ?2)",
       range.after.empty()
           ? "?3 = ''"
           : "(created_at, id) < (SELECT created_at, id FROM experiments WHERE uid = ?3)",
       recent ? " + 0" : "");
-  return tx.Scan(sql, {range.project, range.changed_after, range.after},
+  return tx.Scan(sql, {range.project, recent ? range.changed_after : range.also, range.after},
                  [&](Row& row) { return visit(row.Int()); });
 }
 

@@ -43,6 +43,8 @@ struct ExperimentRange {
   int64_t changed_after = 0;
   // Start after the experiment with this id, if given.
   std::string after;
+  // Unless `changed_after` is given, this one is included even if it is in the trash.
+  int64_t also = 0;
 };
 
 // Visits the ids of experiments, newest first, until `visit` returns false.

@@ -64,7 +64,7 @@ Status InsertBlocks(Transaction& tx, int64_t source, const Batch& batch, int64_t
 // The block's outline, if that will do. `thinning.cut` must cover what the source wrote later.
 StatusOr<std::optional<Columns>> UsableOutline(std::string_view encoded, int64_t from_step,
                                                const Thinning& thinning) {
-  if (encoded.empty() || (thinning.stretch == 0 && thinning.to_step == INT64_MAX))
+  if (encoded.empty() || (!thinning.stretches && thinning.to_step == INT64_MAX))
     return std::nullopt;
   Batch decoded;
   RETURN_IF_ERROR(DecodeBatch(encoded, std::nullopt, decoded));
@@ -73,7 +73,8 @@ StatusOr<std::optional<Columns>> UsableOutline(std::string_view encoded, int64_t
   const int64_t first = outline.steps.front();
   const int64_t last = outline.steps.back();
   const bool whole = first >= from_step && last <= thinning.to_step && last < thinning.cut &&
-                     static_cast<double>(last) - static_cast<double>(first) < thinning.stretch;
+                     thinning.stretches &&
+                     thinning.stretches->PlaceOf(first) == thinning.stretches->PlaceOf(last);
   const bool unseen = first > thinning.to_step || first >= thinning.cut;
   return whole || unseen ? std::optional(std::move(outline)) : std::nullopt;
 }

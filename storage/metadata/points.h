@@ -5,6 +5,7 @@
 #include "storage/metadata/database.h"
 #include "storage/metadata/sources.h"
 #include "storage/series/batch.h"
+#include "storage/series/downsample.h"
 
 namespace trackd::db {
 
@@ -29,15 +30,15 @@ StatusOr<PointsPage> ReadPointsAfter(Transaction& tx, int64_t source, int64_t af
 struct Thinning {
   // Blocks that begin after this step.
   int64_t to_step = INT64_MAX;
-  // Blocks that end at or before to_step, span no more than this, and of which no point is
+  // Blocks that end at or before to_step, lie within one of these, and of which no point is
   // superseded: by its own source, or from the step `cut` on.
-  double stretch = 0;
+  std::optional<Stretches> stretches;
   int64_t cut = INT64_MAX;
 };
 
 // What one source wrote to one series, in order, up to position `until`. Reads backwards, and may
 // leave out whatever precedes a point at or below `from_step`. Sets `*thinned`, if given, when
-// `stretch` has left points out.
+// `stretches` has left points out.
 StatusOr<Columns> ReadTrack(Transaction& tx, int64_t series, int64_t source, int64_t until,
                             int64_t from_step, Thinning thinning = {}, bool* thinned = nullptr);
 

@@ -1,6 +1,7 @@
 // The tables. `id` is a row's number and never leaves the store; `uid` is the id that clients see.
 // Columns named *_bits hold the bits of a float64, so that NaN and -0.0 survive.
 // What was deleted from the trash is `purged`: its row stays, so that it cannot be sent again.
+// AUTOINCREMENT keeps a deleted row's id from work that read it in an earlier transaction.
 #pragma once
 
 #include <cstdint>
@@ -125,7 +126,7 @@ CREATE TABLE writers (
 CREATE INDEX writers_by_status ON writers (status);
 
 CREATE TABLE series (
-  id INTEGER PRIMARY KEY,
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
   experiment BIGINT NOT NULL REFERENCES experiments,
   rank INTEGER NOT NULL,
   mode TEXT NOT NULL,
@@ -218,6 +219,7 @@ CREATE TABLE checkpoints (
   primary_metric TEXT NOT NULL,
   maximize INTEGER NOT NULL,
   reference TEXT NOT NULL,
+  saved_from BLOB NOT NULL,
   shard_count INTEGER NOT NULL,
   complete INTEGER NOT NULL,
   tree BIGINT REFERENCES trees,
@@ -233,7 +235,8 @@ CREATE TABLE shards (
   checkpoint BIGINT NOT NULL REFERENCES checkpoints,
   writer BIGINT NOT NULL REFERENCES writers,
   created_at DOUBLE PRECISION NOT NULL,
-  tree BIGINT REFERENCES trees
+  tree BIGINT REFERENCES trees,
+  aliases BLOB NOT NULL
 ) WITHOUT ROWID;
 CREATE INDEX shards_by_checkpoint ON shards (checkpoint);
 CREATE INDEX shards_by_tree ON shards (tree);
@@ -274,7 +277,7 @@ CREATE TABLE checkpoint_metrics (
 ) WITHOUT ROWID;
 
 CREATE TABLE log_files (
-  id INTEGER PRIMARY KEY,
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
   uid TEXT NOT NULL UNIQUE,
   experiment BIGINT NOT NULL REFERENCES experiments,
   file_key TEXT NOT NULL,

@@ -3,10 +3,10 @@
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
-#include <set>
 #include <span>
 
 #include "storage/base/id.h"
+#include "storage/base/ongoing.h"
 #include "storage/metadata/schema.h"
 #include "storage/metadata/sqlite_connection.h"
 
@@ -37,23 +37,17 @@ class SqliteDatabase final : public Database {
 
   Status Read(Work work) override {
     ASSIGN_OR_RETURN(std::unique_ptr<SqliteConnection> reader, TakeReader());
-    const uint64_t ticket = BeginRead();
+    const Ongoing::Work reading(reads_);
     Status status = reader->Execute("BEGIN");
     if (status.ok()) status = work(*reader);
     if (reader->InTransaction()) status.Update(reader->Execute("ROLLBACK"));
     const std::lock_guard lock(readers_mutex_);
     idle_readers_.push_back(std::move(reader));
     reader_returned_.notify_one();
-    open_reads_.erase(ticket);
-    read_ended_.notify_all();
     return status;
   }
 
-  void AwaitReads() override {
-    std::unique_lock lock(readers_mutex_);
-    const uint64_t begun = reads_;
-    read_ended_.wait(lock, [&] { return open_reads_.empty() || *open_reads_.begin() > begun; });
-  }
+  void AwaitReads() override { reads_.Await(); }
 
   Status Write(Work work) override {
     QueuedWrite write(work);
@@ -100,12 +94,6 @@ class SqliteDatabase final : public Database {
     bool done = false;
     std::condition_variable turn;
   };
-
-  uint64_t BeginRead() {
-    const std::lock_guard lock(readers_mutex_);
-    open_reads_.insert(++reads_);
-    return reads_;
-  }
 
   StatusOr<std::unique_ptr<SqliteConnection>> TakeReader() {
     std::unique_lock lock(readers_mutex_);
@@ -166,10 +154,7 @@ class SqliteDatabase final : public Database {
   std::condition_variable reader_returned_;
   std::vector<std::unique_ptr<SqliteConnection>> idle_readers_;
   size_t readers_ = 0;
-  // Reads are numbered as they begin.
-  uint64_t reads_ = 0;
-  std::set<uint64_t> open_reads_;
-  std::condition_variable read_ended_;
+  Ongoing reads_;
 };
 
 }  // namespace

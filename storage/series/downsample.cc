@@ -48,18 +48,21 @@ Columns Outline(const Columns& curve) {
   return Pick(curve, {0, extremes.lowest, extremes.highest, extremes.nan, curve.size() - 1});
 }
 
-double StretchOf(int64_t first_step, int64_t last_step, size_t max_points) {
-  return (Distance(first_step, std::max(first_step, last_step)) + 1) /
-         static_cast<double>(CountStretches(max_points));
+Stretches Stretches::For(int64_t first_step, int64_t last_step, size_t max_points) {
+  return {first_step,
+          (Distance(first_step, last_step) + 1) / static_cast<double>(CountStretches(max_points))};
+}
+
+size_t Stretches::PlaceOf(int64_t step) const {
+  return static_cast<size_t>(Distance(first_step, step) / width);
 }
 
 Columns Downsample(const Columns& curve, size_t max_points) {
   if (curve.size() <= max_points) return curve;
-  const double stretch = StretchOf(curve.steps.front(), curve.steps.back(), max_points);
+  const Stretches grid = Stretches::For(curve.steps.front(), curve.steps.back(), max_points);
   std::vector<Extremes> stretches(CountStretches(max_points));
   for (size_t i = 0; i < curve.size(); ++i) {
-    const auto place = static_cast<size_t>(Distance(curve.steps.front(), curve.steps[i]) / stretch);
-    stretches[std::min(place, stretches.size() - 1)].Take(curve.values, i);
+    stretches[std::min(grid.PlaceOf(curve.steps[i]), stretches.size() - 1)].Take(curve.values, i);
   }
   std::vector<size_t> kept = {0, curve.size() - 1};
   for (Extremes& found : stretches) {

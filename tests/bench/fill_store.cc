@@ -30,7 +30,8 @@ std::string ParamValue(int64_t index, std::mt19937_64& random) {
   return fmt::format("\"choice-{}\"", random() % 10);
 }
 
-Status AddPoints(Remote& remote, const std::string& writer, const Shape& shape, std::mt19937_64& random) {
+Status AddPoints(Remote& remote, const std::string& writer, const Shape& shape,
+                 std::mt19937_64& random) {
   const int64_t steps_per_request = std::max<int64_t>(kPointsPerRequest / shape.metrics, 1);
   for (int64_t begin = 0; begin < shape.points; begin += steps_per_request) {
     v1::AppendPointsRequest request;
@@ -58,7 +59,9 @@ Status AddExperiment(Remote& remote, int64_t number, const Shape& shape) {
   open.mutable_experiment()->set_id(RandomId());
   open.mutable_experiment()->set_project("p");
   open.mutable_experiment()->set_name(fmt::format("run-{}", number));
-  for (int64_t index = 0; index < shape.params; ++index) (*open.mutable_experiment()->mutable_params())[fmt::format("p{}", index)] = ParamValue(index, random);
+  for (int64_t index = 0; index < shape.params; ++index)
+    (*open.mutable_experiment()->mutable_params())[fmt::format("p{}", index)] =
+        ParamValue(index, random);
   open.mutable_writer()->set_id(RandomId());
   RETURN_IF_ERROR(remote.OpenWriter(open).status());
   RETURN_IF_ERROR(AddPoints(remote, open.writer().id(), shape, random));
@@ -69,7 +72,9 @@ Status AddExperiment(Remote& remote, int64_t number, const Shape& shape) {
 }
 
 bool Fill(const std::vector<std::string>& arguments) {
-  const auto count = [&](size_t index) { return ParseNumber<int64_t>(arguments.at(index)).value(); };
+  const auto count = [&](size_t index) {
+    return ParseNumber<int64_t>(arguments.at(index)).value();
+  };
   const Shape shape{count(2), count(3), count(4)};
   Remote remote({.address = arguments.at(0)});
   std::atomic<int64_t> next = 0;

@@ -7,7 +7,8 @@
 namespace {
 
 void Train() {
-  trackd::Experiment experiment = trackd::Init({.key = "a", .params = {{"big", trackd::Param::FromJson("123456789012345678901234567890")}}});
+  trackd::Experiment experiment = trackd::Init(
+      {.key = "a", .params = {{"big", trackd::Param::FromJson("123456789012345678901234567890")}}});
   if (const auto last = experiment.Restore()) {
     std::cout << "resumed=" << last->step << "\n";
     experiment.Update({.add_labels = {"done"}});
@@ -17,7 +18,8 @@ void Train() {
   for (const auto& [step, loss] : std::map<int, double>{{1, 0.9}, {2, 0.1}, {3, 0.5}}) {
     std::ofstream("m") << "step-" << step;
     experiment.Log({{"loss", loss}}, {.step = step});
-    experiment.Checkpoint("m", {.metrics = {{"loss", loss}}, .primary_metric = trackd::PrimaryMetric{"loss"}});
+    experiment.Checkpoint(
+        "m", {.metrics = {{"loss", loss}}, .primary_metric = trackd::PrimaryMetric{"loss"}});
   }
 }
 
@@ -29,7 +31,8 @@ void Read() {
   std::cout << "best=" << best.step << " file=" << file->rdbuf();
   std::cout << " seek=" << static_cast<char>(file->seekg(-1, std::ios::end).get());
   std::cout << " big=" << found.params.at("big").json();
-  std::cout << " points=" << found.Scalars("loss").values.size() << " last=" << found.metrics.at("loss").last;
+  std::cout << " points=" << found.Scalars("loss").values.size()
+            << " last=" << found.metrics.at("loss").last;
   std::cout << " label=" << found.labels.at(0);
   found.Checkpoints().front().Update({.add_aliases = {"first"}}).Checkout("back");
   std::cout << " alias=" << client.Checkpoint("@first").step;
@@ -37,7 +40,8 @@ void Read() {
   try {
     client.Experiment("a");
   } catch (const trackd::Failure& failure) {
-    std::cout << (failure.kind() == trackd::Failure::Kind::kNotFound ? " missing\n" : failure.what());
+    std::cout << (failure.kind() == trackd::Failure::Kind::kNotFound ? " missing\n"
+                                                                     : failure.what());
   }
 }
 

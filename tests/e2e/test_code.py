@@ -41,6 +41,16 @@ def test_the_snapshot_leaves_out_what_is_no_code(world, server):
     assert said == ""
 
 
+def test_secrets_stay_out_of_a_list_of_what_to_take_and_of_a_whole_checkpoint(world, server):
+    fill(
+        world.work,
+        {".trackdignore": "*\n!*.json\n", "a.json": "", "kaggle.json": "", ".git/HEAD": ""},
+    )
+    assert list(snapshot(world)[0]) == ["a.json"]
+    assert "kaggle.json" in world.python('trackd.init("a").checkpoint(".")').stderr
+    assert world.connect().checkpoint("a").files() == [".trackdignore", "a.json"]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_an_ignore_file_from_a_windows_editor_works(world, server, encoding):
     fill(world.work, {".trackdignore": "ü.txt\r\nb/\r\n".encode(encoding), "ü.txt": "", "b/c": ""})

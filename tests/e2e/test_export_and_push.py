@@ -52,8 +52,9 @@ def test_an_export_is_open_files(world, local):
 
 def test_a_push_gives_the_same_experiments_and_may_be_repeated(world, local):
     assert "say where to" in world.track("push", "--all", code=2, TRACKD_SERVER=None).stderr
-    for _ in range(2):
-        world.track("push", "--all")
+    world.track("push", "--all")
+    world.track("edit", "a@4999", "--metric", "late=1", TRACKD_SERVER=None)
+    world.track("push", "--all")
     for name, settings in {"there": {}, "here": {"TRACKD_SERVER": None}}.items():
         world.track("export", name, **settings)
     here, there = files_in(world.work / "here"), files_in(world.work / "there")
@@ -64,7 +65,7 @@ def test_a_push_gives_the_same_experiments_and_may_be_repeated(world, local):
             continue
         ours, theirs = json.loads(here[path]), json.loads(there[path])
         for checkpoint in ours["checkpoints"]:
-            checkpoint["shards"] = 0
+            checkpoint["shards"] = 1
         for field in ("created_at", "duration"):
             assert theirs.pop(field) == pytest.approx(ours.pop(field), abs=0.1)
         assert theirs == ours

@@ -18,7 +18,7 @@ def three(request, tmp_path_factory):
         a.log({"val/f1-score": 0.95, "loss": 0.5}, mode="eval")
         a.checkpoint(metrics={"acc": 0.9}, primary_metric=("acc", "maximize"))
         a.log({"loss": 0.7}, mode="eval")
-        a.checkpoint(metrics={"acc": 0.8})
+        a.checkpoint(metrics={"acc": 0.8, "eval/loss": 0.6})
         trackd.init("007", params={"lr": 1, "net.depth": 4, "amp": True, "a (b)": 1}).fail()
         k = trackd.init("it's", key="k", labels="new")
         k.log({"loss": float("nan"), "mean": 4}, step=50, reduce="mean")
@@ -108,3 +108,7 @@ def test_many_experiments_are_filtered_sorted_and_paged_as_in_python(world, serv
             paged += page
         assert [e.id for e in paged] == [e.id for e in wanted]
     assert "the first 50 of 1200" in world.track("ls", "-s", "m0").stderr
+
+    last = client.experiments(sort="status", limit=10)[-1]
+    last.remove()
+    assert client.experiments(sort="status", limit=1, after=last)[0].id == everything[10].id

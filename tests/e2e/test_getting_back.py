@@ -161,6 +161,27 @@ def test_a_requeued_job_restores_through_its_own_link_to_scratch(world, server):
     assert (world.work / "out").is_symlink()
 
 
+def test_restore_puts_files_back_where_they_were_and_spares_a_newer_folder(world, server):
+    for path in ("src/train.py", "out/m", "../far/m", "ckpt/1/m", "ckpt/2/m"):
+        write(world.work / path, path.encode())
+    (world.work / "ckpt/last").symlink_to("1")
+    trainer = world.trainer('"a", path="src"')
+    for path in ("out/m", "../far/m"):
+        trainer.do(f'exp.checkpoint("{path}"); os.remove("{path}"); exp.flush(); exp.restore()')
+        assert (world.work / path).read_text() == path
+    trainer.do('exp.checkpoint("ckpt/last"); exp.flush()')
+    trainer.do('os.remove("ckpt/last"); os.symlink("2", "ckpt/last"); exp.restore()')
+    assert (world.work / "ckpt/last/m").read_text() == "ckpt/1/m"
+    assert (world.work / "ckpt/2/m").read_text() == "ckpt/2/m"
+
+
+def test_the_only_checkpoint_is_delivered_rather_than_starting_over(world, server):
+    offline = trainer_of(world, 'key="a"', TRACKD_OFFLINE=1)
+    offline.do("save(7)")
+    offline.kill()
+    assert world.trainer('key="a"').ask("exp.restore().step") == 7
+
+
 def test_an_experiment_starts_from_another_and_records_it(world, scored):
     tuning = trainer_of(world, 'key="tune", start_from="a@b@best"', TRACKD_PROJECT="other")
     assert tuning.ask("exp.restore('base').step") == 2
@@ -227,10 +248,13 @@ def test_at_its_limit_the_spool_skips_files_and_says_so(world, server):
 
 
 def test_at_its_limit_the_spool_can_wait_instead(world, server):
-    trainer = world.trainer('"a"', TRACKD_SPOOL_LIMIT="1MiB", TRACKD_SPOOL_FULL="wait")
+    settings = {"TRACKD_SPOOL_LIMIT": "1MiB", "TRACKD_SPOOL_FULL": "wait"}
+    trainer, other = (world.trainer(name, **settings) for name in ('"a"', '"b"'))
     write(world.work / "m", bytes(600_000))
+    other.send('assert all(exp.checkpoint("m", step) for step in range(10))')
     assert trainer.ask('all(exp.checkpoint("m", step) for step in range(10)) and exp.flush()')
-    assert world.steps("a") == list(range(10))
+    assert other.exit() == 0
+    assert world.steps("a") == world.steps("b") == list(range(10))
     write(world.work / "m", bytes(2_000_000))
     assert not trainer.ask('exp.checkpoint("m")')
     assert "save it by reference" in trainer.stderr

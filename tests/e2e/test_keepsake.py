@@ -88,9 +88,9 @@ def test_damage_costs_only_what_is_damaged(world, server, written):
     removed.unlink()
     (project / ".keepsake/metadata/experiments/broken.json").write_text("{")
     said = world.track("import", project, code=1).stderr
-    assert all(name in said for name in (cut.name, escaping.name, "broken.json"))
+    assert all(name in said for name in (cut.name, escaping.name, removed.name, "broken.json"))
     assert len(world.json("ls")) == 2
-    assert world.steps(first["id"][:7]) == [20, 30]
+    assert world.steps(first["id"][:7]) == [30]
 
     world.track("import", written)
     assert world.steps(first["id"][:7]) == [0, 10, 20, 30]

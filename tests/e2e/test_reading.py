@@ -222,3 +222,12 @@ def test_downsampling_keeps_spikes_and_hides_what_was_superseded(world, server):
         assert all(repr(whole.values[step]) == repr(value) for step, value in points.items())
         assert {step for step in spikes if first <= step <= last} <= points.keys()
         assert (395_000 in points) == (last > 395_000)
+
+
+def test_downsampling_gives_the_extremes_of_every_stretch(world, server):
+    world.fill(experiments=1, params=0, metrics=1, points=300_000)
+    stored = world.connect().experiment("run-0")
+    stretches = numpy.asarray(stored.scalars("m0").values).reshape(20, -1)
+    starts = numpy.arange(20) * stretches.shape[1]
+    extremes = {*(starts + stretches.argmin(1)), *(starts + stretches.argmax(1))}
+    assert set(stored.scalars("m0", max_points=42).steps) == {0, 299_999} | extremes

@@ -2,7 +2,7 @@ import random
 import threading
 import time
 
-from harness import BIN, eventually, files_in, size_of, wait_until
+from harness import BIN, files_in, size_of, wait_until
 from harness.events import write
 
 SAVE = """
@@ -210,9 +210,6 @@ def test_gc_may_be_killed_at_any_point(world, server):
         server.start()
         assert comes_back(world, f"kept{round_}")
 
-    def collect():
-        world.track("gc")
-        return size_of(server.data / "packs") < 20 * 300_000 * 1.06
-
-    eventually(collect, True)
+    world.track("gc")
+    assert size_of(server.data / "packs") < 20 * 300_000 * 1.06
     assert comes_back(world, "kept5")

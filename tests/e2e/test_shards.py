@@ -65,6 +65,17 @@ def test_shards_join_only_within_one_attempt(world, server, late):
     assert [item["name"] for item in world.json("restore")] == ["a@9"]
 
 
+def test_a_new_ranks_early_shard_takes_no_alias_and_is_not_given_up(world, server):
+    start(world, 0, size=1, options="keep_last=1").exit()
+    ranks = [start(world, rank) for rank in range(2)]
+    for rank in ranks:
+        rank.do('shard(1, aliases="good")')
+    ranks[1].do('shard(2, aliases="good")')
+    assert (world.connect().checkpoint("a@good").step, world.json("restore")) == (1, [])
+    ranks[0].do("shard(2)")
+    assert (world.connect().checkpoint("a@good").step, world.steps("a")) == (2, [2])
+
+
 def test_ranks_that_never_overlap_still_join(world, server):
     for rank in (1, 0):
         trainer = start(world, rank, TRACKD_OFFLINE=1)

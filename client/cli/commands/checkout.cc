@@ -56,7 +56,8 @@ class CheckoutCommand final : public Command {
                            : finder.CheckpointOrCode(reference_ + which));
     ASSIGN_OR_RETURN(const StoredFiles files,
                      FetchFilesOf(finder.remote(), found, !no_code_, path_));
-    ASSIGN_OR_RETURN(Checkout checkout, Checkout::Plan(files, target));
+    ASSIGN_OR_RETURN(Checkout checkout, Checkout::Plan(files, target, reporter_));
+    reporter_.ClearLine();
     RETURN_IF_ERROR(AskToReplace(target));
     reporter_.Begin("checking out", checkout.bytes());
     RETURN_IF_ERROR(checkout.Write(reporter_));

@@ -113,7 +113,8 @@ class Export final : public Command {
       StoredFiles files(finder.remote(), experiment.project());
       RETURN_IF_ERROR(files.Add(tree));
       TargetFolder target(folder / kind / id);
-      ASSIGN_OR_RETURN(Checkout plan, Checkout::Plan(files, target));
+      ASSIGN_OR_RETURN(Checkout plan, Checkout::Plan(files, target, reporter_));
+      reporter_.Begin(experiment.name(), plan.bytes());
       return plan.Write(reporter_);
     };
     for (const v1::Provenance& provenance : description.provenance()) {

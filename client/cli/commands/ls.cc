@@ -128,7 +128,7 @@ class Ls final : public Command {
     for (const v1::Experiment& experiment : experiments) rows.push_back(FieldTextsOf(experiment));
     ASSIGN_OR_RETURN(std::vector<std::string> columns, NamedColumns(rows));
     if (csv_) {
-      fmt::print("{}", columns_.empty() ? ToCsv(rows) : ToCsv(columns, rows));
+      PrintText(columns_.empty() ? ToCsv(rows) : ToCsv(columns, rows));
       return OkStatus();
     }
     size_t hidden = 0;

@@ -52,10 +52,7 @@ class Copier {
     for (const auto& [rank, writer_id] : first_of_rank) RETURN_IF_ERROR(CopyLogs(rank, writer_id));
     for (const v1::Provenance& provenance : description_.provenance())
       RETURN_IF_ERROR(Commit(provenance, {provenance.code(), provenance.git_diff()}));
-    for (v1::Checkpoint checkpoint : description_.checkpoints()) {
-      checkpoint.clear_shard_count();  // They are joined already.
-      RETURN_IF_ERROR(Commit(checkpoint, {checkpoint.tree()}));
-    }
+    RETURN_IF_ERROR(CopyCheckpoints());
     for (const v1::Writer& writer : writers) RETURN_IF_ERROR(CopyEnding(writer));
     return CopyRetention();
   }
@@ -114,6 +111,29 @@ class Copier {
     sender.Look(Urgency::kFinal);
     LogTarget target{target_, reporter_, writer_id};
     return sender.Send(target, Urgency::kFinal);
+  }
+
+  Status CopyCheckpoints() {
+    v1::DescribeExperimentRequest describe;
+    describe.set_experiment_id(id_there_);
+    ASSIGN_OR_RETURN(const v1::DescribeExperimentResponse there,
+                     target_.DescribeExperiment(describe));
+    for (v1::Checkpoint checkpoint : description_.checkpoints()) {
+      if (std::ranges::count(there.checkpoints(), checkpoint.id(), &v1::Checkpoint::id) == 0) {
+        // Shards are joined already, and make one that is still every rank's.
+        checkpoint.set_shard_count(std::min(checkpoint.shard_count(), 1));
+        RETURN_IF_ERROR(Commit(checkpoint, {checkpoint.tree()}));
+        continue;
+      }
+      v1::EditCheckpointRequest edit;
+      edit.set_checkpoint_id(checkpoint.id());
+      *edit.mutable_metrics() = checkpoint.metrics();
+      edit.set_primary_metric(checkpoint.primary_metric());
+      edit.set_maximize(checkpoint.maximize());
+      *edit.mutable_add_aliases() = checkpoint.aliases();
+      RETURN_IF_ERROR(target_.EditCheckpoint(edit).status());
+    }
+    return OkStatus();
   }
 
   template <typename Message>

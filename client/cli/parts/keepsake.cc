@@ -165,21 +165,27 @@ class KeepsakeImport {
   Status CommitWithArchive(const Committed& message, v1::Blob& tree, const char* kind,
                            const json& given) {
     const Path archive = repository_ / kind / (TextOf(Member(given, "id")) + ".tar.gz");
-    return UploadUntilCommitted(remote_, writer_.experiment().project(), reporter_,
-                                [&](BlobUpload& upload) -> StatusOr<bool> {
-                                  // Keepsake lists checkpoints whose files it has removed.
-                                  if (TextOf(Member(given, "path")).empty() || IsGone(archive))
-                                    return upload.Commit(message);
-                                  StatusOr<v1::Blob> added = AddTarArchive(upload, archive);
-                                  if (absl::IsDataLoss(added.status())) {
-                                    // Not committed without its files, so that a later import can
-                                    // still add it whole.
-                                    reporter_.Loss(Message(added.status()));
-                                    return true;
-                                  }
-                                  ASSIGN_OR_RETURN(tree, std::move(added));
-                                  return upload.Commit(message);
-                                });
+    return UploadUntilCommitted(
+        remote_, writer_.experiment().project(), reporter_,
+        [&](BlobUpload& upload) -> StatusOr<bool> {
+          if (TextOf(Member(given, "path")).empty()) return upload.Commit(message);
+          if (IsGone(archive)) {
+            // Keepsake still lists what it has removed.
+            reporter_.Warn(
+                fmt::format("{} is missing, so that is left out; its metrics are kept as curves",
+                            archive.native()));
+            return true;
+          }
+          StatusOr<v1::Blob> added = AddTarArchive(upload, archive);
+          if (absl::IsDataLoss(added.status())) {
+            // Not committed without its files, so that a later import can
+            // still add it whole.
+            reporter_.Loss(Message(added.status()));
+            return true;
+          }
+          ASSIGN_OR_RETURN(tree, std::move(added));
+          return upload.Commit(message);
+        });
   }
 
   // A checkpoint's place in the list is the position of its points.

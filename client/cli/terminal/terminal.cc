@@ -70,6 +70,12 @@ void PrintLine(const std::string& text, Style style) {
   std::fflush(stdout);
 }
 
+void PrintText(std::string_view text) {
+  if (!SizeOfTerminal(STDOUT_FILENO)) return fmt::print("{}", text);
+  if (text.ends_with('\n')) text.remove_suffix(1);
+  for (const std::string_view line : Split(text, '\n')) fmt::print("{}\n", Printable(line));
+}
+
 void PrintPatch(std::string_view patch) {
   if (!SizeOfTerminal(STDOUT_FILENO)) return fmt::print("{}", patch);
   if (patch.ends_with('\n')) patch.remove_suffix(1);

@@ -37,7 +37,8 @@ void Note(const std::string& text);
 // A line on standard output.
 void PrintLine(const std::string& text, Style style = Style::kPlain);
 
-// A unified diff. Unless that goes to a terminal, byte for byte.
+// Both print whole lines, byte for byte unless they go to a terminal. A patch is a unified diff.
+void PrintText(std::string_view text);
 void PrintPatch(std::string_view patch);
 
 // Whether there is a person to ask.

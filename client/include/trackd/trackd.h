@@ -133,7 +133,7 @@ class Experiment {
   // of `start_from`, if given. Warns if a newer one waits in the spool. Throws Failure if an
   // earlier attempt may have left one, but the server has been away for TRACKD_EXIT_TIMEOUT.
   std::optional<StoredCheckpoint> LastCheckpoint();
-  // The same, and writes its files back over those in `folder`, by default the project's.
+  // The same, and writes its files over those in `folder`; by default, back to where they were.
   std::optional<StoredCheckpoint> Restore(const std::filesystem::path& folder = {});
 
   // Only rank 0 replaces params that are there.

@@ -119,7 +119,7 @@ class Experiment:
         return self._native.checkpoint(*arguments)
 
     def restore(self, folder: AnyPath | None = None) -> StoredCheckpoint | None:
-        """Writes the files of `last_checkpoint()` back to the project's folder, or to `folder`.
+        """Writes the files of `last_checkpoint()` back to where they were, or to `folder`.
 
         Files that are there are replaced, and only what differs is fetched.
         """
