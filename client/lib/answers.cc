@@ -29,6 +29,8 @@ StoredExperiment ToExperiment(const json& fields) {
   experiment.key = TextOf(fields.at("key"));
   experiment.status = fields.at("status");
   experiment.created_at = fields.at("created_at");
+  experiment.duration = fields.at("duration");
+  if (!fields.at("step").is_null()) experiment.step = fields.at("step").get<int64_t>();
   experiment.user = fields.at("user");
   experiment.host = fields.at("host");
   experiment.command = fields.at("command");

@@ -112,6 +112,10 @@ std::unique_ptr<std::istream> StoredExperiment::Open(const StoredLogFile& file) 
   return OpenRemoteFile(helper_, HelperRequest("read_log").Add("file", file.id), file.size);
 }
 
+std::string StoredExperiment::DescribeAsJson() const {
+  return Call(helper_, HelperRequest("describe").Add("experiment", id)).text;
+}
+
 StoredExperiment StoredExperiment::Update(const Edit& edit) const {
   HelperRequest request = ForExperiments("edit_experiment").Add("experiment", id);
   for (const auto& [param, value] : edit.params)

@@ -87,6 +87,12 @@ CheckpointManifest Run::ManifestFor(const CheckpointOptions& options) {
   if (options.primary_metric &&
       !is_refused(CheckTag("primary metric", options.primary_metric->name))) {
     manifest.primary_metric = options.primary_metric->name;
+    // Without any, an evaluation may add them later.
+    if (!options.metrics.empty() && !options.metrics.contains(manifest.primary_metric)) {
+      warnings_.SayOnce(fmt::format(
+          "the primary metric {} is not among the checkpoint's metrics, so it cannot be the best",
+          Quoted(manifest.primary_metric)));
+    }
     manifest.maximize = options.primary_metric->goal == Goal::kMaximize;
   }
   return manifest;

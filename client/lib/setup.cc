@@ -48,7 +48,13 @@ bool JoinEnclosingRun(const InitOptions& options, const Launch& launch, Setup& s
   const std::optional<std::string> folder = GetEnv(kEnclosingRunVariable);
   if (!folder || !options.server.empty()) return false;
   StatusOr<RunManifest> enclosing = LoadManifest<RunManifest>(RunFolder(*folder).manifest());
-  if (!enclosing.ok() || (!options.key.empty() && options.key != enclosing->key)) return false;
+  if (!enclosing.ok()) return false;
+  if (!options.key.empty() && options.key != enclosing->key) {
+    setup.warnings.push_back(fmt::format(
+        "the console output goes to another experiment; to have it here, give `track run` --key {}",
+        ShellQuoted(options.key)));
+    return false;
+  }
   if (NextOrdinal(*folder) > 0) return false;
   enclosing->logs_path = setup.run.logs_path;
   enclosing->params.clear();

@@ -39,8 +39,8 @@ StatusOr<std::optional<Setting>> FindIn(const Path& file, std::string_view wante
   ASSIGN_OR_RETURN(const std::string text, ReadTextFile(file));
   const toml::parse_result parsed = toml::parse(text);
   if (!parsed) {
-    return Invalid(R"({}, line {}: {}; a line reads like server = "host:7878")", file.native(),
-                   parsed.error().source().begin.line, parsed.error().description());
+    return Invalid(R"({}, line {}: {}; values need quotes, as in server = "host:7878")",
+                   file.native(), parsed.error().source().begin.line, parsed.error().description());
   }
   for (const auto& [key, value] : parsed.table()) {
     RETURN_IF_ERROR(CheckKey(file, key, value));

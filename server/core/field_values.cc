@@ -30,7 +30,7 @@ class Column {
   // Valid until the next call.
   StatusOr<std::span<const Value>> Of(int64_t experiment) {
     // A look-up costs about as much as ten rows of a scan.
-    constexpr int kLookUpsBeforeScan = 300;
+    constexpr int kLookUpsBeforeScan = 1000;
     if (look_ups_ <= kLookUpsBeforeScan) {
       experiments_.clear();
       values_.clear();
@@ -41,13 +41,21 @@ class Column {
             values_.push_back(std::move(value));
           }));
     }
-    const auto [begin, end] = std::ranges::equal_range(experiments_, experiment);
-    return std::span<const Value>(values_).subspan(begin - experiments_.begin(), end - begin);
+    // Experiments are mostly asked for newest first, so the next lies just before the last.
+    constexpr size_t kNear = 8;
+    std::span<const int64_t> range = experiments_;
+    if (last_ >= kNear && last_ < range.size() && range[last_ - kNear] < experiment &&
+        experiment < range[last_])
+      range = range.subspan(last_ - kNear, kNear);
+    const auto [begin, end] = std::ranges::equal_range(range, experiment);
+    last_ = std::to_address(begin) - experiments_.data();
+    return std::span<const Value>(values_).subspan(last_, end - begin);
   }
 
  private:
   Scan scan_;
   int look_ups_ = 0;
+  size_t last_ = 0;
   std::vector<int64_t> experiments_;
   std::vector<Value> values_;
 };
@@ -115,14 +123,7 @@ FieldReader ReadParam(Transaction& tx, Parts field) {
   return FirstOf(std::move(readers));
 }
 
-enum class Aspect : uint8_t {
-  kLast,
-  kMin,
-  kMax,
-  kBest,
-  // As Keepsake takes a bare name: at the best checkpoint, if only checkpoints have the metric.
-  kUsual
-};
+enum class Aspect : uint8_t { kLast, kMin, kMax, kBest };
 
 std::optional<double> AspectOf(const v1::Metric& metric, Aspect aspect) {
   switch (aspect) {
@@ -132,8 +133,6 @@ std::optional<double> AspectOf(const v1::Metric& metric, Aspect aspect) {
       return metric.has_max() ? std::optional(metric.max()) : std::nullopt;
     case Aspect::kBest:
       return metric.has_best() ? std::optional(metric.best()) : std::nullopt;
-    case Aspect::kUsual:
-      return metric.of_checkpoints() && metric.has_best() ? metric.best() : metric.last();
     case Aspect::kLast:
       break;
   }
@@ -168,7 +167,7 @@ class MetricReader {
 
  private:
   Status WorkOut(int64_t experiment, FieldValues& values) const {
-    const bool quick = aspect_ == Aspect::kLast || aspect_ == Aspect::kUsual;
+    const bool quick = aspect_ == Aspect::kLast;
     ASSIGN_OR_RETURN(
         const auto metrics,
         WorkOutMetrics(*tx_, experiment, tag_, quick ? MetricDepth::kQuick : MetricDepth::kFull));
@@ -209,12 +208,12 @@ std::optional<Aspect> AspectNamed(Parts field) {
   return field.size() > 1 && found != kAspects.end() ? std::optional(found->second) : std::nullopt;
 }
 
-FieldReader ReadMetric(Transaction& tx, Parts field, Aspect otherwise) {
+FieldReader ReadMetric(Transaction& tx, Parts field) {
   std::vector<FieldReader> readers;
   if (const std::optional<Aspect> aspect = AspectNamed(field)) {
     AddMetricReaders(tx, absl::StrJoin(field.first(field.size() - 1), "."), *aspect, readers);
   }
-  AddMetricReaders(tx, absl::StrJoin(field, "."), otherwise, readers);
+  AddMetricReaders(tx, absl::StrJoin(field, "."), Aspect::kLast, readers);
   return FirstOf(std::move(readers));
 }
 
@@ -233,7 +232,11 @@ FieldReader ReadOwn(Transaction& tx, const std::string& name) {
   }
   if (name == "status") {
     return ReadStored(tx, Field::kStatus, "",
-                      [](Row& row) { return EnumName(v1::Status_Name(row.Int32())); });
+                      [names = std::make_shared<std::map<int32_t, std::string>>()](Row& row) {
+                        const auto [known, is_new] = names->try_emplace(row.Int32());
+                        if (is_new) known->second = EnumName(v1::Status_Name(known->first));
+                        return known->second;
+                      });
   }
   if (name == "created")
     return ReadStored(tx, Field::kCreated, "",
@@ -256,8 +259,7 @@ const FieldReader& Fields::ReaderOf(const FieldPath& field) {
   const Parts rest = Parts(field).subspan(is_param || is_metric ? 1 : 0);
   std::vector<FieldReader> readers;
   if (!is_metric) readers.push_back(ReadParam(tx_, rest));
-  if (!is_param)
-    readers.push_back(ReadMetric(tx_, rest, is_metric ? Aspect::kLast : Aspect::kUsual));
+  if (!is_param) readers.push_back(ReadMetric(tx_, rest));
   bound.name =
       absl::StrJoin(!is_param && AspectNamed(rest) ? rest.first(rest.size() - 1) : rest, ".");
   bound.reader = [&bound, reader = FirstOf(std::move(readers))](int64_t experiment,

@@ -15,8 +15,9 @@ namespace {
 constexpr int kMaxPageSize = 1000;
 constexpr size_t kMaxPageBytes = 3 << 20;
 constexpr int kMaxSortKeys = 16;
+constexpr size_t kTriedInOrder = 1000;
 
-// Orders the experiments that match by their sort keys; equals stay as they were added.
+// Orders experiments by their sort keys; equals stay as they were added.
 class Sorter {
  public:
   Sorter(const std::vector<SortKey>& keys, Fields& fields) : keys_(keys) {
@@ -35,22 +36,27 @@ class Sorter {
     return OkStatus();
   }
 
-  size_t size() const { return experiments_.size(); }
-
-  // The first `count` of those that come after `previous`, which is 0 or was added.
-  std::vector<int64_t> First(size_t count, int64_t previous) const {
-    const auto precedes = [this](size_t a, size_t b) { return Precedes(a, b); };
+  // The places, in the order added, of those that come after `previous`, which is 0 or was added.
+  std::vector<size_t> PlacesAfter(int64_t previous) const {
     const size_t start = std::ranges::find(experiments_, previous) - experiments_.begin();
     std::vector<size_t> places;
-    for (size_t place = 0; place < size(); ++place) {
-      if (start == size() || Precedes(start, place)) places.push_back(place);
+    for (size_t place = 0; place < experiments_.size(); ++place) {
+      if (start == experiments_.size() || Precedes(start, place)) places.push_back(place);
     }
+    return places;
+  }
+
+  // Puts the first `count` of `places` in front, in order, and returns those experiments.
+  std::vector<int64_t> First(std::span<size_t> places, size_t count) const {
     count = std::min(count, places.size());
-    std::ranges::partial_sort(places, places.begin() + static_cast<ptrdiff_t>(count), precedes);
+    std::ranges::partial_sort(places, places.begin() + static_cast<ptrdiff_t>(count),
+                              [this](size_t a, size_t b) { return Precedes(a, b); });
     std::vector<int64_t> first(count);
-    for (size_t i = 0; i < count; ++i) first[i] = experiments_[places[i]];
+    for (size_t i = 0; i < count; ++i) first[i] = At(places[i]);
     return first;
   }
+
+  int64_t At(size_t place) const { return experiments_[place]; }
 
  private:
   bool Precedes(size_t a, size_t b) const {
@@ -97,17 +103,28 @@ StatusOr<std::vector<int64_t>> ChooseSorted(Transaction& tx,
     previous = last.id;
   }
 
-  RETURN_IF_ERROR(db::ScanExperiments(
-      tx, {request.project(), request.changed_after(), "", previous},
-      [&](int64_t experiment) -> StatusOr<bool> {
-        ASSIGN_OR_RETURN(const bool wanted,
-                         experiment == previous ? StatusOr<bool>(true) : matches(experiment));
-
-        if (wanted) RETURN_IF_ERROR(sorter.Add(experiment));
-        return true;
-      }));
-
-  return sorter.First(count, previous);
+  RETURN_IF_ERROR(db::ScanExperiments(tx,
+                                      {request.project(), request.changed_after(), "", previous},
+                                      [&](int64_t experiment) -> StatusOr<bool> {
+                                        RETURN_IF_ERROR(sorter.Add(experiment));
+                                        return true;
+                                      }));
+  // Most filters pass enough of those in front, and need not be applied to all the others.
+  std::vector<size_t> places = sorter.PlacesAfter(previous);
+  const std::vector<int64_t> front = sorter.First(places, count + kTriedInOrder);
+  std::vector<int64_t> chosen;
+  for (const int64_t experiment : front) {
+    ASSIGN_OR_RETURN(const bool wanted, matches(experiment));
+    if (wanted) chosen.push_back(experiment);
+    if (chosen.size() == count) return chosen;
+  }
+  std::vector<size_t> rest;
+  for (const size_t place : std::span(places).subspan(front.size())) {
+    ASSIGN_OR_RETURN(const bool wanted, matches(sorter.At(place)));
+    if (wanted) rest.push_back(place);
+  }
+  std::ranges::copy(sorter.First(rest, count - chosen.size()), std::back_inserter(chosen));
+  return chosen;
 }
 
 Status FillPage(Transaction& tx, const std::vector<int64_t>& chosen, int page_size,
@@ -156,8 +173,7 @@ StatusOr<v1::ListExperimentsResponse> ListExperiments(Store& store,
                                   : ChooseSorted(tx, request, matches, count, sorter));
     RETURN_IF_ERROR(FillPage(tx, chosen, page_size, !request.omit_params(), response));
     if (!request.page_token().empty() || request.changed_after() > 0) return OkStatus();
-    if (!keys.empty() || chosen.size() < count)
-      response.set_total(static_cast<int64_t>(std::max(sorter.size(), chosen.size())));
+
     if (keys.empty() && !chosen.empty()) return OkStatus();
     ASSIGN_OR_RETURN(const std::vector<std::string> remarks, fields.DescribeUnknown());
     for (const std::string& remark : remarks) response.add_notices()->set_text(remark);

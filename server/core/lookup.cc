@@ -84,6 +84,25 @@ Status NoSuchCheckpoint(const CheckpointList& list, const Choice& choice, const 
                   absl::StrJoin(steps, ", "), suggester.Question());
 }
 
+// OK unless the checkpoint of that step is incomplete or in the trash.
+Status CheckStepIsNotHidden(Transaction& tx, const CheckpointList& list,
+                            const db::Experiment& experiment, std::optional<int64_t> step) {
+  if (!step) return OkStatus();
+  const std::string name =
+      fmt::format("the checkpoint at step {} of {}", *step, Quoted(experiment.info.name()));
+  for (const db::Checkpoint& checkpoint : list.all()) {
+    if (!checkpoint.complete && checkpoint.info.step() == step)
+      return NotFound("{} is incomplete; `track show` says why", name);
+  }
+  ASSIGN_OR_RETURN(const auto trashed, db::ListTrashedCheckpoints(tx, experiment.info.project()));
+  for (const db::Checkpoint& checkpoint : trashed) {
+    if (checkpoint.experiment != experiment.id || checkpoint.info.step() != step) continue;
+    return NotFound("{} is in the trash; `track restore {}` brings it back", name,
+                    ShortId(checkpoint.info.id()));
+  }
+  return OkStatus();
+}
+
 // Null if there is none.
 StatusOr<const db::Checkpoint*> Choose(const CheckpointList& list, std::string_view which,
                                        std::optional<int32_t> rank) {
@@ -117,6 +136,8 @@ StatusOr<FoundCheckpoint> ChooseIn(Transaction& tx, db::Experiment experiment,
                    Choose(list, which.empty() ? "latest" : which, rank));
   FoundCheckpoint found{std::move(experiment)};
   if (chosen == nullptr && which.empty()) return found;
+  if (chosen == nullptr)
+    RETURN_IF_ERROR(CheckStepIsNotHidden(tx, list, found.experiment, ParseNumber<int64_t>(which)));
   if (chosen == nullptr)
     return NoSuchCheckpoint(list, list.OfRank(rank), found.experiment.info.name(), which);
   found.checkpoint = *chosen;

@@ -8,6 +8,7 @@
 #include "server/core/log_content.h"
 #include "server/core/messages.h"
 #include "server/core/reduced_series.h"
+#include "storage/base/names.h"
 #include "storage/base/suggest.h"
 #include "storage/base/text.h"
 #include "storage/metadata/experiments.h"
@@ -61,7 +62,23 @@ StatusOr<Scalars> ReadCurve(Transaction& tx, const db::Experiment& experiment,
                    db::FindSeries(tx, experiment.id,
                                   {request.has_rank() ? request.rank() : reader.LowestRank(),
                                    request.mode(), request.tag()}));
-  if (!series && !reduced) return NoSuchSeries(tx, experiment, request);
+  if (!series && !reduced) {
+    // As in a filter, "mode/tag" will do.
+    const std::string& name = request.tag();
+    for (size_t slash = name.find('/');
+         request.mode().empty() && slash != std::string::npos && slash < kMaxTagBytes;
+         slash = name.find('/', slash + 1)) {
+      ASSIGN_OR_RETURN(const auto ranks,
+                       db::ListSeriesAcrossRanks(tx, experiment.id, name.substr(0, slash),
+                                                 name.substr(slash + 1)));
+      if (ranks.empty()) continue;
+      v1::ReadScalarsRequest split = request;
+      split.set_mode(ranks.front().name.mode);
+      split.set_tag(ranks.front().name.tag);
+      return ReadCurve(tx, experiment, split);
+    }
+    return NoSuchSeries(tx, experiment, request);
+  }
 
   Scalars scalars;
   if (reduced || request.all()) {

@@ -16,7 +16,11 @@ Status NeedsForce(const std::string& why) {
 Status CheckUnwanted(const db::Checkpoint& checkpoint) {
   const std::string name =
       fmt::format("checkpoint {} (step {})", ShortId(checkpoint.info.id()), checkpoint.info.step());
-  if (checkpoint.started_from) return NeedsForce("another experiment started from " + name);
+  if (checkpoint.started_from)
+    return NeedsForce(
+        fmt::format("another experiment started from {}, as `track ls -f 'started_from exists' -c "
+                    "started_from` shows",
+                    name));
   if (checkpoint.info.aliases().empty()) return OkStatus();
   return NeedsForce(fmt::format("{} has the alias {}", name, Quoted(checkpoint.info.aliases(0))));
 }

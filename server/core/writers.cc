@@ -103,6 +103,9 @@ Status SetOrigin(Transaction& tx, const db::Experiment& experiment, const std::s
   StatusOr<FoundCheckpoint> found = ResolveCheckpoint(tx, request);
   request.clear_project();
   if (absl::IsNotFound(found.status())) found = ResolveCheckpoint(tx, request);
+  // Once it has checkpoints, its own name finds those.
+  if (found.ok() && found->experiment.id == experiment.id)
+    found = NotFound("{} is this experiment itself", Quoted(reference));
   if (found.ok() && found->checkpoint)
     return db::SetOrigin(tx, experiment.id, found->checkpoint->id);
   return notices.Loss(
@@ -110,12 +113,30 @@ Status SetOrigin(Transaction& tx, const db::Experiment& experiment, const std::s
       (found.ok() ? Quoted(reference) + " has no checkpoint" : Message(found.status())));
 }
 
+Status WarnOfChangedParams(Transaction& tx, db::Experiment experiment, const TextsByName& params,
+                           Notices& notices) {
+  RETURN_IF_ERROR(db::LoadDetails(tx, experiment));
+  std::set<std::string> changes;
+  for (const auto& [name, before] : experiment.info.params()) {
+    const auto now = params.find(name);
+    if (now != params.end() && now->second != before)
+      changes.insert(fmt::format("{} from {} to {}", name, Utf8Prefix(before, 40),
+                                 Utf8Prefix(now->second, 40)));
+  }
+  if (changes.empty()) return OkStatus();
+  const std::string text = fmt::format(
+      "this attempt continues {}, but changes {}{}; for a new experiment, give another key",
+      Quoted(experiment.info.name()), *changes.begin(),
+      changes.size() > 1 ? fmt::format(" and {} more", changes.size() - 1) : "");
+  return notices.Warn(text, text);
+}
+
 // Takes what a new writer says of its experiment. `leads` if that replaces what is there.
 Status Describe(Transaction& tx, const db::Experiment& experiment,
                 const v1::OpenWriterRequest& request, bool leads, Notices& notices) {
   const v1::Experiment& given = request.experiment();
+  if (leads) RETURN_IF_ERROR(WarnOfChangedParams(tx, experiment, given.params(), notices));
   RETURN_IF_ERROR(AddParams(tx, experiment.id, given.params(), leads, notices));
-  RETURN_IF_ERROR(SetOrigin(tx, experiment, request.start_from(), notices));
   ASSIGN_OR_RETURN(const auto retention,
                    db::FindRetention(tx, experiment.info.project(), experiment.id));
   if (!given.has_retention() || (retention && !leads)) return OkStatus();
@@ -142,10 +163,12 @@ StatusOr<v1::OpenWriterResponse> Open(Transaction& tx, const v1::OpenWriterReque
   ASSIGN_OR_RETURN(const Roster roster, Roster::Load(tx, experiment));
 
   v1::OpenWriterResponse response;
+  Notices notices(tx, experiment, *response.mutable_notices());
+  ASSIGN_OR_RETURN(const db::Experiment before, db::GetExperiment(tx, experiment));
+  // Also for a known writer: the checkpoint may have arrived since.
+  RETURN_IF_ERROR(SetOrigin(tx, before, request.start_from(), notices));
   if (is_new) {
-    Notices notices(tx, experiment, *response.mutable_notices());
-    ASSIGN_OR_RETURN(const db::Experiment joined, db::GetExperiment(tx, experiment));
-    RETURN_IF_ERROR(Describe(tx, joined, request,
+    RETURN_IF_ERROR(Describe(tx, before, request,
                              writer->source.rank == 0 && IsNewestOfRank(roster, *writer), notices));
     RETURN_IF_ERROR(db::SetExperimentStatus(tx, experiment, roster.ExperimentStatus()));
     RETURN_IF_ERROR(db::TouchExperiment(tx, experiment).status());

@@ -31,7 +31,7 @@ Status CheckAlias(std::string_view alias) {
   if (alias.empty() || alias == "latest" || alias == "best" || ParseNumber<int64_t>(alias) ||
       alias.find('@') != std::string_view::npos) {
     return Invalid(
-        R"({} cannot be an alias; give a word other than "latest" or "best", without "@")",
+        R"({} cannot be an alias; give a word without "@" that is not "latest", "best" or a number)",
         Quoted(alias));
   }
   return CheckLabel("the alias", alias);

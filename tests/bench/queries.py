@@ -85,7 +85,7 @@ def milliseconds(work, times=15):
 
 def fill(world, experiments, fields, points):
     """Also waits until the server has nothing left to do."""
-    world.serve("--export-recent", "1")
+    world.serve("--export-filter", "name = none")
     world.fill(experiments, fields, fields, points)
     eventually(world.count_unsummarized, 0, timeout=3600)
     return world.connect()
@@ -104,6 +104,9 @@ def search(world, experiments):
     return {
         f"ms for a filtered, sorted top 50 of {experiments:,}, into Python": milliseconds(
             lambda: top_fifty(client)
+        ),
+        "ms for the same with a filter that 1 in 500 pass": milliseconds(
+            lambda: client.experiments(**TOP | {"filter": "params.p0 < 4 and metrics.m1 > 0.5"})
         ),
         "ms for `track ls`, the whole process": milliseconds(lambda: world.track("ls")),
     }

@@ -33,7 +33,8 @@ void Read() {
   std::cout << " big=" << found.params.at("big").json();
   std::cout << " points=" << found.Scalars("loss").values.size()
             << " last=" << found.metrics.at("loss").last;
-  std::cout << " label=" << found.labels.at(0);
+  std::cout << " label=" << found.labels.at(0) << " step=" << found.step.value();
+  std::ofstream("described.json") << found.DescribeAsJson();
   found.Checkpoints().front().Update({.add_aliases = {"first"}}).Checkout("back");
   std::cout << " alias=" << client.Checkpoint("@first").step;
   found.Remove(/*force=*/true);

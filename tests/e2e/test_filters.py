@@ -46,7 +46,7 @@ def test_filters_choose(three):
         "loss<1": ["a"],
         "loss = nan and mean.max = 4": ["it's"],
         "metrics.eval/loss.min = 0.5 and loss.max = 0.7": ["a"],
-        "loss.best = 0.5 and acc.best = 0.9 and metrics.acc = 0.8 and acc = 0.9": ["a"],
+        "loss.best = 0.5 and acc.best = 0.9 and metrics.acc = 0.8 and acc = 0.8": ["a"],
         "step >= 50": ["it's"],
         "label = 'old run' and notes ~ *twice*": ["a"],
         "label != base": ["007", "it's"],
@@ -107,7 +107,12 @@ def test_many_experiments_are_filtered_sorted_and_paged_as_in_python(world, serv
         ):
             paged += page
         assert [e.id for e in paged] == [e.id for e in wanted]
-    assert "the first 50 of 1200" in world.track("ls", "-s", "m0").stderr
+    assert "these are the first 50" in world.track("ls", "-s", "m0").stderr
+
+    rare = sorted((e for e in everything if e.params["p0"] < 20), key=lambda e: e.metrics["m0"])
+    assert [e.id for e in client.experiments("p0 < 20", sort="m0", limit=len(rare) - 1)] == [
+        e.id for e in rare[:-1]
+    ]
 
     last = client.experiments(sort="status", limit=10)[-1]
     last.remove()

@@ -42,6 +42,15 @@ def test_a_series_goes_to_numpy_without_a_copy(sweep):
     assert series.to_pandas().set_index("step")["value"][10] == 0.1 / 11
 
 
+def test_a_mode_may_be_given_with_the_tag(sweep):
+    assert list(sweep.experiment("lr-0.1").scalars("eval/loss").values) == [0.1]
+
+
+def test_a_resume_with_other_params_is_told(world, server):
+    said = [world.python(f'trackd.init(key="a", params={{"lr": {lr}}})').stderr for lr in (1, 1, 2)]
+    assert said[:2] == ["", ""] and "changes lr from 1 to 2" in said[2]
+
+
 def test_a_list_becomes_a_data_frame(sweep):
     frame = sweep.experiments("eval/loss < 0.05", sort="adam.lr").to_pandas()
     assert list(frame["params.adam.lr"]) == list(frame["metrics.eval/loss"]) == [0.001, 0.01]

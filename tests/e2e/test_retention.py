@@ -38,6 +38,8 @@ def test_the_best_the_last_and_the_wanted_stay(world, server):
             save(step, loss)
     """)
     assert world.steps("a") == [0, 1, 3, 5, 7, 8]
+    assert "is in the trash" in world.track("checkout", "a@4", code=3).stderr
+    assert "the best 2 and the last 2" in world.track("retention", "a", "--keep-last", 2).stdout
     world.track("restore", "a@4")
     trainer.do("save(9, 0)")
     assert world.steps("a") == [0, 1, 3, 4, 8, 9]

@@ -127,6 +127,20 @@ Texts FileTexts(const StoredFiles& files) {
   return texts;
 }
 
+// Drops the words with which two long texts both begin, so that cutting them hides no difference.
+Difference WithoutCommonStart(Difference texts) {
+  constexpr size_t kLong = 30;
+  if (!texts.a || !texts.b || texts.a->size() < kLong) return texts;
+  const size_t space =
+      texts.a->rfind(' ', std::ranges::mismatch(*texts.a, *texts.b).in1 - texts.a->begin() - 1);
+  if (space == std::string::npos || texts.b->compare(0, space, *texts.a, 0, space) != 0)
+    return texts;
+  // With the word before, which may be the option's name.
+  const size_t start = space == 0 ? std::string::npos : texts.a->rfind(' ', space - 1);
+  if (start == std::string::npos) return texts;
+  return {texts.name, "…" + texts.a->substr(start), "…" + texts.b->substr(start)};
+}
+
 // Writes the file to `copy`, and returns what `diff` is to call it. None if it is no small file.
 StatusOr<std::optional<std::string>> Fetch(StoredFiles& files, const std::string& path,
                                            const char* prefix, const Path& copy) {
@@ -242,7 +256,8 @@ class Diff final : public Command {
       if (differences.empty()) continue;
       if (!rows.empty()) rows.emplace_back();
       rows.push_back({{title, Style::kBold}});
-      for (const auto& [name, a, b] : differences) {
+      for (const Difference& difference : differences) {
+        const auto [name, a, b] = WithoutCommonStart(difference);
         rows.push_back({"  " + name, a ? Cell(*a, Style::kRed) : Cell("(none)", Style::kDim),
                         b ? Cell(*b, Style::kGreen) : Cell("(none)", Style::kDim)});
       }

@@ -66,6 +66,12 @@ class Export final : public Command {
     if (!Exists(marker) && !ListDirectory(folder).value_or(std::vector<std::string>()).empty())
       return Invalid("{} has other files in it; give an empty or a new folder", folder_);
     ASSIGN_OR_RETURN(const Finder finder, Connect());
+    if (experiments_.empty() && !Exists(folder) &&
+        finder.Experiment(folder_).value_or(v1::Experiment()).name() == folder_) {
+      return Invalid(
+          "{0} is an experiment, but the folder comes first; write ./{0} for a folder of that name",
+          folder_);
+    }
     ASSIGN_OR_RETURN(const std::vector<v1::Experiment> experiments,
                      finder.Choose(experiments_, filters_));
     if (experiments.empty()) return NotFound("no experiment matches; `track ls` lists them");
@@ -85,7 +91,7 @@ class Export final : public Command {
       } else if (!written.ok()) {
         return written;
       }
-      rows.push_back(FieldTextsOf(experiment));
+      rows.push_back(FieldTextsOf(experiment, /*with_aspects=*/false));
     }
     RETURN_IF_ERROR(ReplaceFile(folder / "experiments.csv", ToCsv(rows), Durability::kProcess));
     reporter_.ClearLine();

@@ -8,6 +8,7 @@
 #include <array>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <string>
 #include <vector>
@@ -43,6 +44,22 @@ bool Differs(const Table& rows, const std::string& column) {
   return std::ranges::any_of(rows, [&](const FieldTexts& row) {
     return TextAt(row, column) != TextAt(rows.front(), column);
   });
+}
+
+// The columns with the most different values first, and of equal ones only the first unless `all`.
+std::vector<std::string> MostTellingFirst(const Table& rows,
+                                          const std::vector<std::string>& columns, bool all) {
+  std::set<std::vector<std::string>> seen;
+  std::vector<std::pair<size_t, std::string>> counted;
+  for (const std::string& column : columns) {
+    std::vector<std::string> texts;
+    for (const FieldTexts& row : rows) texts.push_back(TextAt(row, column));
+    const size_t count = std::set(texts.begin(), texts.end()).size();
+    if (seen.insert(std::move(texts)).second || all) counted.emplace_back(count, column);
+  }
+  std::ranges::stable_sort(counted, std::greater(), &std::pair<size_t, std::string>::first);
+  const auto names = counted | std::views::values;
+  return {names.begin(), names.end()};
 }
 
 // Own fields are in capitals; params and metrics keep their names.
@@ -115,9 +132,8 @@ class Ls final : public Command {
       RETURN_IF_ERROR(Print(experiments));
     }
     if (capped && !listed.next_page_token().empty()) {
-      Note(fmt::format("these are the first {}{}; --after {} gives the next, and --limit N more",
-                       kRowsShown, listed.has_total() ? fmt::format(" of {}", listed.total()) : "",
-                       ShortId(listed.next_page_token())));
+      Note(fmt::format("these are the first {}; --after {} gives the next, and --limit N more",
+                       kRowsShown, ShortId(listed.next_page_token())));
     }
     return OkStatus();
   }
@@ -125,7 +141,9 @@ class Ls final : public Command {
  private:
   Status Print(const std::vector<v1::Experiment>& experiments) const {
     Table rows;
-    for (const v1::Experiment& experiment : experiments) rows.push_back(FieldTextsOf(experiment));
+    const bool names_fields = !columns_.empty() || !query_.filters.empty() || !query_.sort.empty();
+    for (const v1::Experiment& experiment : experiments)
+      rows.push_back(FieldTextsOf(experiment, /*with_aspects=*/names_fields));
     ASSIGN_OR_RETURN(std::vector<std::string> columns, NamedColumns(rows));
     if (csv_) {
       PrintText(columns_.empty() ? ToCsv(rows) : ToCsv(columns, rows));
@@ -179,7 +197,7 @@ class Ls final : public Command {
     return columns;
   }
 
-  // As many as fit, in this order of importance: what the user mentioned, then metrics and params
+  // As many as fit, in this order of importance: what the user mentioned, then params and metrics
   // in turn.
   std::vector<std::string> ChooseColumns(const std::vector<v1::Experiment>& experiments,
                                          const Table& rows, size_t& hidden) const {
@@ -193,7 +211,8 @@ class Ls final : public Command {
     const size_t fixed = wanted.size();
     std::ranges::copy(MentionedColumns(rows), std::back_inserter(wanted));
     for (const char* column : {"step", "labels"}) {
-      if (Differs(rows, column) || !TextAt(rows.front(), column).empty())
+      if (Differs(rows, column) ||
+          ((all_ || running_ || rows.size() == 1) && !TextAt(rows.front(), column).empty()))
         wanted.emplace_back(column);
     }
     if (tells("user")) wanted.emplace_back("user");
@@ -201,8 +220,11 @@ class Ls final : public Command {
     for (const std::string& column : ParamAndMetricColumns(rows)) {
       order.push_back(column);
       if (tells(column) || rows.size() == 1)
-        kinds.at(column.starts_with("params.") ? 1 : 0).push_back(column);
+        kinds.at(column.starts_with("params.") ? 0 : 1).push_back(column);
     }
+    // A checkpoint's metric often repeats a series'.
+    kinds = {MostTellingFirst(rows, kinds[0], /*all=*/true),
+             MostTellingFirst(rows, kinds[1], all_ || rows.size() == 1)};
     for (size_t i = 0; i < std::max(kinds[0].size(), kinds[1].size()); ++i) {
       for (const std::vector<std::string>& kind : kinds) {
         if (i < kind.size()) wanted.push_back(kind[i]);

@@ -57,7 +57,8 @@ class Plot final : public Command {
       const std::vector<const v1::Metric*> metrics = MetricsOf(experiment);
       if (metrics.empty() && !experiments_.empty()) Note(Message(NoSuchTag(experiment)));
       for (const v1::Metric* metric : metrics) {
-        if ((more = curves.size() == kMaxCurves)) break;
+        more = curves.size() == kMaxCurves;
+        if (more) break;
         SeriesQuery query = query_;
         query.tag = metric->tag();
         query.mode = metric->mode();

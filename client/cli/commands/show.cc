@@ -71,6 +71,11 @@ Rows ProvenanceFacts(const v1::Provenance& provenance) {
 void PrintOverview(const Description& description, const Path& export_path) {
   const v1::Experiment& experiment = description.experiment();
   const v1::Origin& origin = experiment.started_from();
+  // The newest attempt's, as the params and the code are.
+  std::string command;
+  for (const v1::Writer& writer : description.writers()) {
+    if (writer.rank() == description.writers(0).rank()) command = writer.command();
+  }
   Rows facts = {
       {"Name", experiment.name()},
       {"Id", experiment.id()},
@@ -86,7 +91,7 @@ void PrintOverview(const Description& description, const Path& export_path) {
                            : ""},
       {"Retention", experiment.has_retention() ? RetentionText(experiment.retention()) : ""},
       {"User", experiment.user()},
-      {"Command", experiment.command()}};
+      {"Command", command}};
   if (!description.provenance().empty())
     std::ranges::copy(ProvenanceFacts(*description.provenance().rbegin()),
                       std::back_inserter(facts));

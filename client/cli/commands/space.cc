@@ -35,8 +35,8 @@ class RetentionCommand final : public Command {
     Operand("EXP", &experiment_, "An experiment; without one, the project's default",
             /*required=*/false);
     TakeNewProject();
-    Option("--keep-best", "N", &keep_best_, "By the primary metric");
-    Option("--keep-last", "N", &keep_last_, "By attempt, then as written");
+    Option("--keep-best", "N", &keep_best_, "By the primary metric; stays as it is if not given");
+    Option("--keep-last", "N", &keep_last_, "By attempt, then as written; likewise");
     Flag("--keep-all", &keep_all_, "Remove nothing, whatever the project's default");
     Flag("--unset", &unset_, "Have no policy of its own");
     Flag("-n,--dry-run", &dry_run_, "Only say how many would go");
@@ -60,6 +60,13 @@ class RetentionCommand final : public Command {
       subject = Quoted(experiment.name());
     }
     if (choices > 0 && !unset_) request.mutable_retention();
+    if (keep_best_ || keep_last_) {
+      // The number that is not given stays as it is.
+      request.set_dry_run(true);
+      ASSIGN_OR_RETURN(const v1::SetRetentionResponse before,
+                       finder.remote().SetRetention(request));
+      *request.mutable_retention() = before.previous();
+    }
     if (keep_best_) request.mutable_retention()->set_keep_best(*keep_best_);
     if (keep_last_) request.mutable_retention()->set_keep_last(*keep_last_);
     request.set_dry_run(dry_run_ || choices == 0);

@@ -108,6 +108,10 @@ class Remove final : public Command {
       if (std::optional<Item> incomplete = FindIncomplete(finder, reference))
         return *std::move(incomplete);
     }
+    if (absl::IsNotFound(found.status()) && reference.find_first_of("=<>") != std::string::npos) {
+      return Invalid("{} is no experiment; here -f is --force, and a filter follows --filter",
+                     Quoted(reference));
+    }
     RETURN_IF_ERROR(found.status());
     *item.mutable_experiment() = found->experiment();
     *item.mutable_checkpoint() = found->checkpoint();

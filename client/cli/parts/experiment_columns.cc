@@ -56,7 +56,7 @@ FieldTexts FlatParams(const v1::Experiment& experiment) {
   return fields;
 }
 
-FieldTexts FieldTextsOf(const v1::Experiment& experiment) {
+FieldTexts FieldTextsOf(const v1::Experiment& experiment, bool with_aspects) {
   FieldTexts fields = {{"id", {experiment.id()}},
                        {"project", {experiment.project()}},
                        {"name", {experiment.name()}},
@@ -80,6 +80,7 @@ FieldTexts FieldTextsOf(const v1::Experiment& experiment) {
   for (const v1::Metric& metric : experiment.metrics()) {
     const std::string name = fmt::format("{}{}", kMetrics, MetricName(metric));
     fields[name] = NumberField(metric.last());
+    if (!with_aspects) continue;
     if (metric.has_min()) fields[name + ".min"] = NumberField(metric.min());
     if (metric.has_max()) fields[name + ".max"] = NumberField(metric.max());
     if (metric.has_best()) fields[name + ".best"] = NumberField(metric.best());

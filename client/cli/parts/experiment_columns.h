@@ -25,7 +25,8 @@ struct FieldText {
 // "metrics.eval/loss.min".
 using FieldTexts = std::map<std::string, FieldText>;
 
-FieldTexts FieldTextsOf(const v1::Experiment& experiment);
+// The aspects are the metrics' ".min", ".max" and ".best".
+FieldTexts FieldTextsOf(const v1::Experiment& experiment, bool with_aspects);
 
 // Only the params, with their members taken apart, and without "params.".
 FieldTexts FlatParams(const v1::Experiment& experiment);

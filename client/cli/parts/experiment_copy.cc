@@ -43,6 +43,15 @@ class Copier {
     std::ranges::stable_sort(writers, {}, [](const v1::Writer& writer) {
       return writer.started_at() + writer.clock_offset();
     });
+    v1::FindCheckpointRequest origin;
+    origin.set_reference(experiment_.started_from().checkpoint_id());
+    if (experiment_.has_started_from() && target_.FindCheckpoint(origin).ok())
+      start_from_ = origin.reference();
+    if (experiment_.has_started_from() && start_from_.empty()) {
+      reporter_.Warn(
+          fmt::format("{} started from {}, which is not there; to record that, push both",
+                      experiment_.name(), experiment_.started_from().experiment_name()));
+    }
     std::map<int32_t, std::string> first_of_rank;
     for (const v1::Writer& writer : writers) {
       RETURN_IF_ERROR(CopyWriter(writer));
@@ -68,10 +77,7 @@ class Copier {
     experiment.set_renumber_steps(experiment_.renumber_steps());
     *request.mutable_writer() = writer;
     request.mutable_writer()->clear_logs_folder();  // Each file's rank is settled.
-    v1::FindCheckpointRequest origin;
-    origin.set_reference(experiment_.started_from().checkpoint_id());
-    if (experiment_.has_started_from() && target_.FindCheckpoint(origin).ok())
-      request.set_start_from(origin.reference());
+    request.set_start_from(start_from_);
     ASSIGN_OR_RETURN(const v1::OpenWriterResponse opened, target_.OpenWriter(request));
     reporter_.Pass(opened.notices());
     // With a key, it may join one that is there.
@@ -205,6 +211,7 @@ class Copier {
   const v1::Experiment& experiment_;
   Reporter& reporter_;
   std::string id_there_;
+  std::string start_from_;
 };
 
 }  // namespace

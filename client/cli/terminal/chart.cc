@@ -133,6 +133,10 @@ void PrintChart(const std::vector<ChartCurve>& curves, const ChartOptions& optio
   }
   if (values.low > values.high) values = {0, 0};
   if (steps.low > steps.high) steps = {0, 0};
+  // A single value lies in the middle.
+  const long double margin = values.low == 0 ? 1 : std::abs(values.low) / 10;
+  if (values.low == values.high) values = {values.low - margin, values.high + margin};
+  if (steps.low == steps.high) steps = {steps.low - 1, steps.high + 1};
 
   const size_t rows = std::max<size_t>(options.height, 5) - 2;
   std::vector<std::string> labels(rows);
@@ -174,12 +178,14 @@ void PrintChart(const std::vector<ChartCurve>& curves, const ChartOptions& optio
                                : fmt::format("{} at step {}", NumberText(*points.values().rbegin()),
                                              *points.steps().rbegin());
     const std::string gaps =
-        undrawn[curve] == 0
-            ? ""
-            : fmt::format("; some values are {}",
-                          options.logarithmic ? "not finite and positive" : "not finite");
-    fmt::print("{:{}}  {} {}  {}\n", "", indent, canvas.Draw(0xFF, curve),
-               Printable(curves[curve].label), Styled(end + gaps, Style::kDim));
+        undrawn[curve] == 0 ? ""
+                            : fmt::format("; has {}", options.logarithmic ? "values <= 0 or NaN"
+                                                                          : "NaN or infinity");
+    fmt::print(
+        "{:{}}  {} {}  {}\n", "", indent, canvas.Draw(0xFF, curve),
+        CutToWidth(Printable(curves[curve].label),
+                   std::max(columns - std::min(columns, end.size() + gaps.size() + 4), size_t{12})),
+        Styled(end + gaps, Style::kDim));
   }
 }
 

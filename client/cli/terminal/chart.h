@@ -20,8 +20,7 @@ struct ChartOptions {
 };
 
 // Prints curves over their steps, with a legend. They are drawn in Braille dots; several without
-// colour get a mark each instead. Values that cannot be drawn leave gaps, and the legend counts
-// them.
+// colour get a mark each instead. Values that cannot be drawn leave gaps, and the legend says so.
 void PrintChart(const std::vector<ChartCurve>& curves, const ChartOptions& options);
 
 }  // namespace trackd

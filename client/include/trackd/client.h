@@ -155,6 +155,10 @@ class StoredExperiment {
   // "running", "finished", "failed", "killed" or "lost".
   std::string status;
   double created_at = 0;
+  // Seconds from then until it was last known to run.
+  double duration = 0;
+  // The highest that its metrics have reached.
+  std::optional<int64_t> step;
   std::string user;
   std::string host;
   std::string command;
@@ -179,6 +183,9 @@ class StoredExperiment {
   std::vector<StoredLogFile> LogFiles() const;
   // Seekable, and throws Failure if a read fails.
   std::unique_ptr<std::istream> Open(const StoredLogFile& file) const;
+
+  // What `track show --json` prints: writers, series, git state, packages and notices too.
+  std::string DescribeAsJson() const;
 
   // Returns it as it is afterwards. What cannot be stored is a warning, and the rest is stored.
   StoredExperiment Update(const Edit& edit) const;

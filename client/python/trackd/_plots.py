@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -74,6 +75,8 @@ def scatter(
     if not all(type(x) in (int, float) for x, _ in points):
         points = sorted((_plain(str(x)), y) for x, y in points)
     ax = _axes(ax)
+    if undrawn := sum(not math.isfinite(y) for _, y in points):
+        ax.set_title(f"{undrawn} not shown: NaN or infinite", loc="right", fontsize="small")
     ax.scatter([x for x, _ in points], [y for _, y in points], alpha=0.7)
     ax.set(xlabel=_plain(param), ylabel=_plain(f"{metric} ({aspect})"))
     if logx:
