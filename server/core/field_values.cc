@@ -30,7 +30,7 @@ class Column {
   // Valid until the next call.
   StatusOr<std::span<const Value>> Of(int64_t experiment) {
     // A look-up costs about as much as ten rows of a scan.
-    constexpr int kLookUpsBeforeScan = 1000;
+    constexpr int kLookUpsBeforeScan = 500;
     if (look_ups_ <= kLookUpsBeforeScan) {
       experiments_.clear();
       values_.clear();

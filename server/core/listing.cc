@@ -15,7 +15,7 @@ namespace {
 constexpr int kMaxPageSize = 1000;
 constexpr size_t kMaxPageBytes = 3 << 20;
 constexpr int kMaxSortKeys = 16;
-constexpr size_t kTriedInOrder = 1000;
+constexpr size_t kTriedInOrder = 400;
 
 // Orders experiments by their sort keys; equals stay as they were added.
 class Sorter {

@@ -52,6 +52,10 @@ std::string Escape(std::string_view bytes, std::string_view prefix, bool (*keep)
   return out;
 }
 
+bool IsPlainAscii(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; });
+}
+
 }  // namespace
 
 bool IsUtf8(std::string_view text) {
@@ -74,6 +78,7 @@ std::string_view Utf8Prefix(std::string_view text, size_t size) {
 }
 
 std::string Printable(std::string_view bytes) {
+  if (IsPlainAscii(bytes)) return std::string(bytes);
   return Escape(bytes, "\\x",
                 [](uint32_t code) { return code >= 0x20 && (code < 0x7F || code > 0x9F); });
 }
@@ -84,6 +89,7 @@ std::string Quoted(std::string_view bytes) {
 }
 
 size_t DisplayWidth(std::string_view text) {
+  if (IsPlainAscii(text)) return text.size();
   // The process's own locale may know nothing but ASCII.
   static const locale_t kUtf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   const locale_t previous = uselocale(kUtf8);

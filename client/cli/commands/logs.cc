@@ -69,8 +69,9 @@ class RankPrinter {
 
  private:
   void Print(std::string_view text) const {
+    static const bool kOnTerminal = SizeOfTerminal(STDOUT_FILENO).has_value();
     const auto write = [](std::string_view part) {
-      fmt::print("{}", SizeOfTerminal(STDOUT_FILENO) ? ForTerminal(part) : std::string(part));
+      fmt::print("{}", kOnTerminal ? ForTerminal(part) : std::string(part));
     };
     if (prefix_.empty()) return write(text);
     for (std::string_view line : Split(text, '\n')) {

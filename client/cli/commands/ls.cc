@@ -35,9 +35,10 @@ constexpr size_t kWidestName = 40;
 
 using Table = std::vector<FieldTexts>;
 
-std::string TextAt(const FieldTexts& row, const std::string& column) {
+const std::string& TextAt(const FieldTexts& row, const std::string& column) {
+  static const std::string kMissing;
   const auto field = row.find(column);
-  return field == row.end() ? "" : field->second.text;
+  return field == row.end() ? kMissing : field->second.text;
 }
 
 bool Differs(const Table& rows, const std::string& column) {
@@ -71,7 +72,8 @@ std::string TitleOf(const std::string& column) {
 Cell CellAt(const v1::Experiment& experiment, const FieldTexts& row, const std::string& column) {
   if (column == "id") return {ShortId(experiment.id()), Style::kDim};
   if (column == "status") return {TextAt(row, column), StyleOf(experiment.status())};
-  if (!SizeOfTerminal(STDOUT_FILENO)) return TextAt(row, column);
+  static const bool kOnTerminal = SizeOfTerminal(STDOUT_FILENO).has_value();
+  if (!kOnTerminal) return TextAt(row, column);
   if (column == "created") return AgeText(experiment.created_at());
   return CutToWidth(Printable(TextAt(row, column)), column == "name" ? kWidestName : kWidestColumn);
 }
@@ -222,9 +224,11 @@ class Ls final : public Command {
       if (tells(column) || rows.size() == 1)
         kinds.at(column.starts_with("params.") ? 0 : 1).push_back(column);
     }
+    const std::optional<TerminalSize> terminal = SizeOfTerminal(STDOUT_FILENO);
     // A checkpoint's metric often repeats a series'.
-    kinds = {MostTellingFirst(rows, kinds[0], /*all=*/true),
-             MostTellingFirst(rows, kinds[1], all_ || rows.size() == 1)};
+    if (terminal)
+      kinds = {MostTellingFirst(rows, kinds[0], /*all=*/true),
+               MostTellingFirst(rows, kinds[1], all_ || rows.size() == 1)};
     for (size_t i = 0; i < std::max(kinds[0].size(), kinds[1].size()); ++i) {
       for (const std::vector<std::string>& kind : kinds) {
         if (i < kind.size()) wanted.push_back(kind[i]);
@@ -232,7 +236,6 @@ class Ls final : public Command {
     }
     if (tells("host") || running_) wanted.emplace_back("host");
 
-    const std::optional<TerminalSize> terminal = SizeOfTerminal(STDOUT_FILENO);
     size_t used = 0;
     std::vector<std::string> chosen;
     std::set<std::string> seen;
