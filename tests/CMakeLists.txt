@@ -1,8 +1,9 @@
 find_package(GTest CONFIG REQUIRED)
 
 add_executable(unit_tests
-  client/journal_test.cc server/ingest_test.cc server/timeline_test.cc storage/base_test.cc
-  storage/blobs_test.cc storage/database_test.cc storage/logdir_test.cc storage/series_test.cc)
+  client/journal_test.cc server/garbage_test.cc server/ingest_test.cc server/timeline_test.cc
+  storage/base_test.cc storage/blobs_test.cc storage/database_test.cc storage/logdir_test.cc
+  storage/series_test.cc)
 target_link_libraries(unit_tests PRIVATE
   trackd_options trackd_core trackd_planes trackd_spool GTest::gmock_main)
 # Optimising the tests themselves takes longer than it saves.

@@ -54,11 +54,13 @@ std::vector<std::string> StageProvenance(const Setup& setup, ProcessWriter& writ
     StatusOr<std::vector<SourceFile>> listed =
         ListCodeFiles(setup.root, *rules, setup.code_limit, losses);
     manifest.has_code = listed.ok();
-    if (listed.ok()) code = *std::move(listed);
-    if (!listed.ok()) rules.reset();  // It has not read every ignore file.
-    if (!listed.ok())
+    if (listed.ok()) {
+      code = *std::move(listed);
+    } else {
+      rules.reset();  // It has not read every ignore file.
       losses.push_back(fmt::format("there is no snapshot of {}: {}", setup.root.native(),
                                    Message(listed.status())));
+    }
   }
   const StatusOr<std::string> diff =
       RecordGit(setup.root.empty() ? "." : setup.root, rules, manifest);

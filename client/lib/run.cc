@@ -24,7 +24,7 @@ StatusOr<std::shared_ptr<Run>> Run::Start(const InitOptions& options) {
   const Stopwatch starting;
   ASSIGN_OR_RETURN(Setup setup, ResolveSetup(options));
   ASSIGN_OR_RETURN(std::unique_ptr<ProcessWriter> writer, ProcessWriter::Create(setup));
-  const std::shared_ptr<Run> run(new Run(std::move(setup), options, std::move(writer)));
+  std::shared_ptr<Run> run(new Run(std::move(setup), options, std::move(writer)));
   run->Introduce(options);  // While the agent connects.
   AgentLink* agent = run->Writer(/*create=*/false)->agent();
   const std::optional<AgentMessage> greeting =

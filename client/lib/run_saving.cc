@@ -124,7 +124,9 @@ Status Run::Save(const Path& path, const CheckpointOptions& options, CheckpointM
       warnings_.SayOnce("a checkpoint may be stored as a log file too: " + Message(marked));
   }
   Status status = StageCheckpoint(files, manifest, setup_, writer);
-  for (bool waits = setup_.spool_limit.wait && !setup_.offline; waits && IsOverLimit(status);) {
+  bool waits = IsOverLimit(status) && setup_.spool_limit.wait && !setup_.offline &&
+               RoomFor(files) <= setup_.spool_limit.For(setup_.spool, StagedBytes(setup_.spool));
+  while (waits && IsOverLimit(status)) {
     waits = AwaitRoomInSpool();
     status = StageCheckpoint(files, manifest, setup_, writer);
   }

@@ -37,9 +37,8 @@ class SocketReporter final : public TaskReporter {
 
   void Progress(int64_t bytes) override {
     done_ += bytes;
-    if (since_sent_.elapsed() < Seconds(shown_ ? 0.25 : 1) &&
-        !(shown_ && total_ > 0 && done_ == total_))
-      return;
+    const bool ends_line = shown_ && total_ > 0 && done_ == total_;
+    if (since_sent_.elapsed() < Seconds(shown_ ? 0.25 : 1) && !ends_line) return;
     shown_ = true;
     since_sent_.Restart();
     Send({Type::kProgress, total_ == 0 ? "" : fmt::format("{} {}", done_, total_)});

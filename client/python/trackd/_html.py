@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _MAX_ROWS = 50
 _MAX_COLUMNS = 10  # Of params, and again of metrics.
 _MAX_CELL = 60
+_CELL_STYLE = "text-align:left;white-space:nowrap"
 
 
 def experiments(listed: Sequence[StoredExperiment]) -> str:
@@ -69,7 +70,7 @@ def experiment(one: StoredExperiment) -> str:
 
 def _table(header: Sequence[object], rows: Sequence[Iterable[Any]]) -> str:
     def line(tag: str, cells: Iterable[Any]) -> str:
-        items = (f'<{tag} style="text-align:left">{_cell(cell)}</{tag}>' for cell in cells)
+        items = (f'<{tag} style="{_CELL_STYLE}">{_cell(cell)}</{tag}>' for cell in cells)
         return f"<tr>{''.join(items)}</tr>"
 
     head = f"<thead>{line('th', header)}</thead>" if header else ""

@@ -36,7 +36,9 @@ def plot(
         raise NotFoundError(f"none of them has the series {name!r}; they have {known[:20]}")
     ax = _axes(ax)
     names = Counter(one.name for one, _ in found)
-    modes = list(dict.fromkeys(series.mode for _, curves in found for series in curves))
+    # Dashes make a mess of a dense curve, so the longest gets the solid line.
+    longest_first = sorted((s for _, curves in found for s in curves), key=len, reverse=True)
+    modes = list(dict.fromkeys(series.mode for series in longest_first))
     lines, labels = [], []
     for one, curves in found:
         color = None
@@ -44,7 +46,7 @@ def plot(
             # An experiment keeps its colour through its modes, unless it is the only one.
             style = _MODE_LINES[modes.index(series.mode) % 4] if len(found) > 1 else "-"
             marker = "." if len(series) < 2 else None
-            (line,) = ax.plot(series.steps, series.values, style, color=color, marker=marker)
+            (line,) = ax.plot(series.steps, series.values, style, c=color, marker=marker, lw=1)
             color = line.get_color() if len(found) > 1 else None
             label = one.name if names[one.name] == 1 else f"{one.name} {one.id[:8]}"
             lines.append(line)

@@ -1,0 +1,73 @@
+#include "server/core/garbage.h"
+
+#include "server/core/checkpoints.h"
+#include "server/core/chunks.h"
+#include "server/core/trash.h"
+#include "server/core/trees.h"
+#include "tests/server/test_store.h"
+
+namespace trackd {
+namespace {
+
+using ::testing::Contains;
+using ::testing::IsEmpty;
+
+// A tree of one file, with its chunks stored.
+v1::Blob Upload(Store& store, const std::string& content) {
+  const std::string_view piece = content;
+  v1::Tree tree;
+  tree.add_entries()->set_path("m");
+  v1::ChunkRef& chunk = *tree.mutable_entries(0)->mutable_content()->add_chunks();
+  chunk.set_digest(Must(StorePieces(store, {&piece, 1}, "p")).front().bytes());
+  chunk.set_size(static_cast<uint32_t>(content.size()));
+  return Must(StoreTree(store, "p", tree));
+}
+
+int64_t Collect(Store& store) { return Must(CollectGarbage(store, {})).freed_bytes(); }
+
+TEST(Garbage, ACommitNoticesChunksThatWentSinceItsCheck) {
+  TestStore test;
+  Store& store = test.store();
+  v1::CommitCheckpointRequest commit;
+  commit.mutable_checkpoint()->set_id(RandomId());
+  commit.mutable_checkpoint()->set_writer_id(test.Open());
+  *commit.mutable_checkpoint()->mutable_tree() = Upload(store, "weights");
+  Must(CommitCheckpoint(store, commit));
+  v1::SetTrashedRequest remove;
+  remove.set_checkpoint_id(commit.checkpoint().id());
+  remove.set_trashed(true);
+  Must(SetTrashed(store, remove));
+
+  Digests missing;
+  CheckedTree again = Must(store.database().ReadValue([&](Transaction& tx) {
+    return CheckedTree::Check(tx, store.packs(), "p", commit.checkpoint().tree(), missing);
+  }));
+  EXPECT_THAT(missing, IsEmpty());
+  EXPECT_GT(Collect(store), 0);
+  EXPECT_FALSE(Must(store.database().WriteValue([&](Transaction& tx) { return again.Keep(tx, missing); })));
+  EXPECT_THAT(missing, Contains(Digest::Of("weights").bytes()));
+
+  // Nor does a repeated commit bring the deleted one back.
+  EXPECT_THAT(Must(CommitCheckpoint(store, commit)).missing_digests(), IsEmpty());
+  EXPECT_THAT(test.Describe().checkpoints(), IsEmpty());
+}
+
+TEST(Garbage, AnUploadThatIsNeverCommittedGoesAfterADay) {
+  TestStore test;
+  Upload(test.store(), "weights");
+  test.Advance(23 * 3600);
+  EXPECT_EQ(Collect(test.store()), 0);
+  test.Advance(2 * 3600);
+  EXPECT_GT(Collect(test.store()), 0);
+  EXPECT_THAT(Must(test.store().packs().List()), IsEmpty());
+}
+
+TEST(Garbage, APackThatACrashKeptFromTheIndexGoes) {
+  TestStore test;
+  ASSERT_OK(test.store().packs().Put(RandomId(), "stray"));
+  EXPECT_EQ(Collect(test.store()), 5);
+  EXPECT_THAT(Must(test.store().packs().List()), IsEmpty());
+}
+
+}  // namespace
+}  // namespace trackd
