@@ -163,5 +163,5 @@ BENCHMARKS = {
     long_histories: 10_000,
     read_series: 100_000,
     downsample: 10_000_000,
-    peer_queries: 500,
+    peer_queries: 200,
 }
