@@ -44,7 +44,8 @@ TEST(Garbage, ACommitNoticesChunksThatWentSinceItsCheck) {
   }));
   EXPECT_THAT(missing, IsEmpty());
   EXPECT_GT(Collect(store), 0);
-  EXPECT_FALSE(Must(store.database().WriteValue([&](Transaction& tx) { return again.Keep(tx, missing); })));
+  EXPECT_FALSE(
+      Must(store.database().WriteValue([&](Transaction& tx) { return again.Keep(tx, missing); })));
   EXPECT_THAT(missing, Contains(Digest::Of("weights").bytes()));
 
   // Nor does a repeated commit bring the deleted one back.
