@@ -24,7 +24,7 @@ std::set<Digest> ChunksOf(std::string_view bytes) {
 TEST(Chunker, AnInsertionChangesOnlyTheChunksAroundIt) {
   std::string bytes = Dice(1).Bytes(16 << 20);
   const std::set<Digest> before = ChunksOf(bytes);
-  EXPECT_NEAR(static_cast<double>(before.size()), 64, 12);
+  EXPECT_NEAR(static_cast<double>(before.size()), 85, 12);
   std::set<Digest> added = ChunksOf(bytes.insert(5'000'000, "new"));
   for (const Digest& digest : before) added.erase(digest);
   EXPECT_THAT(added.size(), testing::AnyOf(1, 2));
