@@ -73,5 +73,5 @@ def test_the_same_logs_are_stored_once(world, server):
 
 def test_a_folder_without_event_files_is_refused(world, server):
     assert "holds no event files" in world.track("import", ".", code=2).stderr
-    assert "No such file" in world.track("import", "nowhere", code=1).stderr
+    assert "No such file" in world.track("import", "nowhere", code=3).stderr
     assert world.json("ls") == []

@@ -81,7 +81,7 @@ def test_a_mirror_keeps_what_it_has_and_spares_other_folders(world, server):
     world.track("mirror", "m", world.show("b")["id"][:8], "--once")
     assert experiments_in(world.work / "m") == ["a", "b"]
     assert "has other files" in world.track("mirror", ".", "--once", code=2).stderr
-    assert "needs a value" in world.track("mirror", "n", "-f", "lr <", code=1).stderr
+    assert "needs a value" in world.track("mirror", "n", "-f", "lr <", code=2).stderr
     assert os.listdir(world.work) == ["m"]
     other = world.serve().address
     assert (
