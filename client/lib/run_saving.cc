@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <random>
 #include <string>
 #include <thread>
 #include <utility>
@@ -124,9 +125,11 @@ Status Run::Save(const Path& path, const CheckpointOptions& options, CheckpointM
       warnings_.SayOnce("a checkpoint may be stored as a log file too: " + Message(marked));
   }
   Status status = StageCheckpoint(files, manifest, setup_, writer);
-  bool waits = IsOverLimit(status) && setup_.spool_limit.wait && !setup_.offline &&
-               RoomFor(files) <= setup_.spool_limit.For(setup_.spool, StagedBytes(setup_.spool));
-  while (waits && IsOverLimit(status)) {
+  const auto can_fit = [&] {
+    return RoomFor(files) <= setup_.spool_limit.For(setup_.spool, StagedBytes(setup_.spool));
+  };
+  for (bool waits = setup_.spool_limit.wait && !setup_.offline;
+       waits && IsOverLimit(status) && can_fit();) {
     waits = AwaitRoomInSpool();
     status = StageCheckpoint(files, manifest, setup_, writer);
   }
@@ -134,22 +137,24 @@ Status Run::Save(const Path& path, const CheckpointOptions& options, CheckpointM
 }
 
 bool Run::AwaitRoomInSpool() {
-  for (const RunFolder& run : RunFolder::List(setup_.spool).value_or(std::vector<RunFolder>())) {
-    const auto takes_room = [](const Staged& item) {
-      return item.bytes() > 0 && (Exists(item.checkpoint()) || Exists(item.provenance()));
-    };
-    if (std::ranges::none_of(run.ListStaged(), takes_room) || !AgentConnection::Connect(run).ok())
-      continue;
-    return AgentLink(run, setup_.track_program)
-        .Flush(setup_.exit_timeout, [this] { return !(interrupted_ && interrupted_()); })
-        .ok();
-  }
-  // Another rank may still be copying.
-  const int64_t staged = StagedBytes(setup_.spool);
-  for (const Stopwatch waited;
-       staged > 0 && waited.elapsed() < setup_.exit_timeout && !(interrupted_ && interrupted_());) {
-    std::this_thread::sleep_for(kRetryPause);
-    if (StagedBytes(setup_.spool) != staged) return true;
+  const auto go_on = [this] { return !(interrupted_ && interrupted_()); };
+  const auto takes_room = [](const Staged& item) {
+    return item.bytes() > 0 && (Exists(item.checkpoint()) || Exists(item.provenance()));
+  };
+  const int64_t before = StagedBytes(setup_.spool);
+  // Another rank may still be copying, or may just have backed off as we did.
+  for (const Stopwatch waited; waited.elapsed() < setup_.exit_timeout && go_on();) {
+    for (const RunFolder& run : RunFolder::List(setup_.spool).value_or(std::vector<RunFolder>())) {
+      if (std::ranges::none_of(run.ListStaged(), takes_room) || !AgentConnection::Connect(run).ok())
+        continue;
+      const Status flushed = AgentLink(run, setup_.track_program).Flush(setup_.exit_timeout, go_on);
+      return flushed.ok() || absl::IsInvalidArgument(flushed);  // What is refused makes room too.
+    }
+    // Unevenly, so that ranks do not meet again.
+    std::this_thread::sleep_for(kRetryPause * static_cast<double>(std::random_device()() % 100) /
+                                100);
+    const int64_t staged = StagedBytes(setup_.spool);
+    if (staged == 0 || staged < before) return true;
   }
   return false;
 }
