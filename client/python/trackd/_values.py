@@ -18,9 +18,7 @@ if TYPE_CHECKING:
 
 AnyPath = str | os.PathLike[str]
 
-_MAX_DEPTH = 64
 _MAX_WARNINGS = 100
-_NOT_FINITE = {"nan": '"NaN"', "inf": '"Infinity"', "-inf": '"-Infinity"'}
 _warned: set[str] = set()
 
 
@@ -50,7 +48,9 @@ def to_step(step: Any) -> int | None:
 
 def to_text(value: object) -> str:
     """Text that UTF-8 can hold, which a lone surrogate from a file name is not."""
-    return str(value).encode(errors="backslashreplace").decode()
+    # Of a member of `class Mode(str, Enum)`, `str` would give the name and not the text.
+    text = value if isinstance(value, str) else str(value)
+    return text.encode(errors="backslashreplace").decode()
 
 
 def to_texts(values: str | Iterable[object]) -> list[str]:
@@ -102,50 +102,10 @@ def to_scalars(values: Any) -> dict[str, float]:
 
 
 def to_params(params: Any) -> dict[str, str]:
-    """Each param as JSON. Takes a mapping, or an object with attributes such as argparse's."""
-    fields = _fields(params)
-    if fields is None:
-        raise TypeError(f"params must be a dict, not {_kind(params)}")
-    encoded = {}
-    for name, value in fields.items():
-        try:
-            encoded[to_text(name)] = _to_json(value, _MAX_DEPTH)
-        except Exception as error:
-            warn(f"param {name!r} is not stored: {error}")
-    return encoded
+    from trackd import _params  # noqa: PLC0415 - which imports this module
+
+    return _params.to_params(params)
 
 
 def _kind(value: object) -> str:
     return type(value).__name__
-
-
-def _fields(value: Any) -> Mapping[Any, Any] | None:
-    if isinstance(value, Mapping):
-        return value
-    if hasattr(type(value), "__dataclass_fields__"):
-        import dataclasses  # noqa: PLC0415 - slow to import, and already loaded if this is reached
-
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    return vars(value) if _kind(value).endswith("Namespace") else None
-
-
-def _to_json(value: Any, depth: int) -> str:
-    if depth == 0:
-        raise ValueError(f"it is nested more than {_MAX_DEPTH} deep, or holds itself")
-    if value is None or isinstance(value, bool):
-        return {None: "null", True: "true", False: "false"}[value]
-    if isinstance(value, int):
-        return int.__repr__(value)
-    if isinstance(value, float):
-        text = float.__repr__(value)
-        return _NOT_FINITE.get(text, text)
-    if (fields := _fields(value)) is not None:
-        members = {to_text(key): _to_json(item, depth - 1) for key, item in fields.items()}
-        return "{" + ",".join(f"{_native.json_of_text(k)}:{v}" for k, v in members.items()) + "}"
-    if isinstance(value, list | tuple | set | frozenset):
-        return "[" + ",".join(_to_json(item, depth - 1) for item in value) + "]"
-    if hasattr(value, "tolist"):
-        return _to_json(value.tolist(), depth - 1)
-    return _native.json_of_text(
-        to_text(os.fsdecode(value) if isinstance(value, os.PathLike) else value)
-    )
