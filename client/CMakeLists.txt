@@ -14,6 +14,7 @@ trackd_library(trackd_client
           lib/reading/client.cc lib/reading/helper_link.cc lib/reading/remote_file.cc
           lib/setup/launcher.cc lib/setup/setup.cc lib/values/encode.cc lib/values/media_files.cc
           lib/values/numbers.cc lib/values/picture.cc lib/values/statistics.cc lib/warnings.cc
+          lib/values/step_samples.cc
           lib/writing/agent_link.cc lib/writing/experiment.cc lib/writing/lifecycle.cc
           lib/writing/log_handover.cc lib/writing/process_writer.cc lib/writing/provenance.cc
           lib/writing/run.cc lib/writing/run_saving.cc lib/writing/staging.cc lib/writing/steps.cc

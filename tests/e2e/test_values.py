@@ -1,8 +1,10 @@
 """Histograms, images, text, audio, embeddings, PR curves and arrays."""
 
 import io
+import re
 import urllib.error
 import wave
+from urllib.parse import parse_qsl
 
 import numpy
 import PIL.Image
@@ -101,7 +103,7 @@ def test_from_cpp(world, server):
         "histogram at 7: 2 3",
         "image at 7: PNG",
         "pr_curve at 7: 6 127",
-        "text at 7: **hello**",
+        "text at 7: **hello** again",
     ]
     assert '"wrong" is not logged: the elements are 6 numbers' in done.stderr
     assert len(world.show("a")["values"]) == 7
@@ -221,6 +223,72 @@ def test_default_steps_line_up_with_the_scalars(exp):
     exp.log_text("t", "third")
     assert exp.stored().values("t").steps == [10, 11, 20]
     assert list(exp.stored().scalars("loss").steps) == [10, 11, 20]
+
+
+def test_all_samples_of_a_step_are_kept_and_shown(exp, boards):
+    for step, shades in ((1, [10]), (2, [20, 21, 22]), (3, [30, 31])):
+        for shade in shades:
+            exp.log_text("t", f"text {shade}", step)
+            exp.log_image("i", numpy.full((2, 2), shade, "uint8"), step)
+            exp.log_audio("s", [shade / 100], step)
+            exp.log_array("measured", [shade], step)
+
+    stored = exp.stored()
+    steps, shades = [1, 2, 2, 2, 3, 3], [10, 20, 21, 22, 30, 31]
+    texts, images = stored.values("t"), stored.values("i")
+    assert (texts.steps, texts.values) == (steps, [f"text {shade}" for shade in shades])
+    assert (images.steps, [image.to_numpy()[0, 0] for image in images.values]) == (steps, shades)
+    sounds = {"s": [1, 2, 3], "s/part 2": [2, 3], "s/part 3": [2]}
+    assert {tag: stored.values(tag).steps for tag in sounds} == sounds
+    assert [array[0] for array in stored.values("measured").values] == [10, 22, 31]
+
+    def shown(board):
+        def get(route, tag, **query):
+            return board.get(f"plugin/{route}", run="p/a", tag=tag, **query)
+
+        try:
+            pictures = [
+                (
+                    image["step"],
+                    board.fetch("plugin/images/individualImage", **dict(parse_qsl(image["query"]))),
+                )
+                for sample in range(3)
+                for image in get("images/images", "i", sample=sample)
+            ]
+            return (
+                [(t["step"], re.findall(r"text (\d+)", t["text"])) for t in get("text/text", "t")],
+                sorted(pictures),
+                {tag: [clip["step"] for clip in get("audio/audio", tag)] for tag in sounds},
+            )
+        except urllib.error.HTTPError:
+            return None
+
+    expected = (
+        [(1, ["10"]), (2, ["20", "21", "22"]), (3, ["30", "31"])],
+        sorted(zip(steps, (image.data for image in images.values), strict=True)),
+        sounds,
+    )
+    for board in boards:
+        eventually(lambda board=board: shown(board), expected)
+
+
+def test_many_or_large_samples_go_on_in_parts(exp):
+    logged = {"many": [str(n) for n in range(250)], "large": [n * (3 << 20) for n in "abc"]}
+    for tag, texts in logged.items():
+        for text in texts:
+            exp.log_text(tag, text, 5)
+    stored = exp.stored()
+    for tag, texts in logged.items():
+        parts = [stored.values(name).values for name in (tag, f"{tag}/part 2", f"{tag}/part 3")]
+        assert [text for part in parts for text in part] == texts
+    assert len(stored.list_values()) == 6
+
+
+def test_a_restart_replaces_the_samples_of_a_step(world, server):
+    script = "exp = trackd.init(key='a')\nfor text in {}: exp.log_text('t', text, 1)"
+    world.python(script.format(["old", "older", "oldest"]))
+    world.python(script.format(["new", "newer"]))
+    assert world.connect().experiment("a").values("t").values == ["new", "newer"]
 
 
 def test_a_killed_job_and_its_restart_show_one_series(world, boards):

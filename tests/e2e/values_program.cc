@@ -14,6 +14,7 @@ void Log() {
   experiment.LogHistogram("histogram", numbers, at, 2);
   experiment.LogImage("image", {numbers, {2, 3}}, at);
   experiment.LogText("text", "**hello**", at);
+  experiment.LogText("text", "again", at);
   experiment.LogAudio("audio", numbers, 8000, at);
   experiment.LogEmbedding("embedding", {numbers, {3, 2}}, at,
                           {.labels = {"x", "y", "z"}, .images = {numbers, {3, 1, 2}}});

@@ -62,10 +62,9 @@ void AddMetadata(pbf_writer& value, std::string_view plugin, std::string_view co
   if (!content.empty()) AddBytes(plugin_data, kPluginContent, content);
 }
 
-StatusOr<EncodedValue> TensorValue(std::string_view plugin, int32_t type,
-                                   std::span<const int64_t> shape, std::string_view bytes,
-                                   std::string_view plugin_content = "") {
-  RETURN_IF_ERROR(CheckSize(bytes.size()));
+// `contents` has the bytes of all numbers, or each string.
+EncodedValue TensorOf(std::string_view plugin, int32_t type, std::span<const int64_t> shape,
+                      std::span<const std::string_view> contents, std::string_view plugin_content) {
   EncodedValue encoded;
   pbf_writer value(encoded.fields);
   AddMetadata(value, plugin, plugin_content);
@@ -78,9 +77,21 @@ StatusOr<EncodedValue> TensorValue(std::string_view plugin, int32_t type,
     pbf_writer tensor(value, kTensor);
     tensor.add_int32(kType, type);
     AddBytes(tensor, kShape, axes);
-    AddBytes(tensor, type == kStringTensor ? kStrings : kContent, bytes);
+    for (const std::string_view bytes : contents)
+      AddBytes(tensor, type == kStringTensor ? kStrings : kContent, bytes);
   }
   return encoded;
+}
+
+StatusOr<EncodedValue> TensorValue(std::string_view plugin, int32_t type,
+                                   std::span<const int64_t> shape, std::string_view bytes,
+                                   std::string_view plugin_content = "") {
+  RETURN_IF_ERROR(CheckSize(bytes.size()));
+  return TensorOf(plugin, type, shape, {&bytes, 1}, plugin_content);
+}
+
+EncodedValue StringsValue(std::string_view plugin, const std::vector<std::string_view>& strings) {
+  return TensorOf(plugin, kStringTensor, std::array<int64_t, 1>{std::ssize(strings)}, strings, "");
 }
 
 StatusOr<EncodedValue> NumbersValue(std::string_view plugin, const ArrayView& array,
@@ -107,7 +118,7 @@ StatusOr<EncodedValue> PrValue(const std::vector<float>& table) {
 // TensorBoard takes the size from the file itself, so `picture` may be empty.
 StatusOr<EncodedValue> ImageValue(std::string_view file, const Picture& picture) {
   RETURN_IF_ERROR(CheckSize(file.size()));
-  EncodedValue encoded;
+  EncodedValue encoded{.fields = "", .kind = SampleKind::kImage, .sample = std::string(file)};
   pbf_writer value(encoded.fields);
   {
     pbf_writer image(value, kImage);
@@ -174,7 +185,11 @@ StatusOr<EncodedValue> EncodeImageFile(std::string_view contents) {
 }
 
 StatusOr<EncodedValue> EncodeText(std::string_view text) {
-  return TensorValue(kTextPlugin, kStringTensor, {}, WithoutTokens(ToUtf8(text)));
+  std::string sample = WithoutTokens(ToUtf8(text));
+  ASSIGN_OR_RETURN(EncodedValue encoded, TensorValue(kTextPlugin, kStringTensor, {}, sample));
+  encoded.kind = SampleKind::kText;
+  encoded.sample = std::move(sample);
+  return encoded;
 }
 
 StatusOr<EncodedValue> EncodeAudio(const ArrayView& samples, int sample_rate) {
@@ -202,8 +217,11 @@ StatusOr<EncodedValue> EncodeAudio(const ArrayView& samples, int sample_rate) {
   constexpr int32_t kWav = 11;
   std::string content;
   pbf_writer(content).add_enum(kEncoding, kWav);
-  return TensorValue(kAudioPlugin, kStringTensor, std::array<int64_t, 1>{1},
-                     EncodeWav(pcm, static_cast<uint16_t>(channels), sample_rate), content);
+  const std::string wav = EncodeWav(pcm, static_cast<uint16_t>(channels), sample_rate);
+  ASSIGN_OR_RETURN(EncodedValue encoded, TensorValue(kAudioPlugin, kStringTensor,
+                                                     std::array<int64_t, 1>{1}, wav, content));
+  encoded.kind = SampleKind::kSound;
+  return encoded;
 }
 
 StatusOr<EncodedValue> EncodeEmbedding(const ArrayView& vectors, const EmbeddingOptions& options) {
@@ -240,6 +258,16 @@ StatusOr<EncodedValue> EncodePrTable(const ArrayView& table) {
 
 StatusOr<EncodedValue> EncodeArray(const ArrayView& array) {
   return NumbersValue(kArrayPlugin, array);
+}
+
+EncodedValue JoinTexts(std::span<const std::string> texts) {
+  return StringsValue(kTextPlugin, {texts.begin(), texts.end()});
+}
+
+EncodedValue JoinImages(std::span<const std::string> files) {
+  std::vector<std::string_view> strings = {"0", "0"};  // The width and height, which are not used.
+  strings.insert(strings.end(), files.begin(), files.end());
+  return StringsValue(kImagePlugin, strings);
 }
 
 std::string EncodeEvent(std::string_view tag, int64_t step, double wall_time,

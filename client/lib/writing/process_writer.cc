@@ -67,10 +67,11 @@ Status ProcessWriter::AppendValue(std::string_view tag, const EncodedValue& valu
 
   const std::lock_guard lock(events_mutex_);
   RETURN_IF_ERROR(CheckOpen());
-  int64_t& step = value_steps_.try_emplace({mode, std::string(tag)}, -1).first->second;
-  step = options.step.value_or(std::max(last_step, step < INT64_MAX ? step + 1 : step));
+  StepSamples& last = last_values_[{mode, std::string(tag)}];
+  const int64_t next_step = last.step() < INT64_MAX ? last.step() + 1 : last.step();
+  const int64_t step = options.step.value_or(std::max(last_step, next_step));
   const double now = WallTime();
-  return events_->Append(mode, EncodeEvent(tag, step, now, value), now);
+  return events_->Append(mode, last.Add(tag, step, now, value), now);
 }
 
 StatusOr<bool> ProcessWriter::End(const Ending& ending, bool amend) {

@@ -6,6 +6,7 @@
 
 #include "client/lib/setup/setup.h"
 #include "client/lib/values/encode.h"
+#include "client/lib/values/step_samples.h"
 #include "client/lib/writing/agent_link.h"
 #include "client/spool/event_spool.h"
 #include "client/spool/journal_writer.h"
@@ -78,8 +79,8 @@ class ProcessWriter {
 
   // Not the journal's, so that a large value holds up no scalars. Taken first.
   std::timed_mutex events_mutex_;
-  std::unique_ptr<EventSpool> events_;                                  // Null once it has ended.
-  std::map<std::pair<std::string, std::string>, int64_t> value_steps_;  // By mode and tag.
+  std::unique_ptr<EventSpool> events_;  // Null once it has ended.
+  std::map<std::pair<std::string, std::string>, StepSamples> last_values_;  // By mode and tag.
 
   std::timed_mutex mutex_;
   std::unique_ptr<JournalWriter> journal_;  // Null once it has ended for good.

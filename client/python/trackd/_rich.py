@@ -23,7 +23,8 @@ class RichLogging:
     """Each method takes arrays of NumPy, PyTorch, JAX, TensorFlow, Keras or MXNet, or lists.
 
     A value is as safe as a scalar, and a wrong one only warns. The default step is the last one
-    logged, or the next if the tag already has a value there.
+    logged, or the next if the tag already has a value there. Texts, images and sounds that are
+    given the same step are all kept; of other values, the later replaces the earlier.
     """
 
     _native: _native.Experiment
@@ -44,6 +45,8 @@ class RichLogging:
             if isinstance(bins, Sequence) or len(getattr(bins, "shape", ())) > 0:
                 counts, edges = require("numpy").histogram(array, to_array(bins))
                 self._native.log_buckets(place, to_array(edges), to_array(counts))
+                if not require("numpy").isfinite(array).all():
+                    warn(f"{tag!r} has values that are not finite, which its histogram leaves out")
             else:
                 self._native.log_histogram(place, array, operator.index(bins))
 

@@ -81,7 +81,7 @@ class Embedding(NamedTuple):
 
 
 class Values:
-    """Lists of equal length. A step repeats where an event file has several values in one.
+    """Lists of equal length. A step repeats where it has several texts, images or sounds.
 
     Attributes:
         steps: rising.
