@@ -48,6 +48,28 @@ def test_a_mode_may_be_given_with_the_tag(sweep):
     assert list(sweep.experiment("lr-0.1").scalars("eval/loss").values) == [0.1]
 
 
+def test_a_tag_is_not_one_that_ends_like_it(exp):
+    matplotlib.use("Agg")
+    exp.update({"lr": 1})
+    exp.log({"disc/loss": 7, "top/acc": 8, "acc": 1}, 0, "train")
+    exp.log({"gen/loss": 9}, 0)
+    exp.log({"f1": 2}, 0, "eval/hard")
+    stored = exp.stored()
+    expected = {"loss": None, "disc/loss": 7, "train/disc/loss": 7, "gen/loss": 9, "acc": 1}
+    expected |= {"f1": 2, "eval/hard/f1": 2, "hard/f1": None, "train/loss": None}
+    assert {name: stored.metric(name) for name in expected} == expected
+    for name, value in expected.items():
+        assert [list(curve.values) for curve in stored.curves(name)] == ([[value]] if value else [])
+    listed = trackd.Experiments([stored])
+    assert listed.scatter("lr", "acc").collections[0].get_offsets().tolist() == [[1, 1]]
+    for draw in (lambda: listed.scatter("lr", "loss"), lambda: listed.plot("loss")):
+        with pytest.raises(trackd.NotFoundError):
+            draw()
+    for read in (stored.scalars, stored.values):
+        with pytest.raises(trackd.NotFoundError):
+            read("loss")
+
+
 def test_a_resume_with_other_params_is_told(world, server):
     said = [world.python(f'trackd.init(key="a", params={{"lr": {lr}}})').stderr for lr in (1, 1, 2)]
     assert said[:2] == ["", ""] and "changes lr from 1 to 2" in said[2]

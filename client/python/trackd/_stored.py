@@ -11,6 +11,7 @@ from trackd import _hdf5, _html, _plots, _values
 from trackd._checkpoint import StoredCheckpoint, check_out
 from trackd._errors import NotFoundError
 from trackd._helper import Helper, paths_in
+from trackd._params import to_params
 from trackd._series import Series
 from trackd._stored_values import Values, ValueSeries
 from trackd._values import AnyPath
@@ -63,14 +64,19 @@ class StoredExperiment:
         `name` is "tag" or "mode/tag"; a tag that only one mode has needs none. Gives None if there
         is no such value, and for some while the experiment runs.
         """
-        names = [name] if name in self._summaries else self._names_of(name)
+        names = [name] if name in self._summaries else list(self._tags_called(name))
         if len(names) > 1:
             raise ValueError(f"{name!r} is in several modes; give one of {names}")
         value = self._summaries[names[0]][aspect] if names else None
         return None if value is None else float(value)
 
-    def _names_of(self, tag: str) -> list[str]:
-        return [name for name in self._summaries if name == tag or name.endswith("/" + tag)]
+    def _tags_called(self, name: str) -> dict[str, str]:
+        """The tags of the metrics whose "tag" or "mode/tag" is `name`, by the latter."""
+        tags = {
+            full: full.removeprefix(summary["mode"] + "/") if summary["mode"] else full
+            for full, summary in self._summaries.items()
+        }
+        return {full: tag for full, tag in tags.items() if name in (tag, full)}
 
     def scalars(
         self,
@@ -109,14 +115,9 @@ class StoredExperiment:
     ) -> list[Series]:
         """The series called "tag" or "mode/tag": in one mode, or in each. Empty if it has none."""
         found = []
-        for full in self._names_of(name):
+        for full, tag in self._tags_called(name).items():
             summary = self._summaries[full]
-            tag = full.removeprefix(summary["mode"] + "/") if summary["mode"] else full
-            if (
-                name in (tag, full)
-                and mode in (None, summary["mode"])
-                and not summary["of_checkpoints"]
-            ):
+            if mode in (None, summary["mode"]) and not summary["of_checkpoints"]:
                 found.append(self.scalars(tag, summary["mode"] or None, max_points=max_points))
         return found
 
@@ -246,7 +247,7 @@ class StoredExperiment:
         remove_labels: Iterable[str] = (),
     ) -> None:
         """Adds or replaces params, and changes the rest. What cannot be stored is a warning."""
-        encoded = _values.to_params({} if params is None else params)
+        encoded = to_params({} if params is None else params)
         fields = self._helper.get(
             "edit_experiment",
             experiment=self.id,
