@@ -4,6 +4,7 @@ import os
 import sys
 import textwrap
 
+import pytest
 from jupyter_client.manager import KernelManager
 
 
@@ -46,6 +47,150 @@ def test_it_ends_with_the_experiment(world, server):
     second = world.track("logs", "b").stdout
     assert second.startswith("b\nTraceback")
     assert second.endswith("ZeroDivisionError: division by zero\n")
+
+
+def logs(world, *names):
+    return [world.track("logs", name).stdout.split() for name in names]
+
+
+def test_threads_print_to_their_own_experiment_or_their_starters(world, server):
+    world.python("""
+        import threading
+        from concurrent.futures import ThreadPoolExecutor
+        early = ThreadPoolExecutor(1)
+        early.submit(int).result()
+        together = threading.Barrier(2, timeout=60)
+
+        def trial(name):
+            with trackd.init(name):
+                together.wait()
+                print(name)
+                with ThreadPoolExecutor(1) as helpers:
+                    helpers.submit(print, "helper-" + name).result()
+                if name == "b":
+                    early.submit(print, "early").result()
+                together.wait()
+                if name == "b":
+                    together.wait()
+            if name == "a":
+                print("after-a")
+                together.wait()
+
+        with trackd.init("sweep"), ThreadPoolExecutor(2) as pool:
+            list(pool.map(trial, "ab"))
+            print("done")
+    """)
+    assert logs(world, "a", "b", "sweep") == [
+        ["a", "helper-a"],
+        ["b", "helper-b"],
+        ["early", "after-a", "done"],
+    ]
+
+
+def test_tasks_and_nested_and_overlapping_experiments(world, server):
+    world.python("""
+        import asyncio
+
+        async def trial(name, began, other):
+            with trackd.init(name):
+                began.set()
+                await other.wait()
+                print(name)
+                await asyncio.to_thread(print, "thread-" + name)
+            print("nobody's")
+
+        async def both():
+            a, b = asyncio.Event(), asyncio.Event()
+            await asyncio.gather(trial("a", a, b), trial("b", b, a))
+
+        async def begin():
+            return await asyncio.to_thread(trackd.init, "handed")
+
+        asyncio.run(both())
+        with asyncio.run(begin()):
+            print("over")
+        outer = trackd.init("outer")
+        print(1)
+        with trackd.init("inner"):
+            print(2)
+        print(3)
+        with trackd.init("last"):
+            outer.finish()
+            print(4)
+    """)
+    assert logs(world, "a", "b", "handed") == [["a", "thread-a"], ["b", "thread-b"], ["over"]]
+    assert logs(world, "outer", "inner", "last") == [["1", "3"], ["2"], ["4"]]
+
+
+WRAPPERS = {
+    "tee": "Tee(sys.stdout)",
+    "text": "io.TextIOWrapper(sys.stdout.buffer, encoding='utf-8')",
+    "detached": "io.TextIOWrapper(sys.stdout.detach())",
+    "codec": "codecs.getwriter('utf-8')(sys.stdout.buffer)",
+    "fdopen": "os.fdopen(sys.stdout.fileno(), 'w', 1)",
+    "open": "open(sys.stdout.fileno(), 'w', closefd=False)",
+    "tqdm": "tqdm.contrib.DummyTqdmFile(sys.stdout)",
+    "stderr": "sys.stderr",
+}
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+def test_output_is_stored_once_through_a_wrapped_stream(world, server, wrapper):
+    script = f"""
+        import codecs, io, tqdm.contrib
+
+        class Tee:
+            def __init__(self, stream):
+                self.stream, self.held = stream, []
+            def write(self, text):
+                self.held.append(text)
+            def flush(self):
+                self.stream.write("".join(self.held))
+                self.held.clear()
+                self.stream.flush()
+
+        for when in os.environ["ORDER"].split():
+            if when == "init":
+                exp = trackd.init(os.environ["ORDER"])
+            else:
+                sys.stdout.flush()  # Or Python loses what the old stream holds.
+                sys.stdout = {WRAPPERS[wrapper]}
+            print("after-" + when, flush={wrapper == "tee"})
+        print("end")
+        sys.stdout.flush()
+        exp.finish()
+    """
+    for order, stored in (
+        ("init wrap", ["after-init", "after-wrap", "end"]),
+        ("wrap init", ["after-init", "end"]),
+    ):
+        done = world.python(script, ORDER=order, PYTHONUNBUFFERED=None)
+        assert sorted((done.stdout + done.stderr).split()) == ["after-init", "after-wrap", "end"]
+        assert logs(world, order) == [stored]
+
+
+def test_a_new_stream_holds_nothing_back_and_a_redirection_is_followed(world, server):
+    world.python(
+        """
+        import contextlib, io
+        with contextlib.redirect_stdout(io.StringIO()):
+            trackd.init("a")
+        print("back")
+        with contextlib.redirect_stdout(io.StringIO()) as caught:
+            print("caught")
+        print(caught.getvalue())
+        sys.stdout.buffer.write(b"bytes\\n")
+        sys.stdout = io.TextIOWrapper(sys.stdout.buffer)
+        print("buffered")
+        for _ in range(200):
+            len("")
+        assert sys.getprofile() is None
+        os.kill(os.getpid(), 9)
+        """,
+        code=-9,
+    )
+    stored = world.track("logs", "a", "--follow").stdout
+    assert stored.split() == ["back", "caught", "bytes", "buffered"]
 
 
 def test_a_killed_job_keeps_what_was_still_buffered(world, server):
@@ -103,6 +248,8 @@ def test_in_a_notebook(world, server):
         cells = [
             "import trackd; exp = trackd.init('a'); print(1)",
             "print(2)",
+            "import asyncio; await asyncio.sleep(0); inner = trackd.init('b')",
+            "print('b'); inner.finish()",
             "print(3); exp.finish()",
             "print(4)",
         ]
@@ -113,6 +260,8 @@ def test_in_a_notebook(world, server):
         kernel.stop_channels()
         manager.shutdown_kernel(now=True)
     assert (
-        "".join(m["content"]["text"] for m in shown if m["msg_type"] == "stream") == "1\n2\n3\n4\n"
+        "".join(m["content"]["text"] for m in shown if m["msg_type"] == "stream")
+        == "1\n2\nb\n3\n4\n"
     )
     assert world.track("logs", "a").stdout == "1\n2\n3\n"
+    assert world.track("logs", "b").stdout == "b\n"

@@ -1,80 +1,103 @@
-"""Copies what Python writes to its standard output and error.
+"""Decides which experiment gets what is printed, and stores it there.
 
-Only `write` of the two stream objects is wrapped. They and their descriptors stay what they were,
-so terminals, debuggers and notebooks notice nothing, and log handlers made earlier are copied too.
+Output goes to one experiment: the newest open one that its thread or asyncio task began, or had
+when it was started. Other output goes to the newest that has not run side by side with another.
 """
 
 from __future__ import annotations
 
-import os
 import sys
+from _contextvars import ContextVar
 from _thread import get_ident
 
 from trackd import _native
+from trackd._streams import Taps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
 
-_files: dict[_native.Experiment, _native.ConsoleFile] = {}
-_taps: list[_Tap] = []
-_threads_in_write: set[int] = set()
-os.register_at_fork(after_in_child=_threads_in_write.clear)
+
+class _Console:
+    def __init__(self, file: _native.ConsoleFile) -> None:
+        self.file = file
+        self.thread = get_ident()
+        self.is_open = True
+        # Whether another thread or task has had an experiment of its own beside this one.
+        self.has_rival = False
 
 
-class _Tap:
-    def __init__(self, stream: Any) -> None:
-        self._stream = stream
-        self._write: Callable[[str], int] = stream.write
-        stream.write = self
-
-    def __call__(self, text: str) -> int:
-        # One stream may pass its text on to another.
-        if get_ident() in _threads_in_write:
-            return self._write(text)
-        _threads_in_write.add(get_ident())
-        try:
-            written = self._write(text)
-            if text and isinstance(text, str):
-                for file in list(_files.values()):
-                    file.append(text.encode(errors="backslashreplace"))
-            return written
-        finally:
-            _threads_in_write.discard(get_ident())
-
-    def is_on_top(self) -> bool:
-        return self._stream.write is self
-
-    def remove(self) -> None:
-        if self.is_on_top():
-            self._stream.write = self._write
+# Both have the oldest first.
+_consoles: dict[_native.Experiment, _Console] = {}
+_of_context: ContextVar[tuple[_Console, ...]] = ContextVar("trackd_consoles")
+_threads_inherit = False
 
 
 def start(experiment: _native.Experiment) -> None:
     if (file := experiment.open_console()) is None:
         return
-    _files[experiment] = file
-    _tap_streams()
-    # IPython wraps `write` during each cell, and afterwards puts back what it had found.
+    own, console = _own_consoles(), _Console(file)
+    _consoles[experiment] = console
+    for other in list(_consoles.values()):
+        if other is not console and other not in own:
+            other.has_rival = console.has_rival = True
+    _of_context.set((*own, console))
+    _let_threads_inherit()
+    _taps.install()
     ipython = sys.modules.get("IPython")
     shell = ipython.get_ipython() if ipython and hasattr(ipython, "get_ipython") else None
     if shell is not None:
-        shell.events.register("pre_run_cell", _tap_streams)
+        shell.events.register("pre_run_cell", _enter_cell)
 
 
 def stop(experiment: _native.Experiment, last_words: str = "") -> None:
-    if (file := _files.pop(experiment, None)) is not None:
-        file.append(last_words.encode(errors="backslashreplace"))
-    while _taps and not _files:
-        _taps.pop().remove()
+    if experiment not in _consoles:
+        return
+    _taps.follow_reopened()
+    if (console := _consoles.pop(experiment, None)) is not None:
+        console.is_open = False
+        console.file.append(last_words.encode(errors="backslashreplace"))
+    if not _consoles:
+        _taps.remove()
+        if _consoles:  # Another thread has begun one meanwhile.
+            _taps.install()
 
 
-def _tap_streams(*_: object) -> None:
-    _taps[:] = filter(_Tap.is_on_top, _taps)
-    for stream in (sys.stdout, sys.stderr):
-        try:
-            if _files and not isinstance(stream.write, _Tap):
-                _taps.append(_Tap(stream))
-        except AttributeError:
-            pass  # There is none, or it cannot be changed.
+def _store(output: bytes) -> None:
+    candidates = _own_consoles() or [c for c in list(_consoles.values()) if not c.has_rival]
+    if candidates:
+        candidates[-1].file.append(output)
+
+
+_taps = Taps(_store)
+
+
+def _own_consoles() -> tuple[_Console, ...]:
+    consoles: tuple[_Console, ...] | None = _of_context.get(None)
+    if consoles is None and _threads_inherit:
+        consoles = getattr(sys.modules["threading"].current_thread(), "_trackd_consoles", ())
+    return tuple(console for console in consoles or () if console.is_open)
+
+
+def _let_threads_inherit() -> None:
+    """A new thread has an empty context, and Python does not record who started it."""
+    global _threads_inherit
+    import threading  # noqa: PLC0415 - which only a job that stores its output waits for
+
+    if _threads_inherit:
+        return
+    _threads_inherit = True
+    start_thread = threading.Thread.start
+
+    def start(self: Any) -> None:
+        self._trackd_consoles = _own_consoles()
+        start_thread(self)
+
+    threading.Thread.start = start  # type: ignore[method-assign]
+
+
+def _enter_cell(*_: object) -> None:
+    """The cells of a notebook are one program, though each may run as a task of its own."""
+    _of_context.set(tuple(c for c in list(_consoles.values()) if c.thread == get_ident()))
+    if _consoles:
+        _taps.install()
