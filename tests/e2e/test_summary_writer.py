@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from harness import eventually, wait_until
@@ -36,6 +38,90 @@ def test_writers_share_an_experiment_by_mode_and_trials_get_their_own(world, ser
     }
 
 
+def test_steps_lose_their_fraction_and_texts_at_one_step_stay(world, server):
+    done = world.python("""
+        import numpy
+        with trackd.SummaryWriter("runs/a") as writer:
+            for step in (0.5, numpy.float32(1.75), 2):
+                writer.add_scalar("loss", step, step)
+                writer.add_scalars("pair", {"x": step}, step)
+                writer.add_histogram("h", [7, 7], step)
+                writer.add_image("i", numpy.zeros((3, 2, 2)), step)
+            writer.add_text("t", "one", 2.5)
+            writer.add_text("t", "two", 2.5)
+    """)
+    assert done.stderr == ""
+    assert world.curve("a", "loss") == [(0, 0.5), (1, 1.75), (2, 2)]
+    stored = world.connect().experiment("a")
+    assert list(stored.scalars("pair", "pair_x").steps) == [0, 1, 2]
+    assert stored.values("h").steps == stored.values("i").steps == [0, 1, 2]
+    assert stored.values("h").values[0].counts.tolist() == [2]
+    assert stored.values("t").values == ["one", "two"]
+
+
+def test_each_trial_of_add_hparams_is_one_experiment(world, server):
+    done = world.python("""
+        for folder, run in (("dot", "."), ("whole", os.path.abspath("runs/whole")), ("none", None)):
+            with trackd.SummaryWriter(f"runs/{folder}") as writer:
+                for epoch in range(3):
+                    writer.add_hparams({"lr": 1}, {"acc": epoch}, run_name=run, global_step=epoch)
+        with trackd.SummaryWriter("runs/named") as writer:
+            for epoch in range(2):
+                for lr in (1, 2):
+                    writer.add_hparams({"lr": lr}, {"acc": lr + epoch}, None, f"lr{lr}", epoch)
+        for lr in (1, 2):
+            with trackd.SummaryWriter("runs/reopened") as writer:
+                writer.add_hparams({"lr": lr}, {"acc": lr}, run_name=f"lr{lr}")
+            with trackd.SummaryWriter("runs/rerun") as writer:
+                writer.add_scalar("loss", lr, 0)
+                writer.add_hparams({"lr": lr}, {"acc": lr})
+        with trackd.SummaryWriter("runs/seeds") as writer:
+            for acc in (5, 6):
+                writer.add_hparams({"lr": 1}, {"acc": acc})
+    """)
+    assert done.stderr == ""
+    found = [
+        (re.sub("/[0-9a-f]{8}$", "/*", e.name), e.params["lr"], list(e.curves("acc")[0].values))
+        for e in world.connect().experiments()
+    ]
+    assert sorted(found) == [
+        ("dot", 1, [0, 1, 2]),
+        ("named", 1, [1, 2]),
+        ("named/lr2", 2, [2, 3]),
+        ("none", 1, [0, 1, 2]),
+        ("reopened", 1, [1]),
+        ("reopened/lr2", 2, [2]),
+        ("rerun", 2, [2]),
+        ("seeds", 1, [5]),
+        ("seeds/*", 1, [6]),
+        ("whole", 1, [0, 1, 2]),
+    ]
+
+
+def test_a_url_never_becomes_a_folder_and_a_folder_is_made_at_once(world, server):
+    done = world.python(
+        """
+        import pathlib
+        for step, url in enumerate(["s3://bucket/a", "s3://bucket/a/", pathlib.Path("s3://bucket/a")]):
+            with trackd.SummaryWriter(url) as writer:
+                writer.add_scalar("loss", 1, step)
+                writer.add_hparams({"lr": 1}, {}, run_name=".")
+                assert writer.log_dir.startswith("s3://bucket/a")
+        assert os.listdir() == []
+
+        with trackd.SummaryWriter() as writer:
+            assert os.path.isdir(writer.log_dir)
+        with trackd.SummaryWriter(pathlib.Path("~/logs")) as writer:
+            (writer.log_dir / "notes.txt").touch()
+        assert os.listdir() == ["runs"]
+        """,
+        HOME=world.folder,
+    )
+    assert done.stderr == ""
+    assert world.curve("bucket/a", "loss") == [(0, 1), (1, 1), (2, 1)]
+    assert (world.folder / "logs" / "notes.txt").exists()
+
+
 @pytest.mark.heavy
 def test_one_changed_import_shows_the_same(world, server, train):
     script = """
@@ -66,6 +152,8 @@ def test_one_changed_import_shows_the_same(world, server, train):
             writer.add_scalar("loss", loss.detach(), step)
             writer.add_scalars("both/x", {"sin": step, "cos": -step}, step)
             writer.add_histogram("weight", model.weight, step)
+        writer.add_histogram("outlier", torch.cat([x.flatten(), torch.tensor([-1e6])]), 0)
+        writer.add_histogram("auto", x, 0, bins="auto")
         writer.add_histogram_raw("raw", 0, 3, 3, 4, 9, [1, 3], [2, 1], 0)
         writer.add_image("image", torch.rand(3, 5, 6) * 2, 1)
         writer.add_images("images", torch.randint(256, (10, 3, 5, 6), dtype=torch.uint8), 1)
@@ -75,10 +163,16 @@ def test_one_changed_import_shows_the_same(world, server, train):
         writer.add_pr_curve_raw("pr_raw", *torch.rand(6, 4).numpy(), 1, num_thresholds=4)
         writer.add_embedding(x, list("abcdefghi"), torch.rand(9, 3, 4, 4), 1)
         writer.add_mesh("mesh", torch.rand(1, 3, 3))
+        writer.file_writer.add_summary(torch.utils.tensorboard.summary.scalar("by_hand", 1), 1)
         writer.add_tensor("tensor", x, 1)
         writer.flush()
         writer.close()
+        if sys.argv[1] == "ours":
+            with SummaryWriter("s3://bucket/remote") as writer:
+                writer.add_mesh("mesh", torch.rand(1, 3, 3))
+            assert not os.path.exists("s3:")
     """
+    world.environment["TMPDIR"] = str(world.folder)
     assert "trackd:" not in train(script, "ours").stderr
     train(script, "theirs")
     world.track("import", "theirs", "--name", "theirs")
@@ -99,6 +193,12 @@ def test_one_changed_import_shows_the_same(world, server, train):
         mine, other = ([pytest.approx(row.tolist()) for row in value] for value in both(tag))
         assert mine == [row.expected for row in other]
 
+    for tag in ("outlier", "auto"):
+        mine, other = both(tag)
+        assert mine.counts.tolist() == other.counts.tolist()
+        assert mine.edges.tolist() == pytest.approx(other.edges.tolist())
+
     board = world.board(server.export, "rust")
     wait_until(lambda: board.get("plugin/graphs/info").get("p/ours", {}).get("run_graph"))
     eventually(lambda: ("p/ours", "mesh") in board.tags("mesh"), True)
+    eventually(lambda: ("p/bucket_remote", "mesh") in board.tags("mesh"), True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import sys
 import time
@@ -13,9 +12,11 @@ from trackd._arrays import to_array
 from trackd._attachment import Attachment
 from trackd._experiment import Experiment, init
 from trackd._extras import require
+from trackd._log_folder import LogFolder, digest_of, shortened
+from trackd._torch_buckets import edges_for
+from trackd._trials import Trial, Trials
 from trackd._values import AnyPath, warn
 
-_MARKER = "trackd-experiment.txt"
 # For these there is only PyTorch's own writer, whose files are sent from the log folder.
 _TORCH_METHODS = (
     "add_custom_scalars",
@@ -52,28 +53,36 @@ class SummaryWriter:
     ) -> None:
         """Logs to `mode` of `experiment`; without one, begins one with `init` as for `trackd.init`.
 
-        For graphs, meshes and videos, `log_dir` must lie in a given experiment's `logs_path`.
+        Graphs, meshes and videos go to `log_dir`. With an `experiment`, leave that out or give a
+        folder in its `logs_path`. Nothing is written to a URL such as "s3://bucket/runs/a".
         """
         stamp = f"{time.strftime('%b%d_%H-%M-%S')}_{os.uname().nodename}{comment}"
-        self.log_dir = os.fspath(log_dir) if log_dir else os.path.join("runs", stamp)
+        folder = LogFolder(log_dir or os.path.join("runs", stamp))
+        self.log_dir, self.purge_step, self.filename_suffix = (
+            folder.given,
+            purge_step,
+            filename_suffix,
+        )
+        self.max_queue, self.flush_secs = max_queue, flush_secs
+        self._name = folder.name()
+        self._local_path = folder.path if log_dir or experiment is None else None
+        if self._local_path is not None:
+            os.makedirs(self._local_path, exist_ok=True)  # Scripts put their own files there.
         if experiment is None:
-            init = {
-                "name": _name_for(self.log_dir),
-                "logs_path": os.path.abspath(self.log_dir),
-            } | init
+            init = {"name": self._name, "logs_path": folder.path} | init
             # Ranks that take the time as their folder's name join by their launcher instead.
             if log_dir and not init.keys() & {"key", "id"} and not _has_outside_identity():
-                init["key"] = _key_of(self.log_dir)
+                init["key"] = folder.key()
         self._attachment, self._mode = Attachment(experiment, init), mode
         self._torch_writer: Any = None
-        self._has_hparams = False
+        self._trials, self._has_curves = Trials(folder), False
         _ = self.experiment  # A wrong setting raises here.
 
     @property
     def experiment(self) -> Experiment:
         return self._attachment.experiment
 
-    def get_logdir(self) -> str:
+    def get_logdir(self) -> AnyPath:
         return self.log_dir
 
     def add_scalar(
@@ -85,7 +94,8 @@ class SummaryWriter:
         new_style: bool = False,
         double_precision: bool = False,
     ) -> None:
-        self.experiment.log({tag: scalar_value}, global_step, self._mode)
+        self._has_curves = True
+        self.experiment.log({tag: scalar_value}, _to_whole(global_step), self._mode)
 
     def add_scalars(
         self,
@@ -95,9 +105,10 @@ class SummaryWriter:
         walltime: float | None = None,
     ) -> None:
         """One chart, in which each has a mode of its own."""
+        self._has_curves = True
         for tag, value in tag_scalar_dict.items():
             mode = os.path.join(self._mode or "", f"{main_tag.replace('/', '_')}_{tag}")
-            self.experiment.log({main_tag: value}, global_step, mode)
+            self.experiment.log({main_tag: value}, _to_whole(global_step), mode)
 
     def add_hparams(
         self,
@@ -107,25 +118,38 @@ class SummaryWriter:
         run_name: str | None = None,
         global_step: int | None = None,
     ) -> None:
-        """The first call describes the experiment. Each later one makes another, for a trial."""
-        if not self._has_hparams:
-            self._has_hparams = True
-            self.experiment.update(hparam_dict)
-            # In a mode of their own, or they would supersede the curves of the same tags.
-            self.experiment.log(
-                metric_dict, global_step or 0, os.path.join(self._mode or "", "hparams")
-            )
-            return
-        place = {n: v for n, v in self._attachment.arguments.items() if n in ("project", "server")}
-        name = _name_for(os.path.join(self.log_dir, run_name or str(time.time())))
-        trial = init(name, key=os.urandom(16).hex(), params=hparam_dict, console=False, **place)
-        trial.log(metric_dict, global_step or 0, "hparams")
-        trial.finish(timeout=0)
+        """The first trial, and the run ".", describe the experiment. Each other gets its own."""
+        step = _to_whole(global_step)
+        try:
+            trial = self._trials.find(hparam_dict, run_name, step, self._has_curves)
+            if trial.is_writers:
+                self.experiment.update(hparam_dict)
+                # In a mode of their own, or they would supersede the curves of the same tags.
+                mode = os.path.join(self._mode or "", "hparams")
+                self.experiment.log(metric_dict, step or 0, mode)
+            else:
+                other = self._begin_trial(trial, hparam_dict)
+                other.log(metric_dict, step or 0, "hparams")
+                other.finish(timeout=0)
+        except Exception as error:
+            warn(f"add_hparams is ignored: {error}")
+
+    def _begin_trial(self, trial: Trial, params: Mapping[str, Any]) -> Experiment:
+        arguments = self._attachment.arguments
+        return init(
+            shortened(os.path.normpath(f"{arguments.get('name') or self._name}/{trial.name}")),
+            key=digest_of(self.experiment.id, trial.identity),
+            params=params,
+            project=arguments.get("project"),
+            server=arguments.get("server"),
+            console=False,
+            system_metrics=False,
+        )
 
     def add_tensor(
         self, tag: str, tensor: Any, global_step: int | None = None, walltime: float | None = None
     ) -> None:
-        self.experiment.log_array(tag, tensor, global_step, self._mode)
+        self.experiment.log_array(tag, tensor, _to_whole(global_step), self._mode)
 
     def add_histogram(
         self,
@@ -136,8 +160,13 @@ class SummaryWriter:
         walltime: float | None = None,
         max_bins: int | None = None,
     ) -> None:
-        buckets = min(64, max_bins or 64) if isinstance(bins, str) else bins
-        self.experiment.log_histogram(tag, values, global_step, self._mode, bins=buckets)
+        try:
+            values = to_array(values).astype(float)
+            buckets = edges_for(values, bins, max_bins)
+        except Exception as error:
+            warn(f"{tag!r} is not logged: {error}")
+            return
+        self.experiment.log_histogram(tag, values, _to_whole(global_step), self._mode, bins=buckets)
 
     def add_histogram_raw(
         self,
@@ -155,7 +184,7 @@ class SummaryWriter:
         edges = to_array([float(min), *to_array(bucket_limits).tolist()]).clip(
             float(min), float(max)
         )
-        self.experiment.log_buckets(tag, edges, bucket_counts, global_step, self._mode)
+        self.experiment.log_buckets(tag, edges, bucket_counts, _to_whole(global_step), self._mode)
 
     def add_image(
         self,
@@ -169,7 +198,7 @@ class SummaryWriter:
         self.experiment.log_image(
             tag,
             img_tensor,
-            global_step,
+            _to_whole(global_step),
             self._mode,
             layout=dataformats,
             range=None if is_bytes else (0, 1),
@@ -197,7 +226,7 @@ class SummaryWriter:
         several = isinstance(figure, Sequence)
         for number, one in enumerate(figure if several else [figure]):
             self.experiment.log_image(
-                f"{tag}/{number}" if several else tag, one, global_step, self._mode
+                f"{tag}/{number}" if several else tag, one, _to_whole(global_step), self._mode
             )
             if close and "matplotlib.pyplot" in sys.modules:
                 sys.modules["matplotlib.pyplot"].close(one)
@@ -211,7 +240,9 @@ class SummaryWriter:
         walltime: float | None = None,
     ) -> None:
         samples = snd_tensor.squeeze() if hasattr(snd_tensor, "squeeze") else snd_tensor
-        self.experiment.log_audio(tag, samples, global_step, self._mode, sample_rate=sample_rate)
+        self.experiment.log_audio(
+            tag, samples, _to_whole(global_step), self._mode, sample_rate=sample_rate
+        )
 
     def add_text(
         self,
@@ -220,7 +251,7 @@ class SummaryWriter:
         global_step: int | None = None,
         walltime: float | None = None,
     ) -> None:
-        self.experiment.log_text(tag, text_string, global_step, self._mode)
+        self.experiment.log_text(tag, text_string, _to_whole(global_step), self._mode)
 
     def add_embedding(
         self,
@@ -234,7 +265,7 @@ class SummaryWriter:
         self.experiment.log_embedding(
             tag,
             mat,
-            global_step,
+            _to_whole(global_step),
             self._mode,
             labels=metadata,
             label_names=metadata_header,
@@ -256,7 +287,7 @@ class SummaryWriter:
             tag,
             labels,
             predictions,
-            global_step,
+            _to_whole(global_step),
             self._mode,
             thresholds=num_thresholds,
             weights=weights,
@@ -282,29 +313,54 @@ class SummaryWriter:
             true_negative_counts,
             false_negative_counts,
         )
-        self.experiment.log_pr_table(tag, [*counts, precision, recall], global_step, self._mode)
+        self.experiment.log_pr_table(
+            tag, [*counts, precision, recall], _to_whole(global_step), self._mode
+        )
 
     def __getattr__(self, name: str) -> Callable[..., None]:
         if name not in _TORCH_METHODS:
             raise AttributeError(f"a SummaryWriter has no attribute {name!r}")
 
         def through_torch(*arguments: Any, **named: Any) -> None:
-            _ = self.experiment  # Which watches the folder.
-            if self._torch_writer is None:
-                try:
-                    self._torch_writer = require("torch.utils.tensorboard").SummaryWriter(
-                        self.log_dir
-                    )
-                except ImportError as error:
-                    warn(f"{name} is ignored: it needs torch and tensorboard ({error})")
-                    return
-            getattr(self._torch_writer, name)(*arguments, **named)
-            self._torch_writer.flush()
+            try:
+                writer = self._get_torch_writer()
+            except ImportError as error:
+                warn(f"{name} is ignored: it needs torch and tensorboard ({error})")
+                return
+            getattr(writer, name)(*arguments, **named)
+            writer.flush()
 
         return through_torch
 
+    @property
+    def file_writer(self) -> Any:
+        """PyTorch's own, for scripts that make their summaries themselves."""
+        return self._get_torch_writer().file_writer
+
+    def _get_file_writer(self) -> Any:
+        return self.file_writer  # Scripts call this too, as PyTorch has it.
+
+    def _get_torch_writer(self) -> Any:
+        _ = self.experiment  # Which watches the folder.
+        if self._torch_writer is None:
+            self._torch_writer = self._open_torch_writer()
+        return self._torch_writer
+
+    def _open_torch_writer(self) -> Any:
+        writer_in = require("torch.utils.tensorboard").SummaryWriter
+        if self._local_path is not None:
+            return writer_in(self._local_path, filename_suffix=self.filename_suffix)
+        # It stays, since the file may be delivered after the process has gone.
+        scratch = require("tempfile").mkdtemp(prefix="trackd-")
+        writer = writer_in(scratch, filename_suffix=self.filename_suffix)
+        for file in os.listdir(scratch):
+            self.experiment.log_file(os.path.join(scratch, file))
+        return writer
+
     def flush(self) -> None:
-        """Does nothing: all is in the spool already. `experiment.flush()` waits for the server."""
+        """Does not wait for the server, as `experiment.flush()` does."""
+        if self._torch_writer is not None:
+            self._torch_writer.flush()
 
     def close(self) -> None:
         self.__exit__(None, None, None)
@@ -323,21 +379,9 @@ def _has_outside_identity() -> bool:
     return bool(os.environ.get("TRACKD_KEY") or os.environ.get("TRACKD_ENCLOSING_RUN"))
 
 
-def _name_for(log_dir: str) -> str:
-    relative = os.path.relpath(log_dir)
-    name = os.path.abspath(log_dir) if relative.startswith(".") else relative.removeprefix("runs/")
-    return os.fsencode(name)[-200:].decode(errors="ignore")
-
-
-def _key_of(log_dir: str) -> str:
-    """A random one that the folder keeps, so that a folder made anew is a new experiment."""
-    marker, key = os.path.join(log_dir, _MARKER), os.urandom(16).hex()
-    os.makedirs(log_dir, exist_ok=True)
-    with contextlib.suppress(FileExistsError), open(marker, "x") as file:
-        file.write(key)
-    for _ in range(100):  # Another rank may be writing it.
-        with open(marker) as file:
-            if kept := file.read().strip():
-                return kept
-        time.sleep(0.01)
-    return key
+def _to_whole(step: Any) -> Any:
+    """Drops a fraction, as PyTorch does. What is no number stays, for `log` to warn of."""
+    try:
+        return None if step is None else int(step)
+    except Exception:
+        return step
