@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import h5py
 import numpy
 import pytest
@@ -103,6 +105,39 @@ def test_a_mean_by_steps_keeps_evaluations_apart(exp):
         recorder.end_epoch()
     series = exp.stored().scalars("a")
     assert (list(series.steps), list(series.values)) == ([100, 200], [2, 8])
+
+
+def test_a_checkpoint_by_steps_gets_the_mean_of_the_whole_evaluation(exp, tmp_path):
+    saving = m.Checkpoint(tmp_path / "m", lambda path: path.write_text("w"), 10, metrics=["acc"])
+    recorder = trackd.Recorder(exp, [m.Mean("acc", 10), saving], given=["acc"])
+    for acc in (0, 1, 5):
+        recorder.record(10, acc=acc)
+    recorder.end_epoch()
+    assert (exp.stored().checkpoint().metrics, exp.stored().metrics) == ({"acc": 2}, {"acc": 2})
+
+
+def test_a_checkpoint_is_saved_without_its_folder_or_a_metric(exp, tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    metrics = ["fails", "absent", "x"]
+    saving = m.Checkpoint("~/new/m", lambda path: Path(path).write_text("w"), metrics=metrics)
+    wanted = [m.Mean("absent"), saving]
+    recorder = trackd.Recorder(
+        exp, wanted, given=["x", "absent"], derived={"fails": lambda x: x / 0}
+    )
+    recorder.record(1, x=3, absent=None)
+    recorder.end_epoch()
+    checkpoint = exp.stored().checkpoint()
+    assert (checkpoint.metrics, checkpoint.open().read()) == ({"x": 3}, b"w")
+    (said,) = capsys.readouterr().err.splitlines()
+    assert "'fails' is not recorded: ZeroDivisionError" in said
+
+
+def test_of_any_batch_only_the_first_images_are_recorded(exp):
+    batches = {"grey": numpy.zeros((9, 5, 6)), "listed": [numpy.zeros((3, 5, 6))] * 9}
+    recorder = trackd.Recorder(exp, [m.Images("x", "batch", limit=3)], given=["x"])
+    recorder.record(1, x=batches)
+    for name in batches:
+        assert exp.stored().values(f"x/{name}").values[0].to_numpy().shape[:2] == (5, 18)
 
 
 def test_large_images_become_thumbnails(exp):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from trackd._measurement import Gatherer, Measurement
-from trackd._values import to_texts
+from trackd._values import to_texts, warn
 
 
 class Node:
@@ -15,6 +15,7 @@ class Node:
     def __init__(self, name: str, compute: Callable[..., Any] | None = None) -> None:
         self.name, self.compute = name, compute
         self.inputs: list[Node] = []
+        self.needs_all_inputs = True
         # Set if it takes its inputs batch by batch.
         self.gatherer: Gatherer | None = None
         # Those among it and all that it needs; None until they are known.
@@ -50,6 +51,7 @@ def link(
         connect(inputs[name], _parameters_of(name, derive))
     for m in measurements:
         connect(measured[m.name], to_texts(m.inputs), m.prefers_measurements)
+        measured[m.name].needs_all_inputs = m.needs_all_inputs
         measured[m.name].gatherer = m if isinstance(m, Gatherer) else None
     for node in (*measured.values(), *inputs.values()):
         _find_gatherers(node, [])
@@ -77,7 +79,15 @@ class Record:
         self._errors: dict[Node, Exception] = {}
 
     def inputs_of(self, node: Node) -> list[Any]:
-        return [self.value_of(below) for below in node.inputs]
+        read = self.value_of if node.needs_all_inputs else self._value_or_none
+        return [read(below) for below in node.inputs]
+
+    def _value_or_none(self, node: Node) -> Any:
+        try:
+            return self.value_of(node)
+        except Exception as error:
+            warn(f"{node.name!r} is not recorded: {type(error).__name__}: {error}")
+            return None
 
     def value_of(self, node: Node) -> Any:
         if node.compute is None:

@@ -26,6 +26,7 @@ class Measurement:
         frequency: a number of steps, "batch", "epoch", "10s" (steps), "5e" (epochs), or None for
             one that only serves others.
         prefers_measurements: an input's name that a measurement has too means that measurement.
+        needs_all_inputs: if False, an input that fails is a warning, and is passed as None.
         measure: returns a number, an array, text, a nested dict of those, or None for nothing.
     """
 
@@ -33,6 +34,7 @@ class Measurement:
     inputs: Sequence[str] = ()
     frequency: Frequency = "epoch"
     prefers_measurements = False
+    needs_all_inputs = True
     measure: Callable[..., Any]
 
     def __init__(

@@ -57,22 +57,23 @@ class Recorder:
         self._step: int | None = None
         self._step_repeats = False
         self._last_inputs: Mapping[str, Any] = {}
-        # The gatherers that were due at this step, and start anew with the next.
-        self._taken: list[str] = []
+        # What was due at this step and needs a gatherer, with whether a batch has come since.
+        self._is_outdated: dict[str, bool] = {}
 
     def record(self, step: int, **inputs: Any) -> None:
         """Takes what is due after a batch. In an evaluation, give the training's step each time."""
         with _warning_of("the record"):
             whole = self._start(step, inputs)
             if whole != self._step:
-                self._close_step()
+                self._close_step(None)
             self._step_repeats = whole == self._step
             previous, self._step, self._last_inputs = self._step, whole, inputs
             record = Record(inputs)
             self._gather(record)
             due = [n for n, s in self._schedules.items() if s.is_due_at_step(whole, previous)]
             self._take(record, due, whole)
-            self._taken += [name for name in due if name in self._gatherers]
+            self._is_outdated = dict.fromkeys(self._is_outdated, True)
+            self._is_outdated |= {name: False for name in due if self._nodes[name].gatherers}
 
     def end_epoch(self, step: int | None = None, **inputs: Any) -> None:
         """Takes what is due after an epoch. The step and the inputs default to the last batch's."""
@@ -83,7 +84,7 @@ class Recorder:
             due = [n for n, s in self._schedules.items() if s.is_due_after_epoch(self.epochs)]
             self._take(Record(inputs), due, whole)
         was_evaluation = self._step_repeats
-        self._close_step()
+        self._close_step(inputs)
         for name, gatherer in self._gatherers.items():
             with _warning_of(repr(name)):
                 # A stretch of steps may span epochs, but not two evaluations.
@@ -106,13 +107,19 @@ class Recorder:
             raise ValueError("give the step")
         return whole
 
-    def _close_step(self) -> None:
-        """Takes the gatherers again if the step had more batches, and has them start anew."""
-        taken, self._taken = list(dict.fromkeys(self._taken)), []
-        if self._step_repeats and self._step is not None:
-            self._take(Record({}), taken, self._step)
+    def _close_step(self, inputs: Mapping[str, Any] | None) -> None:
+        """Takes again what has gathered more batches at this step, and has gatherers start anew.
+
+        `inputs` is None once training has gone on. Then only the gatherers are as they were at this
+        step; a checkpoint, for one, would get later weights.
+        """
+        taken, self._is_outdated = self._is_outdated, {}
+        gatherers = [name for name in taken if name in self._gatherers]
+        again = [name for name in (gatherers if inputs is None else taken) if taken[name]]
+        if self._step is not None:
+            self._take(Record(inputs or {}), again, self._step)
         self._step_repeats = False
-        for name in taken:
+        for name in gatherers:
             with _warning_of(repr(name)):
                 self._gatherers[name].reset()
 

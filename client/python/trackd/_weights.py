@@ -19,7 +19,8 @@ def weights_of(model: Any) -> Mapping[str, Any]:
     if hasattr(model, "trainable_weights"):  # First, since Keras may run on PyTorch.
         return {weight.path: weight for weight in model.trainable_weights}
     if hasattr(model, "named_parameters"):
-        return dict(model.named_parameters())
+        # Of a sharded model, a rank may hold no part of a weight.
+        return {name: w for name, w in model.named_parameters() if 0 not in w.shape}
     if hasattr(model, "collect_params"):
         return {name: parameter.data() for name, parameter in model.collect_params().items()}
     raise TypeError("give a model of PyTorch, Keras or MXNet, or a nested dict of arrays")
@@ -32,7 +33,10 @@ def gradients_of(model: Any) -> Mapping[str, Any]:
         raise TypeError("a Keras model holds no gradients; give a nested dict of them")
     gradients = {name: weight.grad for name, weight in weights_of(model).items()}
     if all(gradient is None for gradient in gradients.values()):
-        raise ValueError("the model has no gradients; record before they are cleared")
+        raise ValueError(
+            "the model has no gradients; give a frequency in steps, "
+            "and record before they are cleared"
+        )
     return gradients
 
 

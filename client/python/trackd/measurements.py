@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import os
+import pathlib
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -59,13 +61,16 @@ class Mean(Gatherer):
 
     def add(self, value: Any, weight: Any = 1) -> None:
         for key, leaf in flatten(value, "", "/") if isinstance(value, Mapping) else [("", value)]:
+            if leaf is None:
+                continue
             # A PyTorch tensor stays on its device, so that nothing waits for it.
             number = leaf.detach().float() if hasattr(leaf, "requires_grad") else to_number(leaf)
             total, weights = self._sums.get(key, (0, 0))
             self._sums[key] = (total + number * weight, weights + weight)
 
     def measure(self) -> float | dict[str, float] | None:
-        means = {key: to_number(total / weights) for key, (total, weights) in self._sums.items()}
+        sums = self._sums.items()
+        means = {key: to_number(total / weights) for key, (total, weights) in sums if weights}
         return means.get("", means or None)
 
     def reset(self) -> None:
@@ -169,9 +174,14 @@ class Images(Measurement):
     def write(
         self, experiment: Experiment, tag: str, value: Any, step: int, mode: str | None
     ) -> None:
-        if len(getattr(value, "shape", ())) == 4 or (self._layout or "").startswith("N"):
+        if isinstance(value, list | tuple):
+            value = to_array(value)
+        shape, layout = tuple(getattr(value, "shape", ())), self._layout
+        if layout is None and len(shape) == 3 and {shape[0], shape[2]}.isdisjoint((1, 3, 4)):
+            layout = "NHW"  # Neither axis can be the channels.
+        if (layout or "").startswith("N") or (layout is None and len(shape) == 4):
             value = value[: self._limit]
-        experiment.log_image(tag, value, step, mode, layout=self._layout)
+        experiment.log_image(tag, value, step, mode, layout=layout)
 
 
 class Embeddings(Gatherer):
@@ -235,10 +245,12 @@ class Embeddings(Gatherer):
 class Checkpoint(Measurement):
     """Calls `save(path)` on rank 0, and stores that as a checkpoint.
 
-    `metrics` name measurements, or else inputs. With `sharded`, every rank saves its own part.
+    `metrics` name measurements, or else inputs; one that fails does not cost the checkpoint. With
+    `sharded`, every rank calls `save`, and stores its own part.
     """
 
     prefers_measurements = True
+    needs_all_inputs = False
 
     def __init__(
         self,
@@ -252,16 +264,20 @@ class Checkpoint(Measurement):
         name: str = "checkpoint",
     ) -> None:
         super().__init__(name, to_texts(metrics), frequency)
-        self._path, self._save = path, save
+        # `save` must write to the place that is then stored.
+        expanded = os.path.expanduser(path)
+        self._path = expanded if isinstance(path, str) else pathlib.Path(expanded)
+        self._save = save
         self._primary_metric, self._sharded = primary_metric, sharded
 
     def measure(self, *metrics: Any) -> list[tuple[str, Any]]:
-        return list(zip(self.inputs, metrics, strict=True))
+        return [pair for pair in zip(self.inputs, metrics, strict=True) if pair[1] is not None]
 
     def write(
         self, experiment: Experiment, tag: str, value: Any, step: int, mode: str | None
     ) -> None:
         if experiment.rank == 0 or self._sharded:
+            os.makedirs(os.path.dirname(os.path.abspath(self._path)), exist_ok=True)
             self._save(self._path)
             experiment.checkpoint(
                 self._path, step, dict(value), self._primary_metric, sharded=self._sharded
