@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 import signal
+import sys
 
 import pytest
 
@@ -49,6 +50,23 @@ def test_children_of_every_kind_come_and_go_during_an_upload(world, server, rela
     relay.delay = 0
     assert (codes, trainer.exit(), trainer.stderr) == ([0] * 405, 0, "")
     assert world.connect().experiment("a").checkpoint().open().read() == weights
+
+
+def test_a_pickled_experiment_joins_only_where_it_is_used(world, server):
+    (world.work / "job.py").write_text("""if __name__ == "__main__":
+        import multiprocessing, operator, pickle, trackd
+        with trackd.init("a") as exp:
+            pickle.loads(pickle.dumps(exp)).log({"here": 0}, 0)
+            with multiprocessing.get_context("spawn").Pool(1) as idle:
+                assert idle.apply(operator.attrgetter("id"), [exp]) == exp.id
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                for step in range(3):
+                    pool.apply(exp.log, [{"there": step}, step])
+    """)
+    assert world.run([sys.executable, "job.py"]).stderr == ""
+    eventually(lambda: world.curve("a", "there"), counting(3))
+    eventually(lambda: world.status("a"), "finished")
+    assert (world.curve("a", "here"), len(world.show("a")["writers"])) == ([(0, 0)], 2)
 
 
 def test_a_cell_that_is_run_again_resumes_with_a_key_and_starts_anew_without(world, server):

@@ -28,7 +28,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
     from types import TracebackType
-    from typing import Any, Literal, NoReturn
+    from typing import Any, Literal
 
     from trackd._checkpoint import PrimaryMetric, StoredCheckpoint
     from trackd._stored import StoredExperiment
@@ -39,15 +39,18 @@ _REDUCTIONS = (None, "mean", "sum", "min", "max")
 class Experiment(RichLogging):
     """This process's part in an experiment, as returned by `init`.
 
-    Any thread and any forked child may use it. Only `restore`, `last_checkpoint` and `stored` raise
-    because of tracking: other trouble is a warning on standard error, and training goes on. It ends
-    with `finish`, with its `with` block, or with the process.
+    Any thread and any forked child may use it, and it may be pickled for another process. Only
+    `restore`, `last_checkpoint` and `stored` raise because of tracking: other trouble is a warning
+    on standard error, and training goes on. It ends with `finish`, with its `with` block, or with
+    the process.
     """
 
     def __init__(self, native: _native.Experiment, joining: Mapping[str, Any]) -> None:
         self._native = native
         # The arguments of `init` with which another process joins it.
         self._joining = joining
+        # Those that describe it, for a further training with the same logger or callback.
+        self._description: dict[str, Any] = {}
         self._log_plain = native.log_plain
 
     @property
@@ -233,8 +236,10 @@ class Experiment(RichLogging):
     def __deepcopy__(self, memo: object) -> Experiment:
         return self  # A model that refers to its experiment may be copied.
 
-    def __reduce__(self) -> NoReturn:
-        raise TypeError("an Experiment cannot be pickled; in the other process, call init(key=...)")
+    def __reduce__(self) -> tuple[Any, ...]:
+        from trackd._unpickled import UnpickledExperiment
+
+        return UnpickledExperiment, (self._joining, self.rank)
 
     def __repr__(self) -> str:
         return f"<trackd.Experiment {self.id[:8]}, rank {self.rank}>"
@@ -316,7 +321,6 @@ def init(
     native = _native.start(
         texts, counts, encoded, words, bool(renumber_steps), bool(system_metrics)
     )
-    _exit.watch(native)
     if console:
         _console.start(native)
     joining: dict[str, Any] = {
@@ -327,7 +331,12 @@ def init(
         "server": server,
     }
     joining |= {"path": path and os.path.abspath(os.path.expanduser(path))}
-    return Experiment(native, joining | {"console": console, "system_metrics": system_metrics})
+    joining |= {"renumber_steps": renumber_steps}
+    begun = Experiment(native, joining | {"console": console, "system_metrics": system_metrics})
+    begun._description = {"params": params, "labels": words, "notes": notes, "start_from": origin}
+    begun._description |= {"keep_best": keep_best, "keep_last": keep_last}
+    _exit.watch(native, begun)
+    return begun
 
 
 def _to_count(name: str, value: Any) -> int | None:

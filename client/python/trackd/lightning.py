@@ -1,4 +1,4 @@
-"""A logger for PyTorch Lightning.
+"""A logger for PyTorch Lightning and Fabric.
 
 logger = TrackdLogger(key="resnet")
 Trainer(logger=logger).fit(model, ckpt_path=logger.restore())
@@ -6,66 +6,65 @@ Trainer(logger=logger).fit(model, ckpt_path=logger.restore())
 
 from __future__ import annotations
 
-import importlib.util
+import contextlib
 import itertools
 import json
 import os
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from trackd._attachment import Attachment
-from trackd._checkpoint import PrimaryMetric
+from trackd._attachment import plain_params, takes_init_arguments
 from trackd._experiment import Experiment
-from trackd._values import warn
-
-# It comes under two names, whose classes do not mix.
-if (
-    TYPE_CHECKING
-    or "lightning" in sys.modules
-    or ("pytorch_lightning" not in sys.modules and importlib.util.find_spec("lightning"))
-):
-    from lightning.pytorch.loggers.logger import Logger, rank_zero_experiment
-    from lightning.pytorch.utilities import rank_zero_only
-else:
-    from pytorch_lightning.loggers.logger import Logger, rank_zero_experiment
-    from pytorch_lightning.utilities import rank_zero_only
+from trackd._lightning_checkpoints import path_to_resume
+from trackd._lightning_package import Logger, rank_zero_experiment, rank_zero_only
+from trackd._lightning_trainer import TrainerListener, watch_trainers
+from trackd._trainings import Trainings
+from trackd._values import AnyPath
 
 # Tells the ranks that Lightning itself starts on this machine what `restore` gave their parent.
 _RESTORED = "TRACKD_LIGHTNING_RESTORED"
 _restores = itertools.count()
-# A metric that marks the checkpoints from which Lightning cannot resume.
-_WEIGHTS_ONLY = "weights_only"
 
 
 class TrackdLogger(Logger):
-    """Logs metrics and hyperparameters, and stores each checkpoint that a ModelCheckpoint saves.
+    """Logs metrics and hyperparameters, and stores each checkpoint that is saved during `fit`.
 
     Only rank 0 logs. Without an experiment, it begins one with `init` as for `trackd.init`, and
-    ends it after each `fit` or `test`; the next continues it.
+    ends it after each `fit` or `test`; the next continues it. Each further training is an
+    experiment of its own.
     """
 
+    @takes_init_arguments
     def __init__(
-        self, experiment: Experiment | None = None, *, checkpoints: bool = True, **init: Any
+        self,
+        experiment: Experiment | None = None,
+        *,
+        checkpoints: bool = True,
+        save_dir: AnyPath | None = None,
+        **init: Any,
     ) -> None:
+        """`save_dir` is the folder or URL for Lightning's files, by default the trainer's."""
         super().__init__()
-        self._attachment = Attachment(experiment, init)
-        self._checkpoints = checkpoints
-        self._last_saved: tuple[str, int] | None = None
-        # A new trainer evaluates at step 0, which would supersede the curves of `fit`.
-        self._mode: str | None = None
-        self._saves_later = False
-        # Without a launcher, the first process of each machine takes itself for rank 0 at first.
-        rank = rank_zero_only.rank or int(os.environ.get("NODE_RANK", 0))
-        if experiment is None:
-            self._attachment.arguments.setdefault("rank", rank)
-        if rank == 0:
-            _ = self._attachment.experiment  # Now, so that spawned and forked ranks find it.
+        if experiment is None and init.get("rank") is None:
+            init["rank"] = _rank()
+        self._trainings = Trainings(experiment, init)
+        self._save_dir = None if save_dir is None else os.path.expanduser(save_dir)
+        self._listener = TrainerListener(self._trainings, checkpoints)
+        # What the script itself logs first. Logging it anew after the end begins another training.
+        self._params: dict[str, Any] = {}
+        self._first_steps: dict[str, int] = {}
+        watch_trainers()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            setattr(self, name, value)
+        watch_trainers()
 
     @property
     @rank_zero_experiment
     def experiment(self) -> Experiment:
         """For images and the like. On other ranks than 0, its methods do nothing."""
-        return self._attachment.experiment
+        return self._trainings.experiment
 
     @property
     def name(self) -> str:
@@ -73,79 +72,97 @@ class TrackdLogger(Logger):
 
     @property
     def version(self) -> str:
-        """With the name, the default folder for checkpoints."""
-        return str(self._attachment.arguments.get("id", ""))[:8]
+        """The start of the experiment's id. Empty on a rank that does not know it."""
+        attachment = self._trainings.current.attachment
+        if "id" not in attachment.arguments and _rank() == 0:
+            _ = attachment.experiment
+        return str(attachment.arguments.get("id", ""))[:8]
+
+    @property
+    def save_dir(self) -> str:
+        return self._save_dir or self._listener.default_root_dir or os.getcwd()
+
+    @property
+    def root_dir(self) -> str:
+        return os.path.join(self.save_dir, self.name)
+
+    @property
+    def log_dir(self) -> str:
+        """The experiment's own folder, which is also `trainer.log_dir`."""
+        folder = os.path.join(self.root_dir, self.version)
+        if "://" not in folder:
+            with contextlib.suppress(OSError):  # Only what writes to it should fail.
+                os.makedirs(folder, exist_ok=True)
+        return folder
 
     @property
     def start_path(self) -> str | None:
         """After `restore`, the checkpoint of `start_from` if the experiment has none of its own."""
-        return self._attachment.start_path
+        return self._trainings.current.start_path
 
     def restore(self) -> str | None:
-        """Writes the last checkpoint back, if any, and gives `ckpt_path`. Call it on every rank."""
-        variable = f"{_RESTORED}_{next(_restores)}"
+        """Writes the last checkpoint back, if any, and gives `ckpt_path`. Call it on every rank.
+
+        The best one comes back too, for `ckpt_path="best"`.
+        """
+        self._trainings.prepare_to_restore()
+        training, variable = self._trainings.current, f"{_RESTORED}_{next(_restores)}"
+        path: str | None
         if variable in os.environ and os.environ.get("LOCAL_RANK", "0") != "0":
-            path, self._attachment.start_path = json.loads(os.environ[variable])
+            path, training.start_path, identity = json.loads(os.environ[variable])
+            training.attachment.arguments["id"] = identity
         else:
-            path = self._restore_whole_state()
-            os.environ[variable] = json.dumps([path, self.start_path])
-        return None if path is None else str(path)
-
-    def _restore_whole_state(self) -> str | None:
-        last = self._attachment.restore()
-        if last is None or _WEIGHTS_ONLY not in last.metrics:
-            return None if last is None else last.restored_to or last.external_uri
-        for earlier in reversed(self._attachment.experiment.stored().checkpoints()):
-            if _WEIGHTS_ONLY not in earlier.metrics and earlier.size > 0:
-                folder = os.path.join(os.path.dirname(last.restored_to or ""), earlier.id[:8])
-                earlier.checkout(folder, code=False, overwrite=True)
-                return os.path.join(folder, os.path.commonpath(earlier.files()))
-        return None
-
-    def log_graph(self, model: Any, input_array: Any = None) -> None:
-        """Logs no graph. It is the one hook that tells a logger what the trainer is about to do."""
-        trainer = model.trainer
-        self._mode = None if trainer.state.fn == "fit" else trainer.state.fn.value
-        self._saves_later = "Async" in type(trainer.strategy.checkpoint_io).__name__
+            last = self._trainings.restore()
+            path = None if last is None else path_to_resume(last, self._trainings.experiment)
+            identity = self._trainings.experiment.id
+            os.environ[variable] = json.dumps([path, training.start_path, identity])
+        return path
 
     @rank_zero_only
     def log_hyperparams(self, params: Any, *_: Any, **__: Any) -> None:
+        if self._listener.mode is None:
+            with contextlib.suppress(TypeError):  # `update` warns of it.
+                self._notice_params_of_script(plain_params(params))
         self.experiment.update(params)
+
+    def _notice_params_of_script(self, params: dict[str, Any]) -> None:
+        changes = any(self._params.get(name, value) != value for name, value in params.items())
+        if changes and self._trainings.current.is_complete:
+            self._turn_to_next()
+        if not self._trainings.current.has_begun:
+            self._params |= params
+            self._trainings.share_params(params)
 
     @rank_zero_only
     def log_metrics(self, metrics: dict[str, float], step: int | None = None) -> None:
-        self.experiment.log(metrics, step, self._mode)
+        if self._listener.default_root_dir is None:
+            self._notice_step_of_fabric(metrics, step or 0)
+        self.experiment.log(
+            metrics, step, None if self._listener.mode == "fit" else self._listener.mode
+        )
 
-    @rank_zero_only
-    def after_save_checkpoint(self, checkpoint_callback: Any) -> None:
-        # Lightning has no public way to tell which file it has just saved.
-        path = checkpoint_callback._last_checkpoint_saved
-        step = checkpoint_callback._last_global_step_saved
-        # With save_last, it saves the same state once more.
-        saved = (checkpoint_callback.state_key, step)
-        if not self._checkpoints or saved == self._last_saved:
-            return
-        self._last_saved = saved
-        if self._saves_later:
-            warn("checkpoints are not stored, since AsyncCheckpointIO writes them later; drop it")
-            return
+    def _notice_step_of_fabric(self, metrics: dict[str, float], step: int) -> None:
+        if self._trainings.current.is_complete and any(
+            step <= self._first_steps.get(tag, step - 1) for tag in metrics
+        ):
+            self._turn_to_next()
+        if not self._trainings.current.has_begun:
+            self._trainings.begin(None, step, goes_on=True)
+        for tag in metrics:
+            self._first_steps.setdefault(tag, step)
 
-        monitor, score = checkpoint_callback.monitor, checkpoint_callback.best_k_models.get(path)
-        metrics = {} if monitor is None or score is None else {monitor: score}
-        if checkpoint_callback.save_weights_only:
-            metrics[_WEIGHTS_ONLY] = 1
-        primary: PrimaryMetric | None = None
-        if monitor is not None:
-            primary = (monitor, "maximize" if checkpoint_callback.mode == "max" else "minimize")
-        self.experiment.checkpoint(path, step, metrics, primary, by_reference="://" in path)
+    def _turn_to_next(self) -> None:
+        self._trainings.turn_to_next()
+        self._first_steps.clear()
 
     def finalize(self, status: str) -> None:
+        # On SLURM's warning signal it is "finished", though training goes on.
         if status == "success":
-            self._attachment.end()
+            self._listener.end(None)
         elif status == "failed":
-            error = sys.exc_info()[1]
-            if error is None or isinstance(error, SystemExit):
-                # SIGTERM arrives as an exit with code 0, which would pass for success.
-                self._attachment.end(RuntimeError("the trainer was stopped"), even_given=True)
-            else:
-                self._attachment.end(error)
+            self._listener.end(sys.exc_info()[1] or RuntimeError("the training failed"))
+
+
+def _rank() -> int:
+    """Without a launcher, the first process of each machine takes itself for rank 0 at first."""
+    return int(rank_zero_only.rank or os.environ.get("NODE_RANK", 0))
