@@ -47,7 +47,8 @@ class TrackdCallback(transformers.TrainerCallback):
         # When each state file was written, as far as that has been dealt with.
         self._known_saves: dict[str, int | None] = {}
         self._step_saved_on_sigterm: int | None = None
-        self._is_training = False
+        # Of the trainer that is in `train`.
+        self._training_state: Any = None
 
     @property
     def experiment(self) -> Experiment:
@@ -94,7 +95,7 @@ class TrackdCallback(transformers.TrainerCallback):
         is_retry = latest.is_of(model) and not latest.is_complete and step == latest.first_step
         self._trainings.begin(model, step, goes_on=is_retry or latest.has_reached(step))
         self._trainings.fail_unless_ended()
-        self._is_training, self._step_saved_on_sigterm = True, None
+        self._training_state, self._step_saved_on_sigterm = state, None
         self._output_dir = _output_dir(args)
         saves = glob.glob(os.path.join(glob.escape(self._output_dir), "checkpoint-*", _STATE_FILE))
         self._known_saves = {path: _written_at(path) for path in saves}
@@ -116,14 +117,15 @@ class TrackdCallback(transformers.TrainerCallback):
     ) -> None:
         if not state.is_world_process_zero:
             return
-        if not self._is_training:
+        is_training = state is self._training_state
+        if not is_training:
             self._trainings.turn_to(model)
         by_mode: dict[str, dict[str, Any]] = {}
         for name, value in _numbers(logs or {}).items():
             mode, tag = _mode_and_tag(name)
             by_mode.setdefault(mode, {})[tag] = value
         for mode, values in by_mode.items():
-            is_apart = not self._is_training and _is_off_the_curve(mode, logs, args, state)
+            is_apart = not is_training and _is_off_the_curve(mode, logs, args, state)
             place = f"{mode}/standalone" if is_apart else mode
             self.experiment.log(values, state.global_step, place)
 
@@ -156,7 +158,7 @@ class TrackdCallback(transformers.TrainerCallback):
     on_step_begin = on_pre_optimizer_step = on_epoch_end = on_step_end
 
     def on_train_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        self._is_training = False
+        self._training_state = None
         if (step := self._step_saved_on_sigterm) is not None:
             folder = self._folder_of(step)
             if self._checkpoints and args.world_size > 1 and os.path.isdir(folder):
