@@ -9,7 +9,8 @@ trackd_library(trackd_spool
 target_include_directories(trackd_spool PUBLIC include)
 
 trackd_library(trackd_client
-  SOURCES lib/files/code_files.cc lib/files/file_copy.cc lib/files/git_state.cc
+  SOURCES lib/files/code_files.cc lib/files/code_rules.cc
+          lib/files/file_copy.cc lib/files/git_state.cc
           lib/files/ignore_rules.cc lib/fork_count.cc lib/param.cc lib/reading/answers.cc
           lib/reading/client.cc lib/reading/helper_link.cc lib/reading/remote_file.cc
           lib/setup/launcher.cc lib/setup/setup.cc lib/values/encode.cc lib/values/media_files.cc
@@ -54,7 +55,7 @@ trackd_library(trackd_delivery
 
 trackd_library(trackd_agent
   SOURCES agent/agent.cc agent/leftovers.cc agent/switchboard.cc agent/system/gpus.cc
-          agent/system/machine.cc agent/system/sampler.cc
+          agent/system/machine.cc agent/system/network.cc agent/system/sampler.cc
   PUBLIC trackd_delivery
   PRIVATE ${CMAKE_DL_LIBS})
 

@@ -19,7 +19,7 @@ RUN --mount=from=build,source=/source/dist,target=/dist \
     && apt-get update \
     && apt-get install -y --no-install-recommends /dist/trackd_*.deb \
     && rm -rf /var/lib/apt/lists/* \
-    && install -d -o trackd -g trackd /var/lib/trackd/export
+    && install -d -o trackd -g trackd -m 0750 /var/lib/trackd/export
 USER 7878:7878
 ENV TRACKD_DATA=/var/lib/trackd TRACKD_LISTEN=0.0.0.0:7878 TRACKD_LOG_FORMAT=json
 EXPOSE 7878

@@ -81,7 +81,7 @@ spec:
     - metadata:
         name: store
       spec:
-        # A block device: SQLite must not be on a network file system.
+        # A block device: SQLite is slow on a network file system.
         accessModes: [ReadWriteOnce]
         resources:
           requests: {storage: 100Gi}

@@ -33,7 +33,8 @@ trackd_library(trackd_monitor
   PUBLIC trackd_core trackd_tls
   PRIVATE prometheus-cpp::pull)
 
-add_executable(trackd_server main.cc cli/config_file.cc cli/serve.cc cli/upkeep.cc)
+add_executable(trackd_server main.cc cli/config_file.cc cli/machine_claim.cc cli/serve.cc
+                             cli/upkeep.cc)
 set_target_properties(trackd_server PROPERTIES OUTPUT_NAME trackd)
 target_link_libraries(trackd_server PRIVATE
   trackd_options trackd_monitor trackd_rpc trackd_toml absl::strings absl::time CLI11::CLI11)

@@ -13,13 +13,14 @@ else()
 endif()
 
 add_executable(unit_tests
-  client/embedded_test.cc client/journal_test.cc client/threads_test.cc fuzz/targets_test.cc
+  client/embedded_test.cc client/journal_test.cc client/network_test.cc client/threads_test.cc
+  fuzz/targets_test.cc
   server/concurrency_test.cc server/garbage_test.cc server/ingest_test.cc server/streak_test.cc
   server/timeline_test.cc storage/base_test.cc storage/blobs_test.cc storage/database_test.cc
   storage/logdir_test.cc storage/pack_store_test.cc storage/series_test.cc)
 target_link_libraries(unit_tests PRIVATE
-  trackd_options fuzz_targets trackd_client trackd_core trackd_planes trackd_remote trackd_spool
-  GTest::gmock_main)
+  trackd_options fuzz_targets trackd_agent trackd_client trackd_core trackd_planes trackd_remote
+  trackd_spool GTest::gmock_main)
 # Optimising the tests themselves takes longer than it saves.
 target_compile_options(unit_tests PRIVATE -O0)
 
@@ -36,6 +37,10 @@ add_library(fake_nvml SHARED e2e/fake_nvml.cc)
 target_link_libraries(fake_nvml PRIVATE trackd_options)
 set_target_properties(fake_nvml PROPERTIES
   OUTPUT_NAME nvidia-ml SOVERSION 1 CXX_VISIBILITY_PRESET default)
+
+add_library(fake_cuda SHARED e2e/fake_cuda.cc)
+target_link_libraries(fake_cuda PRIVATE trackd_options)
+set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 CXX_VISIBILITY_PRESET default)
 
 add_library(network_disk MODULE e2e/network_disk.cc)
 target_link_libraries(network_disk PRIVATE trackd_options)

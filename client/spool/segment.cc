@@ -14,12 +14,13 @@ constexpr size_t kPreparedBytes = 64 << 10;
 constexpr int kPopulateWrite = 23;
 
 // A write to a mapping cannot fail, it can only kill. That rules out network file systems, and
-// those that copy on write, where even allocated space may run out.
+// those that copy on write, where even allocated space may run out. An overlay, as in a
+// container, does not tell which file system lies below it.
 bool IsSafeToMap(const File& file) {
   struct statfs info{};
   if (fstatfs(file.fd(), &info) != 0) return false;
   return info.f_type == EXT4_SUPER_MAGIC || info.f_type == XFS_SUPER_MAGIC ||
-         info.f_type == TMPFS_MAGIC || info.f_type == OVERLAYFS_SUPER_MAGIC;
+         info.f_type == TMPFS_MAGIC;
 }
 
 }  // namespace

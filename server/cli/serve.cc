@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "server/cli/machine_claim.h"
 #include "server/core/store/store.h"
 #include "server/core/upkeep/background.h"
 #include "server/monitor/monitor.h"
@@ -12,6 +13,7 @@
 #include "storage/base/clock.h"
 #include "storage/base/log.h"
 #include "storage/base/own_process.h"
+#include "storage/base/shared_disk.h"
 #include "storage/base/text.h"
 #include "storage/metadata/tokens.h"
 
@@ -67,6 +69,10 @@ Status Serve(const Store::Options& where, const ServeOptions& options) {
   RaiseFileLimit();  // Each client takes a descriptor.
 
   ASSIGN_OR_RETURN(const std::unique_ptr<TlsFiles> tls, OpenTls(options.tls));
+  std::unique_ptr<MachineClaim> claim;
+  if (where.database.empty() && !where.folder.empty() && IsOnSharedDisk(where.folder)) {
+    ASSIGN_OR_RETURN(claim, MachineClaim::Take(RealPath(where.folder)));
+  }
   ASSIGN_OR_RETURN(const auto store, Store::Open(where));
   RETURN_IF_ERROR(CheckIsProtected(options, *store, tls != nullptr));
   ASSIGN_OR_RETURN(const auto background, Background::Start(*store, options.exported));

@@ -3,6 +3,8 @@
 #include <absl/cleanup/cleanup.h>
 #include <sqlite3.h>
 
+#include "storage/base/shared_disk.h"
+
 namespace trackd {
 namespace {
 
@@ -127,6 +129,12 @@ Status SqliteConnection::Scan(std::string_view sql, SqlValues values, Visit visi
 Status SqliteConnection::RunScript(const std::string& sql) {
   return sqlite3_exec(db_, sql.c_str(), nullptr, nullptr, nullptr) == SQLITE_OK ? OkStatus()
                                                                                 : LastError();
+}
+
+// The index of a WAL is a mapped file, which machines cannot share.
+Status SqliteConnection::ChooseJournal() {
+  return RunScript(IsOnSharedDisk(path_) ? "PRAGMA journal_mode = TRUNCATE"
+                                         : "PRAGMA journal_mode = WAL");
 }
 
 Status SqliteConnection::CopyTo(SqliteConnection& target) {

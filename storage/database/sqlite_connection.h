@@ -33,6 +33,10 @@ class SqliteConnection final : public Transaction {
   // Runs several statements that have no parameters.
   Status RunScript(const std::string& sql);
 
+  // Has the database use a WAL, or on a shared disk a rollback journal, with which reads and
+  // writes wait for each other. Converts a database that has the other kind.
+  Status ChooseJournal();
+
   // Replaces all that `target` has by one snapshot.
   Status CopyTo(SqliteConnection& target);
 

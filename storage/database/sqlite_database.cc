@@ -21,7 +21,6 @@ constexpr int64_t kPagesWorthACheckpoint = 100;
 // In WAL mode, only FULL keeps commits through a power cut.
 constexpr const char* kWriterSettings = R"(
   PRAGMA auto_vacuum = INCREMENTAL;
-  PRAGMA journal_mode = WAL;
   PRAGMA synchronous = FULL;
   PRAGMA foreign_keys = ON;
   PRAGMA temp_store = MEMORY;
@@ -166,6 +165,7 @@ StatusOr<std::unique_ptr<Database>> OpenSqliteDatabase(const Path& path,
   ASSIGN_OR_RETURN(const int64_t version, writer->Number("PRAGMA user_version"));
   if (version > kSchemaVersion) return NewerFormat(path.native(), version, kSchemaVersion);
   RETURN_IF_ERROR(writer->RunScript(kWriterSettings));
+  RETURN_IF_ERROR(writer->ChooseJournal());
   if (version == 0) {
     RETURN_IF_ERROR(writer->RunScript(fmt::format(
         "BEGIN; {} INSERT INTO store (uid) VALUES ('{}'); PRAGMA user_version = {}; COMMIT;",

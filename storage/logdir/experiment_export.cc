@@ -10,11 +10,13 @@
 namespace trackd {
 namespace {
 
-// While an experiment runs, its final metrics are refreshed at most this often. That of all
+// While an experiment runs, its HParams are refreshed at most this often. That of all
 // experiments together takes at most this share of the time.
 constexpr Seconds kShortestHParamsInterval{2};
 constexpr double kHParamsShare = 0.01;
 constexpr Seconds kLongestHParamsInterval{120};
+// Params that have changed this often in mid-training will go on changing.
+constexpr int kMostRebuildsForParams = 3;
 
 // Beyond a first allowance, repairs go on at this rate.
 constexpr double kRepairAllowance = 5e6;
@@ -80,11 +82,14 @@ StatusOr<ExperimentExport::Progress> ExperimentExport::Advance(size_t live_exper
     state.set_folder(place);
     state.set_with_system(with_system_);
     state.set_event_file_name(NewEventFileName());
+    state.set_sessions_apart(rebuilds_for_params_ >= kMostRebuildsForParams);
+    encoders_.clear();
+    hparams_status_ = v1::STATUS_UNSPECIFIED;
     RETURN_IF_ERROR(folder_.Apply(step));  // Claims the folder before any file is put there.
   }
   *state.mutable_cursor() = changes.cursor();
-  ASSIGN_OR_RETURN(const bool in_time, PlaceOwnSessions(changes, state));
-  if (!in_time) return Progress::kBroken;
+  ASSIGN_OR_RETURN(const bool in_time, PlaceSessions(changes, state));
+  if (!in_time) return GiveUp(state);
   CountRepairs(changes);
   EncodeEdits(changes, step);
   StartRunsOfFiles(changes, step);
@@ -92,11 +97,15 @@ StatusOr<ExperimentExport::Progress> ExperimentExport::Advance(size_t live_exper
                    UpdateEmbeddings(changes, folder_.root() / place, step));
   if (new_embeddings) WakeProjector(changes, step);
   RETURN_IF_ERROR(files_.Publish(changes, folder_.root() / place, state));
-  if (!changes.more()) RETURN_IF_ERROR(RefreshHParams(changes, live_experiments, step));
+  if (!changes.more()) {
+    ASSIGN_OR_RETURN(const bool refreshed, RefreshHParams(changes, live_experiments, step));
+    if (!refreshed) return GiveUp(state);
+  }
   for (const auto& [run, bytes] : step.appended()) {
     (*state.mutable_event_file_sizes())[run] += std::ssize(bytes);
   }
   RETURN_IF_ERROR(folder_.Apply(step));
+  LeaveReplacedFilesEmpty(step);
   return changes.more() ? Progress::kBehind : Progress::kCurrent;
 }
 
@@ -106,17 +115,31 @@ StatusOr<v1::DescribeExperimentResponse> ExperimentExport::Describe() {
   return feed_.DescribeExperiment(request);
 }
 
-StatusOr<bool> ExperimentExport::PlaceOwnSessions(const v1::ReadChangesResponse& changes,
-                                                  internal::ExportState& state) {
-  const bool had_any = !state.own_sessions().empty();
+StatusOr<bool> ExperimentExport::PlaceSessions(const v1::ReadChangesResponse& changes,
+                                               internal::ExportState& state) {
+  const bool had_any = !state.own_sessions().empty() || !state.top_params_hash().empty();
   for (const v1::SeriesEdit& edit : changes.edits()) NoteSessionRecord(edit, state);
-  if (state.own_sessions().empty() || state.moves_own_sessions() ||
-      (had_any && !HasWideSteps(changes))) {
-    return true;
-  }
+  // A log folder's records are passed on at once, though a later page may have wide steps.
+  const bool has_first = !had_any && !state.own_sessions().empty();
+  if (state.sessions_apart() || (!has_first && !HasWideSteps(changes))) return true;
   ASSIGN_OR_RETURN(const v1::DescribeExperimentResponse description, Describe());
-  state.set_moves_own_sessions(HasWideSteps(description));
-  return !(had_any && state.moves_own_sessions());
+  state.set_sessions_apart(HasWideSteps(description));
+  return !(had_any && state.sessions_apart());
+}
+
+ExperimentExport::Progress ExperimentExport::GiveUp(const internal::ExportState& state) {
+  for (const auto& [run, size] : state.event_file_sizes())
+    replaced_files_[run] = folder_.root() / state.folder() / run / state.event_file_name();
+  return Progress::kStale;
+}
+
+// A Python loader that reloads too seldom to see the folder go would wait for ever for its file to
+// come back. From an empty one it goes on to the next.
+void ExperimentExport::LeaveReplacedFilesEmpty(const internal::ExportStep& step) {
+  for (const auto& [run, bytes] : step.appended()) {
+    if (const auto file = replaced_files_.extract(run))
+      File::Open(file.mapped(), O_WRONLY | O_CREAT).IgnoreError();
+  }
 }
 
 Seconds ExperimentExport::Rest() const {
@@ -136,7 +159,7 @@ void ExperimentExport::EncodeEdits(const v1::ReadChangesResponse& changes,
                                    internal::ExportStep& step) {
   std::map<std::pair<int32_t, std::string_view>, std::vector<const v1::SeriesEdit*>> by_run;
   for (const v1::SeriesEdit& edit : changes.edits()) {
-    if (step.state().moves_own_sessions() && IsSessionRecord(edit)) continue;
+    if (IsRewrittenSessionRecord(edit, step.state())) continue;
     if (edit.mode() == kSystemMode && !with_system_) continue;
     // An embedding is no event, but its config needs a run.
     std::vector<const v1::SeriesEdit*>& of_run = by_run[{edit.rank(), edit.mode()}];
@@ -149,21 +172,24 @@ void ExperimentExport::EncodeEdits(const v1::ReadChangesResponse& changes,
 }
 
 // What is put off here is done at one of the heartbeats, each of which is a change.
-Status ExperimentExport::RefreshHParams(const v1::ReadChangesResponse& changes,
-                                        size_t live_experiments, internal::ExportStep& step) {
+StatusOr<bool> ExperimentExport::RefreshHParams(const v1::ReadChangesResponse& changes,
+                                                size_t live_experiments,
+                                                internal::ExportStep& step) {
   const v1::Status status = changes.experiment().status();
   const Seconds interval = std::clamp<Seconds>(hparams_took_ * live_experiments / kHParamsShare,
                                                kShortestHParamsInterval, kLongestHParamsInterval);
   if (status == v1::STATUS_RUNNING && hparams_status_ == status &&
       since_hparams_.elapsed() < interval) {
-    return OkStatus();
+    return true;
   }
   since_hparams_.Restart();
   ASSIGN_OR_RETURN(const v1::DescribeExperimentResponse description, Describe());
-  UpdateHParams(description, step);
+  const HParamsUpdate update = UpdateHParams(description, step);
+  if (update == HParamsUpdate::kParamsAreStale && !description.series().empty())
+    ++rebuilds_for_params_;
   hparams_status_ = description.experiment().status();
   hparams_took_ = since_hparams_.elapsed();
-  return OkStatus();
+  return update == HParamsUpdate::kDone;
 }
 
 }  // namespace trackd

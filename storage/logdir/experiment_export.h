@@ -17,9 +17,11 @@ class ExperimentExport {
   enum class Progress : uint8_t {
     kCurrent,
     kBehind,
-    // The folder is damaged, was written from another store, or holds what cannot be taken back.
-    // It must be removed.
+    // The folder is damaged, or was written from another store. It must be removed.
     kBroken,
+    // It holds HParams records that no longer hold. It must be removed too, and this instance
+    // should be the one to rebuild it.
+    kStale,
   };
 
   ExperimentExport(Feed& feed, ExportFolder& folder, const Warn& warn, std::string experiment_id,
@@ -39,13 +41,17 @@ class ExperimentExport {
 
  private:
   StatusOr<v1::DescribeExperimentResponse> Describe();
-  // Decides whether HParams records from log folders must be moved. False if it is too late.
-  StatusOr<bool> PlaceOwnSessions(const v1::ReadChangesResponse& changes,
-                                  internal::ExportState& state);
+  // Decides whether the HParams sessions must be apart. False if it is too late.
+  StatusOr<bool> PlaceSessions(const v1::ReadChangesResponse& changes,
+                               internal::ExportState& state);
   void CountRepairs(const v1::ReadChangesResponse& changes);
   void EncodeEdits(const v1::ReadChangesResponse& changes, internal::ExportStep& step);
-  Status RefreshHParams(const v1::ReadChangesResponse& changes, size_t live_experiments,
-                        internal::ExportStep& step);
+  // False if records that were written are stale.
+  StatusOr<bool> RefreshHParams(const v1::ReadChangesResponse& changes, size_t live_experiments,
+                                internal::ExportStep& step);
+  // Notes what a running TensorBoard has read of a folder that is rebuilt for its HParams.
+  Progress GiveUp(const internal::ExportState& state);
+  void LeaveReplacedFilesEmpty(const internal::ExportStep& step);
 
   Feed& feed_;
   ExportFolder& folder_;
@@ -60,6 +66,9 @@ class ExperimentExport {
   v1::Status hparams_status_ = v1::STATUS_UNSPECIFIED;
   Stopwatch since_hparams_;
   Seconds hparams_took_{0};
+  int rebuilds_for_params_ = 0;
+  // The event files that such a rebuild has yet to replace, by run.
+  std::map<std::string, Path> replaced_files_;
 };
 
 }  // namespace trackd

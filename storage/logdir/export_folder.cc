@@ -1,5 +1,6 @@
 #include "storage/logdir/export_folder.h"
 
+#include "storage/base/closed_folder.h"
 #include "storage/base/id.h"
 #include "storage/logdir/record.h"
 
@@ -52,6 +53,10 @@ Status CompleteFile(const Path& path, int64_t size, std::string_view ending) {
 }  // namespace
 
 StatusOr<ExportFolder> ExportFolder::Open(const Path& root) {
+  if (IsGone(root / kOwnFolder)) {
+    RETURN_IF_ERROR(MakeDirectories(root));
+    CloseToOtherUsers(root);
+  }
   RETURN_IF_ERROR(MakeDirectories(root / kOwnFolder));
   ASSIGN_OR_RETURN(File pending, File::Open(root / kOwnFolder / "pending", O_RDWR | O_CREAT));
   ASSIGN_OR_RETURN(const bool locked, pending.TryLock());

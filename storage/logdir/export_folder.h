@@ -9,7 +9,7 @@
 
 namespace trackd {
 
-inline constexpr int32_t kExportVersion = 1;
+inline constexpr int32_t kExportVersion = 2;
 
 // The event files of an export, and what it knows of each experiment in its .trackd folder.
 //
@@ -19,7 +19,8 @@ inline constexpr int32_t kExportVersion = 1;
 // Not thread-safe.
 class ExportFolder {
  public:
-  // Creates the folder if need be. FailedPrecondition: another process is writing to it.
+  // Creates the folder if need be. A new export is closed to other users.
+  // FailedPrecondition: another process is writing to it.
   static StatusOr<ExportFolder> Open(const Path& root);
 
   // Whether `root` is missing, empty or an export. An exporter removes what is in its way.

@@ -192,14 +192,15 @@ StatusOr<bool> Exporter::Advance(const std::string& id) {
   active->second.idle.Restart();
   ASSIGN_OR_RETURN(const ExperimentExport::Progress progress,
                    active->second.writer.Advance(active_.size()));
-  if (progress != ExperimentExport::Progress::kBroken) {
+  using Progress = ExperimentExport::Progress;
+  if (progress == Progress::kCurrent || progress == Progress::kBehind) {
     const Seconds rest = active->second.writer.Rest();
-    const bool behind = progress == ExperimentExport::Progress::kBehind;
+    const bool behind = progress == Progress::kBehind;
     due_.erase(id);
     if (behind || rest > Seconds(0)) Postpone(id, rest);
     return behind && rest == Seconds(0);
   }
-  active_.erase(active);
+  if (progress == Progress::kBroken) active_.erase(active);
   if (const auto saved = folder_.Load(id)) RETURN_IF_ERROR(folder_.Remove(id, saved->folder()));
   RETURN_IF_ERROR(folder_.Remove(id, folders_.at(id)));
   Postpone(id, options_.absence);

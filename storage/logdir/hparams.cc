@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 
 #include "storage/base/id.h"
 #include "storage/logdir/event_encoder.h"
@@ -18,6 +19,9 @@ using Description = v1::DescribeExperimentResponse;
 
 constexpr std::string_view kStartTag = "_hparams_/session_start_info";
 constexpr std::string_view kEndTag = "_hparams_/session_end_info";
+
+// Frameworks add their params just after `init`, and a short attempt mostly ends as the last did.
+constexpr double kSecondsToSettle = 5;
 
 bool IsWide(int64_t step) { return step > INT32_MAX || step < INT32_MIN; }
 
@@ -40,23 +44,35 @@ void AddParam(const std::string& name, const nlohmann::json& value, tb::SessionS
   }
 }
 
-// The sessions to write, by the run below which each goes.
+// The sessions to write, by the run that each describes.
 std::map<std::string, tb::SessionStart> Sessions(const v1::Experiment& experiment,
                                                  const internal::ExportState& state) {
   std::map<std::string, tb::SessionStart> sessions;
   for (const auto& [run, content] : state.own_sessions()) {
     tb::HParamsData data;
-    if (state.moves_own_sessions() && data.ParseFromString(content)) sessions[run] = data.start();
+    if ((run.empty() || state.sessions_apart()) && data.ParseFromString(content))
+      sessions[run] = data.start();
   }
   for (const auto& [name, json] : experiment.params()) {
     AddParam(name, nlohmann::json::parse(json, nullptr, /*allow_exceptions=*/false), sessions[""]);
   }
+  if (experiment.params().empty() && !state.sessions_apart()) return sessions;
   for (auto& [run, start] : sessions) {
     start.set_group_name(run.empty() ? experiment.export_folder()
                                      : fmt::format("{}/{}", experiment.export_folder(), run));
     start.set_start_time_secs(experiment.created_at());
   }
   return sessions;
+}
+
+std::string HashParams(const tb::SessionStart& start) {
+  std::string hash = DerivedId({start.group_name()});
+  // A map is serialized in no fixed order.
+  for (const auto& [name, value] :
+       std::map<std::string, tb::HParam>(start.hparams().begin(), start.hparams().end())) {
+    hash = DerivedId({hash, name, value.SerializeAsString()});
+  }
+  return hash;
 }
 
 tb::SessionEnd::Outcome OutcomeOf(v1::Status status) {
@@ -100,20 +116,86 @@ v1::SeriesEdit SessionRecord(std::string_view tag, const tb::HParamsData& data, 
   return edit;
 }
 
-void UpdateSession(const Description& description, const std::string& run,
-                   const tb::SessionStart& start, internal::ExportStep& step) {
-  const double time = description.experiment().created_at();
-  tb::HParamsData start_data;
-  tb::HParamsData end_data;
-  *start_data.mutable_start() = start;
-  end_data.mutable_end()->set_status(OutcomeOf(description.experiment().status()));
-  // A map is serialized in no fixed order.
-  std::string records_hash = end_data.SerializeAsString();
-  for (const auto& [name, value] :
-       std::map<std::string, tb::HParam>(start.hparams().begin(), start.hparams().end())) {
-    records_hash = DerivedId({records_hash, name, value.SerializeAsString()});
+v1::SeriesEdit StartRecord(const tb::SessionStart& start, double time) {
+  tb::HParamsData data;
+  *data.mutable_start() = start;
+  return SessionRecord(kStartTag, data, time);
+}
+
+v1::SeriesEdit EndRecord(tb::SessionEnd::Outcome outcome, double time) {
+  tb::HParamsData data;
+  data.mutable_end()->set_status(outcome);
+  return SessionRecord(kEndTag, data, time);
+}
+
+// Starts the run's event file if there is none.
+void AppendToRun(const std::string& run, const std::vector<v1::SeriesEdit>& edits, double time,
+                 internal::ExportStep& step) {
+  if (edits.empty()) return;
+  std::string& bytes = (*step.mutable_appended())[run];
+  if (bytes.empty() && !step.state().event_file_sizes().contains(run))
+    bytes = EventEncoder::Header(time);
+  std::vector<const v1::SeriesEdit*> pointers;
+  pointers.reserve(edits.size());
+  for (const v1::SeriesEdit& edit : edits) pointers.push_back(&edit);
+  EventEncoder().Encode(pointers, bytes);
+}
+
+bool HasJustStarted(const Description& description) {
+  return description.experiment().status() == v1::STATUS_RUNNING &&
+         std::ranges::none_of(description.writers(), [](const v1::Writer& writer) {
+           return writer.status() == v1::STATUS_RUNNING &&
+                  writer.alive_until() - writer.started_at() >= kSecondsToSettle;
+         });
+}
+
+// None while it is open how the experiment ends. A log folder's own session has its own end.
+std::optional<tb::SessionEnd::Outcome> FinalOutcome(const v1::Experiment& experiment,
+                                                    const internal::ExportState& state) {
+  if (experiment.params().empty()) {
+    tb::HParamsData own;
+    if (!own.ParseFromString(state.own_top_end()) || !own.has_end()) return std::nullopt;
+    return own.end().status();
   }
-  records_hash = DerivedId({records_hash});
+  if (experiment.status() == v1::STATUS_RUNNING || experiment.status() == v1::STATUS_LOST)
+    return std::nullopt;
+  return OutcomeOf(experiment.status());
+}
+
+HParamsUpdate UpdateTopSession(const Description& description, const tb::SessionStart& start,
+                               internal::ExportStep& step) {
+  internal::ExportState& state = *step.mutable_state();
+  const double time = description.experiment().created_at();
+  const bool has_just_started = HasJustStarted(description);
+  std::vector<v1::SeriesEdit> edits;
+  const std::string params_hash = HashParams(start);
+  if (state.top_params_hash().empty()) {
+    if (has_just_started && description.series().empty()) return HParamsUpdate::kDone;
+    state.set_top_params_hash(params_hash);
+    edits.push_back(StartRecord(start, time));
+  }
+  if (state.top_params_hash() != params_hash) return HParamsUpdate::kParamsAreStale;
+
+  const auto outcome = FinalOutcome(description.experiment(), state);
+  const std::string outcome_name = outcome ? tb::SessionEnd::Outcome_Name(*outcome) : "";
+  if (state.top_outcome().empty() && outcome) {
+    state.set_top_outcome(outcome_name);
+    edits.push_back(EndRecord(*outcome, time));
+  }
+  const bool may_hold_again =
+      has_just_started &&
+      state.top_outcome() == tb::SessionEnd::Outcome_Name(tb::SessionEnd::OUTCOME_SUCCESS);
+  if (state.top_outcome() != outcome_name && !may_hold_again) return HParamsUpdate::kStatusIsStale;
+  AppendToRun("", edits, time, step);
+  return HParamsUpdate::kDone;
+}
+
+void UpdateSessionApart(const Description& description, const std::string& run,
+                        const tb::SessionStart& start, internal::ExportStep& step) {
+  const double time = description.experiment().created_at();
+  const tb::SessionEnd::Outcome outcome = OutcomeOf(description.experiment().status());
+  const std::string records_hash =
+      DerivedId({HashParams(start), tb::SessionEnd::Outcome_Name(outcome)});
   const std::map<std::string, double> metrics = FinalMetrics(description, run);
   std::string metrics_hash;
   for (const auto& [tag, value] : metrics)
@@ -128,8 +210,7 @@ void UpdateSession(const Description& description, const std::string& run,
     if (step.mutable_state()->mutable_event_file_sizes()->erase(folder()) > 0)
       step.add_removed(folder());
     session.set_number(session.number() + 1);
-    (*step.mutable_appended())[folder()] = EventEncoder::Header(time);
-    edits = {SessionRecord(kStartTag, start_data, time), SessionRecord(kEndTag, end_data, time)};
+    edits = {StartRecord(start, time), EndRecord(outcome, time)};
   } else if (metrics_hash == session.metrics_hash()) {
     return;
   }
@@ -138,23 +219,29 @@ void UpdateSession(const Description& description, const std::string& run,
   for (const auto& [tag, value] : metrics) {
     edits.emplace_back(EditAtStepZero(tag, time)).mutable_points()->add_values(value);
   }
-  std::vector<const v1::SeriesEdit*> pointers;
-  pointers.reserve(edits.size());
-  for (const v1::SeriesEdit& edit : edits) pointers.push_back(&edit);
-  EventEncoder().Encode(pointers, (*step.mutable_appended())[folder()]);
+  AppendToRun(folder(), edits, time, step);
 }
-
-}  // namespace
 
 bool IsSessionRecord(const v1::SeriesEdit& edit) {
   return !edit.events().empty() && (edit.tag() == kStartTag || edit.tag() == kEndTag);
 }
 
+}  // namespace
+
 void NoteSessionRecord(const v1::SeriesEdit& edit, internal::ExportState& state) {
   tb::SummaryMetadata metadata;
-  if (edit.tag() != kStartTag || !metadata.ParseFromString(edit.metadata())) return;
-  state.mutable_own_sessions()->insert(
-      {ModeFolder(edit.rank(), edit.mode()), metadata.plugin_data().content()});
+  if (!IsSessionRecord(edit) || !metadata.ParseFromString(edit.metadata())) return;
+  const std::string run = ModeFolder(edit.rank(), edit.mode());
+  if (edit.tag() == kStartTag) {
+    state.mutable_own_sessions()->insert({run, metadata.plugin_data().content()});
+  } else if (run.empty() && state.own_top_end().empty()) {
+    state.set_own_top_end(metadata.plugin_data().content());
+  }
+}
+
+bool IsRewrittenSessionRecord(const v1::SeriesEdit& edit, const internal::ExportState& state) {
+  return IsSessionRecord(edit) &&
+         (state.sessions_apart() || ModeFolder(edit.rank(), edit.mode()).empty());
 }
 
 bool HasWideSteps(const v1::ReadChangesResponse& changes) {
@@ -167,10 +254,15 @@ bool HasWideSteps(const Description& description) {
   return std::ranges::any_of(description.series(), IsWide, &v1::SeriesSummary::last_step);
 }
 
-void UpdateHParams(const Description& description, internal::ExportStep& step) {
-  for (const auto& [run, start] : Sessions(description.experiment(), step.state())) {
-    UpdateSession(description, run, start, step);
+HParamsUpdate UpdateHParams(const Description& description, internal::ExportStep& step) {
+  const auto sessions = Sessions(description.experiment(), step.state());
+  if (step.state().sessions_apart()) {
+    for (const auto& [run, start] : sessions) UpdateSessionApart(description, run, start, step);
+    return HParamsUpdate::kDone;
   }
+  if (!sessions.empty()) return UpdateTopSession(description, sessions.at(""), step);
+  return step.state().top_params_hash().empty() ? HParamsUpdate::kDone
+                                                : HParamsUpdate::kParamsAreStale;
 }
 
 }  // namespace trackd

@@ -67,7 +67,7 @@ def test_scalars_images_hparams_and_projector(world, server, browser):
     browser.save_screenshot(world.folder / "images.png")
 
     visit("hparams")
-    cells = {"p/seen", "optimizer.name", "adamw", "final/train/loss", "0.12500"}
+    cells = {"p/seen", "optimizer.name", "adamw", "train.loss", "0.12500"}
     wait_until(lambda: cells <= set(read(browser, "vaadin-grid-cell-content")))
     browser.save_screenshot(world.folder / "hparams.png")
 

@@ -1,12 +1,13 @@
 import os
 import platform
 import random
+import shutil
 import subprocess
 
 import numpy
 import pytest
 
-from harness import files_in
+from harness import BIN, files_in, noise
 from harness.events import write
 
 
@@ -79,6 +80,110 @@ def test_gitignore_means_what_it_means_to_git(world, server, seed):
             fill(folder, {".gitignore": "\n".join(lines)})
     expected = git(world, "ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
     assert sorted(snapshot(world)[0]) == sorted(expected)
+    shutil.rmtree(world.work / ".git")
+    assert sorted(snapshot(world)[0]) == sorted(expected)
+
+
+def commit(world, folder, files):
+    fill(world.work / folder, files)
+    git(world, "init", "-q", folder)
+    git(world, "-C", folder, "add", "--force", *files)
+    git(world, "-C", folder, "commit", "-qm", "more")
+
+
+@pytest.fixture
+def private_notes(world):
+    """The user's own git settings ignore *.private."""
+    world.environment["HOME"] = world.folder
+    fill(world.folder, {".gitconfig": "[core]\nexcludesFile = ~/mine\n", "mine": "*.private\n"})
+
+
+def test_in_a_repository_it_is_what_git_sees(world, server, private_notes):
+    tracked = ["app/secrets.py", "secrets/README", "build/kept.txt", "a.private", "tb/.gitkeep"]
+    rules = {".gitignore": "build/\n*.tmp\nextra/\ndata/*\n"}
+    rules[".trackdignore"] = "docs/\n!extra/\n!data/keep.csv\n"
+    commit(world, ".", rules | dict.fromkeys([*tracked, "docs/big.pdf"], ""))
+    untracked = ["new.py", "token/__init__.py", ".dvc/config", "extra/a.py", "data/keep.csv"]
+    left_out = ["notes/b.private", "local.yaml", "secrets/key.txt", "build/sub/x", "tb/log.txt"]
+    left_out += ["extra/a.tmp", "extra/b.private", "data/big.csv", ".s3cfg", ".boto", "rclone.conf"]
+    left_out += [".dvc/config.local", "hf/token", "hf/stored_tokens", ".huggingface/token", ".env"]
+    fill(world.work, dict.fromkeys(untracked + left_out, "") | {".git/info/exclude": "local.*\n"})
+    files, said = snapshot(world, '"a", path=".", logs_path="tb"')
+    assert (sorted(files), said) == (sorted([*rules, *tracked, *untracked]), "")
+    world.track("checkout", "a", "-o", world.folder / "whole")
+    assert not (world.folder / "whole/notes").exists()
+
+    assert list(snapshot(world, 'path="app"')[0]) == ["secrets.py"]
+    fill(world.work, {"extra/ignored/train.py": "", "extra/ignored/c.private": ""})
+    assert list(snapshot(world, 'path="extra/ignored"')[0]) == ["train.py"]
+
+
+def test_worktrees_submodules_and_nested_repositories(world, server):
+    commit(world, "library", {"credentials.py": "", ".gitignore": "*.o\n"})
+    commit(world, "main", {".gitignore": "*.tmp\n"})
+    allowed = ("-c", "protocol.file.allow=always")
+    git(world, "-C", "main", "worktree", "add", "-q", "../tree")
+    git(world, "-C", "tree", *allowed, "submodule", "add", "-q", "../library", "sub")
+    commit(world, "tree/nested", {"secrets.py": ""})
+    fill(world.work, {"main/.git/info/exclude": "mine\n", "tree/nested/.git/info/exclude": "own\n"})
+    untracked = ["mine", "sub/new.py", "sub/a.o", "sub/a.tmp", "nested/new.py", "nested/own"]
+    fill(world.work / "tree", dict.fromkeys(untracked, ""))
+    files, said = snapshot(world, 'path="tree"')
+    inner = ["nested/new.py", "nested/secrets.py", "sub/.gitignore", "sub/credentials.py"]
+    assert (sorted(files), said) == ([".gitignore", ".gitmodules", *inner, "sub/new.py"], "")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
+def test_another_users_repository_is_trusted_only_as_far_as_the_code(world, server):
+    commit(world, ".", {"src/secrets.py": ""})
+    world.run(["chown", "-R", "12345", "."])
+    assert snapshot(world, '"a", path="src"') == ({"secrets.py": b""}, "")
+    assert world.show("a")["provenance"][0]["git"]["commit"]
+
+    fill(world.work, {"mine/train.py": ""})
+    files, said = snapshot(world, 'path="mine"')
+    assert list(files) == ["train.py"] and "git state is not recorded" in said
+
+
+@pytest.mark.parametrize("trouble", ["missing", "slow to list"])
+def test_without_an_answer_from_git_the_ignore_files_hold(world, server, private_notes, trouble):
+    commit(world, ".", {".gitignore": "*.tmp\n", "train.py": ""})
+    fill(world.work, {".git/info/exclude": "mine\n", "mine": "", "a.tmp": "", ".env": ""})
+    programs = world.folder / "programs"
+    if trouble != "missing":
+        fill(world.work, {"a.private": ""})
+        waiting = f'case "$*" in *--others*) {shutil.which("sleep")} 60;; esac'
+        fill(programs, {"git": f'#!/bin/sh\n{waiting}\nexec {shutil.which("git")} "$@"\n'})
+        (programs / "git").chmod(0o755)
+    files, said = snapshot(world, PATH=programs)
+    assert sorted(files) == [".gitignore", "train.py"]
+    assert ("goes by the ignore files" in said) == (trouble == "missing")
+
+
+def test_the_changes_apply_whatever_the_files_hold(world, server):
+    old = {"table.bin": b"\0\1", "gone.bin": b"\0", "dos ü.txt": b"\xe9\r\n", "secrets.py": b"1"}
+    many = {f"many/{number}": b"old\n" for number in range(600)}
+    commit(world, ".", old | many)
+    clone = world.folder / "clone"
+    git(world, "clone", "-q", ".", clone)
+    new = {"table.bin": b"\0\2", "new.bin": b"\0\3", "dos ü.txt": b"\xe8\r\n", "secrets.py": b"2"}
+    new |= dict.fromkeys(many, b"new\n")
+    fill(world.work, new)
+    git(world, "add", "new.bin")
+    (world.work / "gone.bin").unlink()
+
+    def apply_changes(name):
+        said = world.python(f'trackd.init("{name}", path=".")').stderr
+        git(world, "-C", clone, "reset", "-q", "--hard")
+        command = f"{BIN / 'track'} show {name} --git-diff | git -C {clone} apply --index"
+        world.run(["bash", "-o", "pipefail", "-c", command])
+        return {k: v for k, v in files_in(clone).items() if not k.startswith(".git/")}, said
+
+    assert apply_changes("a") == (new, "")
+    fill(world.work, {"table.bin": noise(0, 14_000_000)})
+    files, said = apply_changes("b")
+    assert (files["secrets.py"], files["table.bin"]) == (b"2", b"\0\1")
+    assert "binary files are too large" in said
 
 
 def test_above_the_limit_the_largest_files_are_named_and_left_out(world, server):
@@ -99,6 +204,7 @@ def test_the_commit_the_changes_and_the_packages_are_recorded(world, server):
     git(world, "init", "-q", "-b", "trunk")
     git(world, "add", ".")
     git(world, "commit", "-qm", "first")
+    git(world, "rm", "-q", "--cached", "src/.env")
     fill(world.work, {"src/train.py": "new\n", "src/.env": "KEY=new\n", "other.py": "new\n"})
     files, _ = snapshot(world, '"a", path="src"')
     assert files == {"train.py": b"new\n"}
@@ -113,7 +219,7 @@ def test_the_commit_the_changes_and_the_packages_are_recorded(world, server):
 
     patch = world.track("show", "a", "--git-diff").stdout
     assert "KEY" not in patch
-    git(world, "checkout", "-q", ".")
+    git(world, "reset", "-q", "--hard")
     subprocess.run(["git", "apply"], input=patch, text=True, cwd=world.work, check=True)
     assert git(world, "status", "--porcelain") == " M src/train.py\n"
 

@@ -6,6 +6,7 @@ import re
 import shlex
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -120,12 +121,14 @@ def test_the_kubernetes_manifest_of_a_cluster(world, engines):
     assert "admin" in world.track("status", **client).stdout
 
 
-def test_the_slurm_script_requeues_and_resumes(world, server):
+@pytest.mark.parametrize("kind", ["plain", "task of an array, with --export=NONE"])
+def test_the_slurm_script_requeues_and_resumes(world, server, kind):
     # Stand-ins for SLURM's two commands, which do to the job what those would.
     commands = world.folder / "slurm"
     commands.mkdir()
+    exporting = '[ "${SRUN_EXPORT_ENV:-${SLURM_EXPORT_ENV:-ALL}}" = ALL ] || exec env -i "$@"'
     for name, body in {
-        "srun": 'echo $$ >task; exec "$@"',
+        "srun": f'echo $$ >task; {exporting}; exec "$@"',
         "scontrol": 'echo "$@" >asked; kill "$(cat task)"',
     }.items():
         (commands / name).write_text(f"#!/bin/sh\n{body}\n")
@@ -135,6 +138,11 @@ def test_the_slurm_script_requeues_and_resumes(world, server):
         "SLURM_JOB_NAME": "train",
         "PATH": f"{commands}:{world.environment['PATH']}",
     }
+    python, key, requeued = "python", "train-7", "7"
+    if kind != "plain":
+        job |= {"SLURM_ARRAY_JOB_ID": 7, "SLURM_ARRAY_TASK_ID": 3, "SLURM_CLUSTER_NAME": "north"}
+        job |= {"SLURM_EXPORT_ENV": "NONE", "HOME": None, "PATH": f"{commands}:/usr/bin:/bin"}
+        python, key, requeued = sys.executable, "train-north-7", "7_3"
     program = """if True:
         import signal, trackd
         exp = trackd.init()
@@ -144,11 +152,11 @@ def test_the_slurm_script_requeues_and_resumes(world, server):
         exp.checkpoint("m")
         last or signal.pause()
     """
-    command = ["bash", DEPLOY / "train.sbatch", "python", "-c", program]
+    command = ["bash", DEPLOY / "train.sbatch", python, "-c", program]
     first = world.spawn(command, job)
-    wait_until(lambda: world.status("train-7") and world.steps("train-7"))
+    wait_until(lambda: world.status(key) and world.steps(key))
     first.send_signal(signal.SIGUSR1)
     first.wait(60)
-    assert (world.work / "asked").read_text() == "requeue 7\n"
-    world.run(command, settings=job | {"SLURM_RESTART_COUNT": 1})
-    assert (world.curve("train-7", "x"), world.status("train-7")) == ([(0, 1), (1, 1)], "finished")
+    assert (world.work / "asked").read_text() == f"requeue {requeued}\n"
+    assert world.run(command, settings=job | {"SLURM_RESTART_COUNT": 1}).stderr == ""
+    assert (world.curve(key, "x"), world.status(key)) == ([(0, 1), (1, 1)], "finished")

@@ -80,7 +80,7 @@ def test_a_filtered_view_of_often_restarted_experiments_loads_with_few_descripto
     server = world.serve(prefix=few)
     world.fill(experiments=140, params=1, metrics=1, points=3, attempts=20)
     world.run([*few, BIN / "track", "mirror", "view", "-f", "name ~ run-1?", "--once"])
-    assert len(list((world.work / "view").rglob("*tfevents*"))) == 2 * 10  # With those for HParams.
+    assert len(list((world.work / "view").rglob("*tfevents*"))) == 10
     board = world.board(world.work / "view", "rust")
     eventually(lambda: [len(board.curve(f"p/run-1{n}", "m0") or []) for n in range(10)], [3] * 10)
     server.stop()

@@ -1,6 +1,9 @@
+import subprocess
+import sys
+
 import pytest
 
-from harness import ROOT, eventually, wait_until
+from harness import BIN, ROOT, eventually, network, wait_until
 
 
 @pytest.fixture(autouse=True)
@@ -50,8 +53,8 @@ def test_they_measure_the_job_and_stay_out_of_the_way(world, server, boards):
         eventually(
             lambda b=board: (b.hparams() or {}).get("p/a", {}).get("status"), ["STATUS_SUCCESS"]
         )
-        assert board.hparams()["p/a"]["metrics"] == {"final/loss": 1}
-        assert {tag for _, tag in board.tags("scalars")} == {"loss", "final/loss"}
+        assert board.hparams()["p/a"]["metrics"] == {"loss": 1}
+        assert {tag for _, tag in board.tags("scalars")} == {"loss"}
 
     world.track("mirror", "with", "a", "--system", "--once")
     board = world.board(world.work / "with", "rust")
@@ -69,16 +72,69 @@ def test_a_restart_continues_them(world, server):
     assert kept == world.curve("a", "memory/gib", "--mode", "_system", "--all")
 
 
-@pytest.mark.parametrize(
-    ("visible", "percents"),
-    [(None, [10, 20, 30]), ("2,1", [30, 20]), ("GPU-third", [30]), ("7", [10, 20, 30]), ("", [])],
-)
-def test_gpus_through_a_stand_in_for_nvml(world, server, visible, percents):
-    world.trainer("'a'", LD_LIBRARY_PATH=ROOT / "build" / "tests", CUDA_VISIBLE_DEVICES=visible)
-    measured = wait_until(lambda: system(world))
-    expected = {}
-    for number, percent in enumerate(percents):
-        readings = {"percent": percent, "memory_gib": 3, "celsius": 61}
-        readings |= {} if percent == 20 else {"watts": 250}
-        expected |= {f"gpu{number}/{name}": value for name, value in readings.items()}
-    assert {tag: s["last"] for tag, s in measured.items() if tag.startswith("gpu")} == expected
+def gpu_readings(world, name):
+    measured = wait_until(lambda: system(world, name))
+    return {tag: series["last"] for tag, series in measured.items() if tag.startswith("gpu")}
+
+
+def test_gpus_through_stand_ins_for_the_driver(world, server):
+    # What each GPU of the stand-in gives, in the order of the bus.
+    whole = {"memory_gib": 3, "celsius": 61}
+    a, b, c = (whole | {"percent": percent} for percent in (10, 20, 30))
+    a, c = a | {"watts": 250}, c | {"watts": 250}
+    mig = {"memory_gib": 1, "celsius": 61, "watts": 250}
+    # CUDA_VISIBLE_DEVICES, the GPUs that CUDA reports if it answers, and those to measure.
+    cases = [
+        (None, "cab", [c, a, b]),
+        ("0", "c", [c]),
+        ("0", "d", [mig]),
+        (None, None, [a, b, c]),
+        ("2, 1", None, [c, b]),
+        ("GPU-cc,0", None, [c, a]),
+        ("MIG-dddddddd-dddd-dddd-dddd-dddddddddddd", None, [mig]),
+        ("1,7,0", None, [b]),
+        ("0,-1,1", None, [a]),
+        ("GPU-", None, []),
+        ("1,1", None, []),
+        ("", "a", []),
+    ]
+    world.environment["LD_LIBRARY_PATH"] = ROOT / "build" / "tests"
+    trainer = world.trainer()
+    for number, (visible, reported, _) in enumerate(cases):
+        trainer.do(f"""
+            for name, value in (("CUDA_VISIBLE_DEVICES", {visible!r}), ("FAKE_CUDA", {reported!r})):
+                os.environ.pop(name, None) if value is None else os.environ.update({{name: value}})
+            exp{number} = trackd.init("case-{number}")
+        """)
+    for number, (visible, _, gpus) in enumerate(cases):
+        expected = {f"gpu{n}/{tag}": v for n, gpu in enumerate(gpus) for tag, v in gpu.items()}
+        assert gpu_readings(world, f"case-{number}") == expected, visible
+
+
+def test_bytes_that_cross_a_bridge_count_once(world):
+    with network.hosts(2) as hosts:
+        if hosts is None:
+            pytest.skip("network namespaces cannot be made here")
+        # Unlike loopback, a socket file is reached from any network namespace.
+        world.environment["TRACKD_SERVER"] = address = f"unix:{world.folder}/socket"
+        command = [BIN / "trackd", "--data", "data", "--listen", address]
+        assert "listening" in world.spawn(command, stdout=subprocess.PIPE).stdout.readline()
+        trainer = world.trainer('"a"', prefix=hosts[0])
+        trainer.do(f"""
+            import socket
+            listener = socket.create_server(("{network.SERVER_IP}", 9000))
+        """)
+        wait_until(lambda: count_samples(world))
+        trainer.send("""
+            with listener.accept()[0] as peer:
+                while peer.recv(1 << 20):
+                    pass
+        """)
+        sending = f"import socket; socket.create_connection(('{network.SERVER_IP}', 9000))"
+        world.run([*hosts[1], sys.executable, "-c", f"{sending}.sendall(bytes(40 << 20))"])
+        before = count_samples(world)
+        wait_until(lambda: count_samples(world) >= before + 2)
+    rates = world.connect().experiment("a").scalars("network/received_mib_per_s", "_system")
+    times = list(rates.wall_times)
+    spans = zip(rates.values[1:], times, times[1:], strict=False)
+    assert 36 < sum(rate * (end - start) for rate, start, end in spans) < 50

@@ -12,7 +12,7 @@ using Readings = std::map<std::string, double>;
 // NVIDIA's GPUs, through the NVML library of their driver.
 class Gpus {
  public:
-  // Those that CUDA_VISIBLE_DEVICES names, else all. None where the library is missing.
+  // Those that CUDA shows to a process with this environment. None where the library is missing.
   static Gpus Find();
 
   // Adds what they can tell.
@@ -21,7 +21,7 @@ class Gpus {
  private:
   // Stays loaded: the agent ends without cleaning up.
   void* library_ = nullptr;
-  // NVML's handles, in the order in which the process numbers them.
+  // NVML's handles, in the order in which CUDA numbers them. Null for one that NVML lacks.
   std::vector<void*> devices_;
 };
 

@@ -6,6 +6,7 @@
 #include <sstream>
 #include <utility>
 
+#include "client/agent/system/network.h"
 #include "storage/base/file.h"
 #include "storage/base/text.h"
 
@@ -69,16 +70,14 @@ void CountProcess(int64_t pid, double ticks_per_second, Readings& totals) {
   AddFirst(NumbersAfter("write_bytes:", io), kMiB, "disk/written_mib_per_s", totals);
 }
 
-void CountNetwork(int64_t pid, Readings& totals) {
-  constexpr size_t kSentBytes = 8;
-  const std::string devices = ReadProc(pid, "net/dev");
-  for (const std::string_view line : Split(devices, '\n')) {
-    const size_t colon = line.find(':');
-    const std::vector<double> fields = NumbersIn(line.substr(colon + 1));
-    if (colon == std::string_view::npos || fields.size() <= kSentBytes) continue;
-    const double scale = line.substr(0, colon).ends_with(" lo") ? 0 : 1 / kMiB;
-    totals["network/received_mib_per_s"] += fields[0] * scale;
-    totals["network/sent_mib_per_s"] += fields[kSentBytes] * scale;
+void CountNetwork(Readings& totals) {
+  const std::vector<NetworkDevice> devices = ListNetworkDevices();
+  if (devices.empty()) return;
+  double& received = totals["network/received_mib_per_s"];
+  double& sent = totals["network/sent_mib_per_s"];
+  for (const NetworkDevice& device : OutermostDevices(devices)) {
+    received += static_cast<double>(device.received_bytes) / kMiB;
+    sent += static_cast<double>(device.sent_bytes) / kMiB;
   }
 }
 
@@ -97,7 +96,7 @@ Readings MachineMeter::Count() const {
   const auto ticks_per_second = static_cast<double>(sysconf(_SC_CLK_TCK));
   Readings totals;
   for (const int64_t member : Family(pid_)) CountProcess(member, ticks_per_second, totals);
-  CountNetwork(pid_, totals);
+  CountNetwork(totals);
 
   // User, nice and system; then, after idle and waiting, interrupts of two kinds.
   const std::vector<double> ticks = NumbersAfter("cpu ", ReadFile("/proc/stat").value_or(""));

@@ -5,44 +5,18 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
-#include "client/common/settings.h"
 #include "storage/base/text.h"
 
 namespace trackd {
 namespace {
 
-constexpr std::string_view kBuiltInPatterns =
-    // Tools' own files, and logs.
-    ".git\n.hg/\n.svn/\n__pycache__/\n*.pyc\n.mypy_cache/\n.pytest_cache/\n.ruff_cache/\n.tox/\n"
-    ".ipynb_checkpoints/\nnode_modules/\n.keepsake/\nmlruns/\n*tfevents*\n"
-    // Secrets.
-    ".env\n.env.*\n*.env\n.envrc\n.netrc\n.pypirc\n.npmrc\n.pgpass\n.git-credentials\n.ssh/\n.aws/"
-    "\n"
-    ".azure/\n.gnupg/\n.kube/\n.docker/\n*.pem\n*.key\n*.p12\n*.pfx\nid_rsa*\nid_dsa*\nid_ecdsa*\n"
-    "id_ed25519*\ncredentials\ncredentials.*\nsecrets.*\nsecrets/\n.secrets*\nclient_secret*.json\n"
-    "service[-_]account*.json\nkaggle.json\n*.token\ntoken.txt\n*_history\n";
-
 // One file for each 2.5 KiB of the limit: 20,480 by default.
 constexpr int64_t kBytesPerFile = 2560;
 constexpr int64_t kFewestFiles = 1000;
 constexpr size_t kNamesShown = 3;
-
-// Not kept in a static, whose first use a fork could interrupt.
-const IgnoreRules& BuiltInRules() {
-  thread_local const IgnoreRules kRules = [] {
-    IgnoreRules rules;
-    rules.Add("", kBuiltInPatterns);
-    return rules;
-  }();
-  return kRules;
-}
-
-bool IsEnvironmentOrStore(const Path& folder) {
-  return Exists(folder / "pyvenv.cfg") || Exists(folder / "conda-meta") ||
-         (Exists(folder / "metadata.db") && Exists(folder / "packs"));
-}
 
 std::string FullestFolder(const std::vector<SourceFile>& files) {
   std::map<std::string, int64_t> counts;
@@ -76,58 +50,18 @@ void LeaveOutLargest(std::vector<SourceFile>& files, int64_t limit,
                                      : ""));
 }
 
+// Each folder comes just before its content.
+void LeaveOutEmptyFolders(std::vector<SourceFile>& files) {
+  std::vector<SourceFile> kept;
+  for (SourceFile& file : std::views::reverse(files)) {
+    if (!S_ISDIR(file.mode) || (!kept.empty() && kept.back().place.starts_with(file.place + "/")))
+      kept.push_back(std::move(file));
+  }
+  std::ranges::reverse(kept);
+  files = std::move(kept);
+}
+
 }  // namespace
-
-bool IsNoPartOfAProject(const SourceFile& file) {
-  return BuiltInRules().Ignores(file.place, S_ISDIR(file.mode)) ||
-         (S_ISDIR(file.mode) && IsEnvironmentOrStore(file.path));
-}
-
-CodeRules::CodeRules(const Path& root, std::vector<Path> excluded)
-    : excluded_(std::move(excluded)) {
-  git_.Add("", ReadTextFile(ConfigFolder().value_or("").parent_path() / "git/ignore").value_or(""));
-  Path folder = FindRepository(root).value_or(root);
-  git_.Add("", ReadTextFile(folder / ".git/info/exclude").value_or(""));
-  ReadIgnoreFiles(folder, "");
-  for (const Path& part : folder == root ? Path() : root.lexically_relative(folder)) {
-    prefix_ += part.native() + "/";
-    ReadIgnoreFiles(folder /= part, prefix_);
-  }
-}
-
-bool CodeRules::Takes(const SourceFile& file) {
-  const bool is_folder = S_ISDIR(file.mode);
-  const std::string path = prefix_ + file.place;
-  if (IsIgnored(path, is_folder) || std::ranges::count(excluded_, Path(file.path)) > 0)
-    return false;
-  if (!is_folder) return true;
-  if (IsEnvironmentOrStore(file.path)) return false;
-  ReadIgnoreFiles(file.path, path + "/");
-  return true;
-}
-
-bool CodeRules::TakesChangesOf(std::string_view path) const {
-  if (!path.starts_with(prefix_)) return false;
-  for (size_t slash = path.find('/', prefix_.size()); slash != std::string_view::npos;
-       slash = path.find('/', slash + 1)) {
-    if (IsIgnored(path.substr(0, slash), /*is_folder=*/true)) return false;
-  }
-  return !IsIgnored(path, /*is_folder=*/false);
-}
-
-void CodeRules::ReadIgnoreFiles(const Path& folder, const std::string& prefix) {
-  git_.Add(prefix, ReadTextFile(folder / ".gitignore").value_or(""));
-  trackd_.Add(prefix, ReadTextFile(folder / ".trackdignore").value_or(""));
-}
-
-// A list like "*", "!*.json" must not take in "kaggle.json".
-bool CodeRules::IsIgnored(std::string_view path, bool is_folder) const {
-  using Verdict = IgnoreRules::Verdict;
-  const Verdict own = trackd_.Judge(path, is_folder);
-  if (own == Verdict::kIgnored || own == Verdict::kTakenByName) return own == Verdict::kIgnored;
-  return BuiltInRules().Ignores(path, is_folder) ||
-         (own == Verdict::kNone && git_.Ignores(path, is_folder));
-}
 
 StatusOr<std::vector<SourceFile>> ListCodeFiles(const Path& root, CodeRules& rules, int64_t limit,
                                                 std::vector<std::string>& losses) {
@@ -150,6 +84,7 @@ StatusOr<std::vector<SourceFile>> ListCodeFiles(const Path& root, CodeRules& rul
     return false;
   };
   RETURN_IF_ERROR(ListSourceFiles({.path = root}, takes, files));
+  if (rules.follows_git()) LeaveOutEmptyFolders(files);
   LeaveOutLargest(files, limit, losses);
   return files;
 }

@@ -9,21 +9,21 @@ namespace trackd {
 namespace {
 
 // Returns the uncommitted changes, if there are rules for them.
-StatusOr<std::string> RecordGit(const Path& folder, const std::optional<CodeRules>& rules,
-                                ProvenanceManifest& manifest) {
-  const std::optional<Path> repository = FindRepository(folder);
-  if (!repository) return "";
-  ASSIGN_OR_RETURN(GitState state, ReadGitState(*repository));
+StatusOr<GitDiff> RecordGit(const Path& root, const std::optional<CodeRules>& rules,
+                            ProvenanceManifest& manifest) {
+  const Git git(root.empty() ? "." : root, root);
+  if (!git.repository()) return GitDiff();
+  ASSIGN_OR_RETURN(GitState state, git.ReadState());
   manifest.git_commit = state.commit;
   manifest.git_branch = state.branch;
   manifest.git_dirty = !state.changed.empty();
   if (!state.changes_known)
     return MakeError(StatusCode::kDeadlineExceeded,
                      "git is too slow to tell whether there are uncommitted changes");
-  if (!rules || state.commit.empty()) return "";
+  if (!rules || state.commit.empty()) return GitDiff();
   std::erase_if(state.changed,
                 [&](const std::string& path) { return !rules->TakesChangesOf(path); });
-  return ReadGitDiff(*repository, state.changed);
+  return git.ReadDiff(state.changed);
 }
 
 // A job's script may well hold a token.
@@ -74,16 +74,26 @@ std::vector<std::string> StageProvenance(const Setup& setup, ProcessWriter& writ
                                    Message(listed.status())));
     }
   }
-  const StatusOr<std::string> diff =
-      RecordGit(setup.root.empty() ? "." : setup.root, rules, manifest);
+  StatusOr<GitDiff> recorded = RecordGit(setup.root, rules, manifest);
   // Whoever asked for no snapshot is not troubled with git's absence.
-  if (!diff.ok() && rules)
-    losses.push_back("the git state is not recorded in full: " + Message(diff.status()));
-  manifest.has_diff = diff.ok() && !diff->empty();
+  if (rules && !rules->git_status().ok()) {
+    losses.push_back(
+        fmt::format("the git state is not recorded in full, and the snapshot goes by the ignore "
+                    "files alone: {}",
+                    Message(rules->git_status())));
+  } else if (rules && !recorded.ok()) {
+    losses.push_back("the git state is not recorded in full: " + Message(recorded.status()));
+  }
+  const GitDiff diff = std::move(recorded).value_or(GitDiff());
+  if (diff.lacks_binary_files)
+    losses.emplace_back(
+        "the uncommitted changes of binary files are too large to record; commit those files, or "
+        "list them in .trackdignore");
+  manifest.has_diff = !diff.patch.empty();
   if (!manifest.has_code && manifest.git_commit.empty()) return losses;
 
   const Staged staged = writer.NextStaged(RoomFor(code));
-  if (const Status status = Fill(staged, code, diff.value_or(""), manifest); !status.ok()) {
+  if (const Status status = Fill(staged, code, diff.patch, manifest); !status.ok()) {
     RemoveAll(staged.folder).IgnoreError();
     losses.push_back("the code is not recorded: " + Message(status));
   }

@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "storage/base/closed_folder.h"
 #include "storage/database/postgres_database.h"
 #include "storage/database/sqlite_database.h"
 #include "storage/metadata/chunks.h"
@@ -67,7 +68,7 @@ StatusOr<std::optional<File>> PrepareFolder(const Store::Options& options) {
   const bool is_replica = !options.database.empty();
   RETURN_IF_ERROR(is_replica ? CheckHasNoDatabase(folder)
                              : CheckMayBeCreated(folder, options.create));
-  RETURN_IF_ERROR(MakeDirectories(folder));
+  RETURN_IF_ERROR(MakeClosedFolder(folder));
   if (IsGone(folder / kDatabaseName)) RETURN_IF_ERROR(SyncParents(folder));
   if (options.as_guest) {
     RETURN_IF_ERROR(CheckGuestIsOwner(folder));

@@ -150,7 +150,7 @@ StatusOr<BackupReport> BackUp(Store& store, const Path& folder) {
   }
 
   // What a check of the earlier backup may have left would be applied to the new database.
-  for (const char* suffix : {"-wal", "-shm"})
+  for (const char* suffix : {"-wal", "-shm", "-journal"})
     RETURN_IF_ERROR(RemoveAll(database.native() + suffix));
   RETURN_IF_ERROR(Rename(draft / kDatabaseName, database));
   RETURN_IF_ERROR(SyncDirectory(folder));

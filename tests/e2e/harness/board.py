@@ -1,4 +1,5 @@
 import json
+import posixpath
 import re
 import sys
 import urllib.error
@@ -76,7 +77,10 @@ class BoardClient:
         return {
             group["name"]: {
                 "params": group["hparams"],
-                "metrics": {m["name"]["tag"]: m["value"] for m in group["metricValues"]},
+                "metrics": {
+                    posixpath.join(m["name"]["group"], m["name"]["tag"]): m["value"]
+                    for m in group["metricValues"]
+                },
                 "status": [session["status"] for session in group["sessions"]],
             }
             for group in groups
@@ -99,10 +103,11 @@ def board_flags(loader):
     return [*flags.split(), "--samples_per_plugin", _NO_SAMPLING]
 
 
-def start_board(world, logdir, loader):
+def start_board(world, logdir, loader, *flags):
     """Starts a stock TensorBoard with one of its two loaders."""
     log = world.new_path("tensorboard")
     command = [sys.executable, "-m", "tensorboard.main", "--logdir", logdir, *board_flags(loader)]
+    command += flags
     with log.open("w") as output:
         process = world.spawn(command, {"TMPDIR": world.folder}, stdout=output, stderr=output)
     return await_board(process, log)

@@ -184,8 +184,8 @@ class World:
             trainer.do(f"exp = trackd.init({init})")
         return trainer
 
-    def board(self, logdir, loader):
-        return start_board(self, logdir, loader)
+    def board(self, logdir, loader, *flags):
+        return start_board(self, logdir, loader, *flags)
 
     def track(self, *arguments, code=0, **settings):
         return self.run([BIN / "track", *map(str, arguments)], code, settings)

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <thread>
+
+#include "storage/base/file.h"
+
+namespace trackd {
+
+// Keeps the servers of other machines off a data folder on a shared disk. A lock alone does not:
+// NFS, Lustre, GPFS and BeeGFS can all be mounted so that each machine has locks of its own.
+//
+// The claim is a file that names the machine, and that a thread rewrites every second. One that has
+// not been rewritten for several seconds, by the disk's own clock, is taken over.
+class MachineClaim {
+ public:
+  // Creates the folder if need be. Waits a few seconds for the claim of a server that has died.
+  // FailedPrecondition: a live server has the folder.
+  // If the claim is ever taken over, as after a long suspension, the process ends at once.
+  static StatusOr<std::unique_ptr<MachineClaim>> Take(const Path& folder);
+
+  MachineClaim(const MachineClaim&) = delete;
+  MachineClaim& operator=(const MachineClaim&) = delete;
+  ~MachineClaim();
+
+ private:
+  MachineClaim(File lock, Path path, std::string machine);
+  void Renew(const std::stop_token& stop) const;
+
+  // Against the other processes of this machine.
+  const File lock_;
+  const Path path_;
+  const std::string machine_;
+  std::jthread renewing_;
+};
+
+}  // namespace trackd
