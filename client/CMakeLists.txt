@@ -2,10 +2,10 @@
 trackd_library(trackd_spool
   SOURCES common/config_file.cc common/helper_socket.cc common/process.cc common/settings.cc
           spool/agent_socket.cc spool/console_file.cc spool/event_spool.cc spool/folder_id.cc
-          spool/journal_format.cc spool/journal_reader.cc spool/journal_writer.cc spool/manifests.cc
-          spool/segment.cc spool/spool.cc
-  PUBLIC trackd_base
-  PRIVATE trackd_protozero trackd_records trackd_toml nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+          spool/journal_format.cc spool/journal_reader.cc spool/journal_writer.cc
+          spool/known_secrets.cc spool/manifests.cc spool/segment.cc spool/spool.cc
+  PUBLIC trackd_base trackd_secrets
+  PRIVATE trackd_protozero trackd_records trackd_toml absl::strings nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_include_directories(trackd_spool PUBLIC include)
 
 trackd_library(trackd_client

@@ -16,7 +16,7 @@ trackd_library(trackd_core
           core/upkeep/compaction.cc core/upkeep/garbage.cc core/upkeep/migration.cc
           core/upkeep/repack.cc core/upkeep/usage.cc
   PUBLIC trackd_logdir trackd_metadata trackd_log
-  PRIVATE trackd_s3 absl::flat_hash_set absl::strings absl::time nlohmann_json::nlohmann_json)
+  PRIVATE trackd_s3 trackd_secrets absl::flat_hash_set absl::strings absl::time nlohmann_json::nlohmann_json)
 
 trackd_library(trackd_tls
   SOURCES tls/authority.cc tls/tls_files.cc

@@ -1,9 +1,13 @@
 # These two are all that a training process loads of storage/.
 trackd_library(trackd_base
-  SOURCES base/address.cc base/closed_folder.cc base/crc32c.cc base/file.cc base/id.cc base/names.cc
-          base/shared_disk.cc base/suggest.cc base/text.cc
+  SOURCES base/address.cc base/closed_folder.cc base/crc32c.cc base/file.cc base/home.cc base/id.cc
+          base/names.cc base/shared_disk.cc base/suggest.cc base/text.cc
   PUBLIC absl::status absl::statusor fmt::fmt Threads::Threads
   PRIVATE Iconv::Iconv PkgConfig::isal)
+
+trackd_library(trackd_secrets
+  SOURCES secrets/blanking.cc secrets/names.cc secrets/scan.cc
+  PRIVATE trackd_base absl::strings nlohmann_json::nlohmann_json)
 
 trackd_library(trackd_records SOURCES logdir/record.cc PUBLIC trackd_base)
 

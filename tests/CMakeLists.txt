@@ -13,7 +13,8 @@ else()
 endif()
 
 add_executable(unit_tests
-  client/embedded_test.cc client/journal_test.cc client/network_test.cc client/threads_test.cc
+  client/embedded_test.cc client/journal_test.cc client/network_test.cc client/secrets_test.cc
+  client/threads_test.cc
   fuzz/targets_test.cc
   server/concurrency_test.cc server/garbage_test.cc server/ingest_test.cc server/streak_test.cc
   server/timeline_test.cc storage/base_test.cc storage/blobs_test.cc storage/database_test.cc

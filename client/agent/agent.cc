@@ -177,7 +177,7 @@ Descriptor TakeOverSignals() {
 
 Status StartAgent(const RunFolder& run) {
   ASSIGN_OR_RETURN(const RunManifest manifest, LoadManifest<RunManifest>(run.manifest()));
-  ASSIGN_OR_RETURN(const Seconds patience, ExitTimeout());
+  const Seconds patience(manifest.exit_timeout);
   StatusOr<AgentListener> listener = AgentListener::Listen(run);
   if (!listener.ok())
     return absl::IsAlreadyExists(listener.status()) ? OkStatus() : listener.status();

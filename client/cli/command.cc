@@ -4,7 +4,8 @@ namespace trackd {
 
 Command::Command(std::string name, std::string summary, std::string details)
     : name_(std::move(name)), summary_(std::move(summary)), details_(std::move(details)) {
-  Option("--server", "ADDRESS", &server_, "[tls://]HOST:PORT or unix:PATH [TRACKD_SERVER]");
+  Option("--server", "ADDRESS", &server_,
+         "[tls://]HOST:PORT, unix:PATH or embedded [TRACKD_SERVER]");
 }
 
 void Command::TakeExperiment(std::string* reference) {
@@ -35,12 +36,12 @@ void Command::TakeNewProject() {
 }
 
 StatusOr<Finder> Command::Connect() {
+  ASSIGN_OR_RETURN(const Settings settings, Settings::Load());
   if (!remote_) {
-    ASSIGN_OR_RETURN(Destination destination, ChooseDestination(server_));
+    ASSIGN_OR_RETURN(Destination destination, settings.ChooseDestination(server_));
     remote_.emplace(std::move(destination));
   }
-  ASSIGN_OR_RETURN(const std::optional<Setting> project, ConfiguredProject(project_, "."));
-  return Finder(*remote_, project.value_or(Setting()).value, reporter_);
+  return Finder(*remote_, settings.Find("project", project_).value_or(Setting()).value, reporter_);
 }
 
 void PrintJson(const Param& value) { fmt::print("{}\n", value.json()); }

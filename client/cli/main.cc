@@ -6,6 +6,7 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/completion.h"
 #include "client/query/helper.h"
+#include "storage/base/home.h"
 #include "storage/base/manual_page.h"
 #include "storage/base/own_process.h"
 #include "storage/base/suggest.h"
@@ -43,6 +44,8 @@ void Declare(CLI::App& app, Command& command, const std::string& group) {
         },
         parameter.target);
     option->required(parameter.required);
+    if (parameter.names == "DIR" || parameter.type == "DIR" || parameter.type == "FILE")
+      option->transform([](const std::string& path) { return ExpandHome(path).native(); });
     if (!parameter.is_operand()) option->allow_extra_args(false);
     if (parameter.names == "PROGRAM") own.positionals_at_end();
   }
@@ -78,10 +81,17 @@ Status CheckOptionsAreKnown(const Command& command, const std::vector<std::strin
                  question.empty() ? "; --help lists them" : question);
 }
 
+void SetUpGrpc() {
+  setenv("GRPC_VERBOSITY", "NONE", 0);  // Its errors come back as ours, in fewer words.
+  // Its own resolver reads only DNS and /etc/hosts, and so misses names from LDAP, NIS or mDNS.
+  setenv("GRPC_DNS_RESOLVER", "native", 0);
+}
+
 int Main(int argc, char** argv) {
   ReuseLargeAllocations();
-  setenv("GRPC_VERBOSITY", "NONE", 0);  // Its errors come back as ours, in fewer words.
   const std::string first = argc > 1 ? argv[1] : "--help";
+  // `run` leaves the calls to its agent, and the user's program would inherit the variables.
+  if (first != "run") SetUpGrpc();
   // What the library starts.
   if (first == "agent" && argc == 3) return Finish(StartAgent(RunFolder(RealPath(argv[2]))));
   if (first == "helper") return Finish(StartHelper());
@@ -91,6 +101,7 @@ int Main(int argc, char** argv) {
   app.set_version_flag("--version", "track " TRACKD_VERSION);
   app.footer(
       "Without TRACKD_SERVER, --server or a trackd.toml, commands use your own embedded server.\n"
+      "With them, `--server embedded` does.\n"
       "Run `track COMMAND --help` for more.");
   Commands commands;
   for (const auto& [title, adders] : std::vector<Group>{

@@ -1,21 +1,28 @@
-// Settings from trackd.toml.
+// Finds and parses a trackd.toml. What its keys mean is in settings.cc.
 #pragma once
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "storage/base/file.h"
 
 namespace trackd {
 
-struct Setting {
-  std::string value;
-  // For messages: the flag, the variable or the file that gave it.
-  std::string source;
+inline constexpr std::string_view kConfigFileName = "trackd.toml";
+
+struct ConfigEntry {
+  std::string key;
+  // As a variable would have it. None for a list or a date, which no setting is.
+  std::optional<std::string> value;
+  bool quoted = false;
+  int64_t line = 0;
 };
 
-// Takes `key` from the nearest trackd.toml in or above `folder`, else from the one in the user's
-// config folder. InvalidArgument names the file and the line of a mistake.
-StatusOr<std::optional<Setting>> FindInConfigFiles(const Path& folder, std::string_view key);
+// The nearest one in or above `folder`, except in folders that everybody may write to.
+std::optional<Path> FindProjectConfigFile(const Path& folder);
+
+// In the file's order. InvalidArgument names the file and the line of a mistake.
+StatusOr<std::vector<ConfigEntry>> ReadConfigFile(const Path& file);
 
 }  // namespace trackd

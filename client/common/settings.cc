@@ -1,105 +1,136 @@
 #include "client/common/settings.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 #include <pwd.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
-#include <cstdlib>
 
+#include "client/common/config_file.h"
 #include "storage/base/address.h"
+#include "storage/base/home.h"
 #include "storage/base/names.h"
+#include "storage/base/suggest.h"
 #include "storage/base/text.h"
 #include "storage/base/token.h"
 
 namespace trackd {
 namespace {
 
-std::optional<std::string> FromPasswordFile(char* passwd::* field) {
-  passwd entry{};
-  passwd* found = nullptr;
-  std::array<char, 4096> buffer{};
-  getpwuid_r(getuid(), &entry, buffer.data(), buffer.size(), &found);
-  return found != nullptr ? std::optional<std::string>(entry.*field) : std::nullopt;
+using From = Setting::From;
+
+enum class SettingType : uint8_t { kText, kPath, kSwitch, kSeconds, kSize };
+
+struct SettingRow {
+  std::string_view key;
+  const char* variable;
+  SettingType type;
+  // What other tools call it, with spaces between. They are only for suggestions.
+  std::string_view other_names;
+};
+
+// TRACKD_TOKEN is not among them: it has no place in a file, and credentials.cc alone reads it.
+constexpr auto kSettingRows = std::to_array<SettingRow>({
+    {"server", "TRACKD_SERVER", SettingType::kText, "url uri address host endpoint tracking_uri"},
+    {"project", "TRACKD_PROJECT", SettingType::kText, "namespace"},
+    {"key", "TRACKD_KEY", SettingType::kText},
+    {"token_file", "TRACKD_TOKEN_FILE", SettingType::kPath, "token_path"},
+    {"ca", "TRACKD_CA", SettingType::kPath, "cacert authority"},
+    {"cert", "TRACKD_CERT", SettingType::kPath, "certificate"},
+    {"cert_key", "TRACKD_CERT_KEY", SettingType::kPath, "certificate_key"},
+    {"spool", "TRACKD_SPOOL", SettingType::kPath},
+    {"spool_limit", "TRACKD_SPOOL_LIMIT", SettingType::kSize, "spool_size"},
+    {"code_limit", "TRACKD_CODE_LIMIT", SettingType::kSize},
+    {"console", "TRACKD_CONSOLE", SettingType::kSwitch},
+    {"system_interval", "TRACKD_SYSTEM_INTERVAL", SettingType::kSeconds, "system_metrics"},
+    {"offline", "TRACKD_OFFLINE", SettingType::kSwitch, "mode"},
+    {"exit_timeout", "TRACKD_EXIT_TIMEOUT", SettingType::kSeconds, "timeout"},
+});
+
+// What to write instead of `value`, or nothing if it is of the type.
+std::string_view RemedyForValue(SettingType type, const std::string& value, From from) {
+  bool ignored = false;
+  if (type == SettingType::kSwitch && !absl::SimpleAtob(value, &ignored))
+    return from == From::kEnvironment ? "1 or 0" : "true or false";
+  if (type == SettingType::kSeconds)
+    return ParseNumber<double>(value).value_or(-1) >= 0 ? "" : "a number of seconds";
+  if (type == SettingType::kSize && !ParseSize(value)) return "a size such as 500MiB or 20GiB";
+  return "";
 }
 
-StatusOr<Path> UserFolder(const char* variable, std::string_view below_home) {
-  if (const auto folder = GetEnv(variable); folder && folder->starts_with('/')) {
-    return RealPath(Path(*folder) / "trackd");
+// The end of the message about a key that is not in the table.
+std::string RemedyForKey(const std::string& typed) {
+  constexpr std::string_view kVariablePrefix = "trackd_";
+  std::string name = absl::AsciiStrToLower(typed);
+  std::ranges::replace(name, '-', '_');
+  if (name.starts_with(kVariablePrefix)) name.erase(0, kVariablePrefix.size());
+  if (name == "token" || name == "api_key")
+    return "; a token must not be in this file, so remove it, and run `track login`";
+  Suggester suggester(name);
+  std::string keys;
+  std::string_view meant;
+  for (const SettingRow& row : kSettingRows) {
+    if (name == row.key ||
+        (!name.empty() && std::ranges::count(Split(row.other_names, ' '), name) > 0))
+      return fmt::format("; did you mean {}?", Quoted(row.key));
+    if (name.starts_with(fmt::format("{}_", row.key))) meant = row.key;
+    suggester.Consider(row.key);
+    keys += fmt::format("{}{}", keys.empty() ? "" : ", ", row.key);
   }
-  std::optional<std::string> home = GetEnv("HOME");
-  if (!home) home = FromPasswordFile(&passwd::pw_dir);
-  if (!home) return Invalid("there is no home folder; set HOME or {}", variable);
-  return RealPath(Path(*home) / below_home / "trackd");
+  if (!suggester.Question().empty()) return suggester.Question();
+  return meant.empty() ? "; the settings are " + keys
+                       : fmt::format("; did you mean {}?", Quoted(meant));
 }
 
-StatusOr<std::optional<Setting>> Configured(const char* key, const std::string& given,
-                                            const char* variable, const Path& folder) {
-  if (!given.empty()) return Setting{given, fmt::format("the {}", key)};
-  if (const auto value = GetEnv(variable)) return Setting{*value, variable};
-  return FindInConfigFiles(folder, key);
-}
+bool IsFromFile(const Setting& setting) { return setting.from >= From::kProjectFile; }
 
 // A path in a file is relative to that file. Links stay: Kubernetes renews a secret by moving one.
 std::string AbsolutePath(const Setting& setting, std::string_view path) {
-  const Path source = setting.source;
-  return (source.is_absolute() ? source.parent_path() : RealPath(".")) / path;
+  return (IsFromFile(setting) ? Path(setting.source).parent_path() : RealPath(".")) /
+         ExpandHome(path);
 }
 
-// Empty if it is not configured.
-StatusOr<std::string> ConfiguredFile(const char* key, const char* variable, const Path& folder) {
-  std::optional<Setting> setting;
-  if (const auto value = GetEnv(variable)) setting = {*value, variable};
-  if (!setting && key != nullptr) {
-    ASSIGN_OR_RETURN(setting, FindInConfigFiles(folder, key));
+// The address in the form in which it is compared and logins are filed.
+std::string AddressOf(const Setting& server) {
+  if (!server.value.starts_with("unix:")) return server.value;
+  return "unix:" + RealPath(AbsolutePath(server, server.value.substr(5))).native();
+}
+
+Status CheckServer(const Setting& server) {
+  const std::string what = IsFromFile(server) ? "the server in " + server.source : server.source;
+  if (server.value.find("://", server.value.starts_with(kTlsPrefix) ? kTlsPrefix.size() : 0) !=
+      std::string::npos)
+    return Invalid("{} is {}; write HOST:PORT, with {} once at the start for TLS", what,
+                   Quoted(server.value), kTlsPrefix);
+  for (const std::string& replica : Destination{.address = server.value}.Replicas()) {
+    const Status valid = CheckAddress(what, replica);
+    if (!valid.ok())
+      return Invalid("{}; your own store is `{}`", Message(valid), kEmbeddedServerName);
   }
+  return OkStatus();
+}
+
+// Empty if there is no such setting.
+StatusOr<std::string> ReadablePath(const std::optional<Setting>& setting) {
   if (!setting) return "";
-  std::string path = AbsolutePath(*setting, setting->value);
-  const Status readable = File::Open(path).status();
-  if (readable.ok()) return path;
+  const Status readable = File::Open(setting->value).status();
+  if (readable.ok()) return setting->value;
   return Invalid("{}; correct {}", WithoutTokens(Message(readable)), setting->source);
 }
 
-StatusOr<Destination> ToDestination(const Setting& server, const Path& folder) {
-  Destination destination{.address = server.value};
-  const std::string_view address =
-      std::string_view(server.value).substr(destination.uses_tls() ? kTlsPrefix.size() : 0);
-  if (address.find("://") != std::string_view::npos)
-    return Invalid("{} is {}; write HOST:PORT, with {} once at the start for TLS", server.source,
-                   Quoted(server.value), kTlsPrefix);
-  for (const std::string& replica : destination.Replicas()) {
-    RETURN_IF_ERROR(CheckAddress(
-        Path(server.source).is_absolute() ? "the server in " + server.source : server.source,
-        replica));
-  }
-  if (server.value.starts_with("unix:"))
-    destination.address = "unix:" + RealPath(AbsolutePath(server, address.substr(5))).native();
-  ASSIGN_OR_RETURN(destination.token_file, ConfiguredFile(nullptr, "TRACKD_TOKEN_FILE", folder));
-  if (!destination.uses_tls()) return destination;
-  ASSIGN_OR_RETURN(destination.authority, ConfiguredFile("ca", "TRACKD_CA", folder));
-  ASSIGN_OR_RETURN(destination.certificate, ConfiguredFile(nullptr, "TRACKD_CERT", folder));
-  ASSIGN_OR_RETURN(destination.certificate_key, ConfiguredFile(nullptr, "TRACKD_CERT_KEY", folder));
-  return destination;
+StatusOr<Path> UserFolder(const char* variable, std::string_view below_home) {
+  if (const Path folder = ExpandHome(GetEnv(variable).value_or("")); folder.is_absolute())
+    return RealPath(folder / "trackd");
+  const std::optional<Path> home = HomeFolder();
+  if (!home) return Invalid("there is no home folder; set HOME or {}", variable);
+  return RealPath(*home / below_home / "trackd");
 }
 
-StatusOr<bool> SwitchIn(const char* variable, const char* by_default) {
-  const std::string value = GetEnv(variable).value_or(by_default);
-  if (value == "1" || value == "true" || value == "True") return true;
-  if (value == "0" || value == "false" || value == "False") return false;
-  return Invalid("{} is {}; set it to 1 or 0", variable, Quoted(value));
-}
-
-StatusOr<Seconds> SecondsIn(const char* variable, const char* by_default) {
-  const std::string value = GetEnv(variable).value_or(by_default);
-  const std::optional<double> seconds = ParseNumber<double>(value);
-  if (seconds && *seconds >= 0) return Seconds(*seconds);
-  return Invalid("{} is {}; set it to a number of seconds", variable, Quoted(value));
-}
-
-StatusOr<std::optional<int64_t>> SizeIn(const char* variable) {
-  const std::optional<std::string> text = GetEnv(variable);
-  if (!text) return std::nullopt;
-  if (const std::optional<int64_t> size = ParseSize(*text)) return size;
-  return Invalid("{} is {}; set it to a size such as 500MiB or 20GiB", variable, Quoted(*text));
+bool IsOn(const std::string& value) {
+  bool on = false;
+  return absl::SimpleAtob(value, &on) && on;
 }
 
 }  // namespace
@@ -122,42 +153,6 @@ std::string Destination::Describe() const {
                                    : "the server at " + address);
 }
 
-StatusOr<std::optional<Setting>> ConfiguredServer(const std::string& given, const Path& folder) {
-  return Configured("server", given, "TRACKD_SERVER", folder);
-}
-
-StatusOr<std::optional<Setting>> ConfiguredProject(const std::string& given, const Path& folder) {
-  return Configured("project", given, "TRACKD_PROJECT", folder);
-}
-
-StatusOr<std::optional<Destination>> ConfiguredDestination(const std::string& address,
-                                                           const Path& folder) {
-  ASSIGN_OR_RETURN(const std::optional<Setting> server, ConfiguredServer(address, folder));
-  if (!server) return std::nullopt;
-  return ToDestination(*server, folder);
-}
-
-StatusOr<Destination> ChooseDestination(const std::string& address, const Path& folder) {
-  ASSIGN_OR_RETURN(const std::optional<Destination> configured,
-                   ConfiguredDestination(address, folder));
-  return configured ? *configured : EmbeddedDestination();
-}
-
-StatusOr<Destination> EmbeddedDestination() {
-  ASSIGN_OR_RETURN(const Path data, UserFolder("XDG_DATA_HOME", ".local/share"));
-  return Destination{.embedded_data = data};
-}
-
-StatusOr<Path> SpoolFolder() {
-  if (const auto folder = GetEnv("TRACKD_SPOOL")) return RealPath(*folder);
-  ASSIGN_OR_RETURN(const Path state, UserFolder("XDG_STATE_HOME", ".local/state"));
-  return state / "spool";
-}
-
-StatusOr<Path> CacheFolder() { return UserFolder("XDG_CACHE_HOME", ".cache"); }
-
-StatusOr<Path> ConfigFolder() { return UserFolder("XDG_CONFIG_HOME", ".config"); }
-
 int64_t SpoolLimit::For(const Path& spool, int64_t staged) const {
   if (bytes) return *bytes;
   Path existing = spool;
@@ -169,26 +164,161 @@ int64_t SpoolLimit::For(const Path& spool, int64_t staged) const {
                                      : static_cast<int64_t>(disk.available / 2) + staged / 2;
 }
 
-StatusOr<SpoolLimit> ChooseSpoolLimit() {
-  const std::string when_full = GetEnv("TRACKD_SPOOL_FULL").value_or("skip");
-  if (when_full != "skip" && when_full != "wait")
-    return Invalid("TRACKD_SPOOL_FULL is {}; set it to skip or wait", Quoted(when_full));
-  ASSIGN_OR_RETURN(const std::optional<int64_t> bytes, SizeIn("TRACKD_SPOOL_LIMIT"));
-  return SpoolLimit{bytes, when_full == "wait"};
+StatusOr<Settings> Settings::Load(const Path& folder) {
+  Settings settings(RealPath(folder));
+  RETURN_IF_ERROR(settings.AddEnvironment());
+  const StatusOr<Path> config = ConfigFolder();
+  const Path own = config.ok() ? *config / kConfigFileName : Path();
+  if (const std::optional<Path> file = FindProjectConfigFile(folder); file && *file != own)
+    RETURN_IF_ERROR(settings.AddFile(*file, From::kProjectFile));
+  if (Exists(own)) RETURN_IF_ERROR(settings.AddFile(own, From::kUserFile));
+  return settings;
 }
 
-StatusOr<int64_t> CodeLimit() {
-  ASSIGN_OR_RETURN(const std::optional<int64_t> bytes, SizeIn("TRACKD_CODE_LIMIT"));
-  return bytes.value_or(50 << 20);
+Status Settings::AddEnvironment() {
+  for (const SettingRow& row : kSettingRows) {
+    const std::optional<std::string> value = GetEnv(row.variable);
+    if (!value) continue;
+    Setting setting{*value, From::kEnvironment, row.variable};
+    if (const auto remedy = RemedyForValue(row.type, *value, setting.from); !remedy.empty())
+      return Invalid("{} is {}; set it to {}", row.variable, Quoted(*value), remedy);
+    if (row.type == SettingType::kPath) setting.value = AbsolutePath(setting, *value);
+    values_.emplace(row.key, std::move(setting));
+  }
+  return OkStatus();
 }
 
-StatusOr<bool> IsOffline() { return SwitchIn("TRACKD_OFFLINE", "0"); }
+Status Settings::AddFile(const Path& file, From from) {
+  ASSIGN_OR_RETURN(const std::vector<ConfigEntry> entries, ReadConfigFile(file));
+  for (const ConfigEntry& entry : entries) {
+    const std::string place = fmt::format("{}, line {}", file.native(), entry.line);
+    const auto* const row = std::ranges::find(kSettingRows, entry.key, &SettingRow::key);
+    if (row == kSettingRows.end())
+      return Invalid("{}: {} is no setting{}", place, Quoted(entry.key), RemedyForKey(entry.key));
+    if (!entry.value) return Invalid("{}: give {} a single value, in quotes", place, row->key);
+    if (!entry.quoted && (row->type == SettingType::kText || row->type == SettingType::kPath))
+      return Invalid("{}: put the {} in quotes", place, row->key);
+    if (entry.value->empty()) continue;
+    if (const auto remedy = RemedyForValue(row->type, *entry.value, from); !remedy.empty())
+      return Invalid("{}: {} is {}; set it to {}", place, row->key, Quoted(*entry.value), remedy);
+    Setting setting{*entry.value, from, file};
+    if (row->type == SettingType::kPath) setting.value = AbsolutePath(setting, *entry.value);
+    values_.emplace(row->key, std::move(setting));
+  }
+  return OkStatus();
+}
 
-StatusOr<bool> StoresConsole() { return SwitchIn("TRACKD_CONSOLE", "1"); }
+std::optional<Setting> Settings::Find(std::string_view key, const std::string& given) const {
+  if (!given.empty()) return Setting{given, From::kArgument, fmt::format("the {}", key)};
+  const auto [first, end] = values_.equal_range(key);
+  return first == end ? std::nullopt : std::optional(first->second);
+}
 
-StatusOr<Seconds> SystemInterval() { return SecondsIn("TRACKD_SYSTEM_INTERVAL", "10"); }
+std::optional<Setting> Settings::FindFrom(std::string_view key, From from) const {
+  for (auto [one, end] = values_.equal_range(key); one != end; ++one) {
+    if (one->second.from == from) return one->second;
+  }
+  return std::nullopt;
+}
 
-StatusOr<Seconds> ExitTimeout() { return SecondsIn("TRACKD_EXIT_TIMEOUT", "30"); }
+std::string Settings::ValueOr(std::string_view key, const char* by_default) const {
+  return Find(key).value_or(Setting{by_default}).value;
+}
+
+bool Settings::UserFileNames(const std::string& address) const {
+  const std::optional<Setting> own = FindFrom("server", From::kUserFile);
+  return own && AddressOf(*own) == address;
+}
+
+StatusOr<Destination> Settings::ChooseDestination(const std::string& given) const {
+  const std::optional<Setting> server = Find("server", given);
+  if (!server || server->value == kEmbeddedServerName) return EmbeddedDestination();
+  RETURN_IF_ERROR(CheckServer(*server));
+  Destination destination{.address = AddressOf(*server)};
+  if (server->from == From::kProjectFile && !UserFileNames(destination.address))
+    destination.named_only_by = server->source;
+  RETURN_IF_ERROR(AddCredentials(destination));
+  return destination;
+}
+
+Status Settings::AddCredentials(Destination& destination) const {
+  // A file that chooses the server may not also choose which of the user's secrets it gets.
+  const auto find_secret = [&](std::string_view key) {
+    const std::optional<Setting> found = Find(key);
+    return found && found->from == From::kProjectFile && !destination.named_only_by.empty()
+               ? FindFrom(key, From::kUserFile)
+               : found;
+  };
+  std::optional<Setting> token_file = find_secret("token_file");
+  if (token_file && IsFromFile(*token_file) && GetEnv("TRACKD_TOKEN")) token_file.reset();
+  ASSIGN_OR_RETURN(destination.token_file, ReadablePath(token_file));
+  if (!destination.uses_tls()) return OkStatus();
+  ASSIGN_OR_RETURN(destination.certificate, ReadablePath(find_secret("cert")));
+  ASSIGN_OR_RETURN(destination.certificate_key, ReadablePath(find_secret("cert_key")));
+
+  std::optional<Setting> authority = Find("ca");
+  // With an authority of its own, a project could pass another server off as the user's.
+  if (authority && authority->from == From::kProjectFile) {
+    ASSIGN_OR_RETURN(destination.project_authority, ReadablePath(authority));
+    authority = UserFileNames(destination.address) ? FindFrom("ca", From::kUserFile) : std::nullopt;
+  }
+  ASSIGN_OR_RETURN(destination.authority, ReadablePath(authority));
+  return OkStatus();
+}
+
+std::string Settings::ChooseProject(const std::string& given) const {
+  if (const std::optional<Setting> project = Find("project", given)) return project->value;
+  const std::string name = ToUtf8(FindRepository(folder_).value_or(folder_).filename().native());
+  return name.empty() ? "default" : std::string(Utf8Prefix(name, kMaxLabelBytes));
+}
+
+StatusOr<Path> Settings::spool() const {
+  if (const std::optional<Setting> folder = Find("spool")) return RealPath(folder->value);
+  ASSIGN_OR_RETURN(const Path state, UserFolder("XDG_STATE_HOME", ".local/state"));
+  return state / "spool";
+}
+
+SpoolLimit Settings::spool_limit() const {
+  return {ParseSize(ValueOr("spool_limit", "")), GetEnv("TRACKD_SPOOL_FULL") == "wait"};
+}
+
+int64_t Settings::code_limit() const { return *ParseSize(ValueOr("code_limit", "50MiB")); }
+
+bool Settings::offline() const { return IsOn(ValueOr("offline", "false")); }
+
+bool Settings::console() const { return IsOn(ValueOr("console", "true")); }
+
+Seconds Settings::system_interval() const {
+  return Seconds(*ParseNumber<double>(ValueOr("system_interval", "10")));
+}
+
+Seconds Settings::exit_timeout() const {
+  return Seconds(*ParseNumber<double>(ValueOr("exit_timeout", "30")));
+}
+
+StatusOr<Destination> ChooseDestination(const std::string& given, const Path& folder) {
+  ASSIGN_OR_RETURN(const Settings settings, Settings::Load(folder));
+  return settings.ChooseDestination(given);
+}
+
+StatusOr<std::string> ChooseProject(const std::string& given, const Path& folder) {
+  ASSIGN_OR_RETURN(const Settings settings, Settings::Load(folder));
+  return settings.ChooseProject(given);
+}
+
+StatusOr<std::optional<Setting>> ConfiguredProject(const std::string& given, const Path& folder) {
+  ASSIGN_OR_RETURN(const Settings settings, Settings::Load(folder));
+  return settings.Find("project", given);
+}
+
+StatusOr<Destination> EmbeddedDestination() {
+  ASSIGN_OR_RETURN(const Path data, UserFolder("XDG_DATA_HOME", ".local/share"));
+  return Destination{.embedded_data = data};
+}
+
+StatusOr<Path> CacheFolder() { return UserFolder("XDG_CACHE_HOME", ".cache"); }
+
+StatusOr<Path> ConfigFolder() { return UserFolder("XDG_CONFIG_HOME", ".config"); }
 
 std::optional<Path> FindRepository(const Path& folder) {
   for (Path root = RealPath(folder); root.has_filename(); root = root.parent_path()) {
@@ -197,17 +327,13 @@ std::optional<Path> FindRepository(const Path& folder) {
   return std::nullopt;
 }
 
-StatusOr<std::string> ChooseProject(const std::string& given, const Path& folder) {
-  ASSIGN_OR_RETURN(const std::optional<Setting> project, ConfiguredProject(given, folder));
-  if (project) return project->value;
-  const std::string name =
-      ToUtf8(FindRepository(folder).value_or(RealPath(folder)).filename().native());
-  return name.empty() ? "default" : std::string(Utf8Prefix(name, kMaxLabelBytes));
-}
-
 std::string UserName() {
   if (auto name = GetEnv("USER")) return *name;
-  return FromPasswordFile(&passwd::pw_name).value_or(std::to_string(getuid()));
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> buffer{};
+  getpwuid_r(getuid(), &entry, buffer.data(), buffer.size(), &found);
+  return found != nullptr ? entry.pw_name : std::to_string(getuid());
 }
 
 }  // namespace trackd

@@ -1,17 +1,22 @@
-// What the environment says, for the library and the command line alike. A variable that is set
-// but empty counts as unset.
+// The clients' settings, for the library and the command line alike. settings.cc has their table.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "client/common/config_file.h"
 #include "storage/base/clock.h"
 #include "storage/base/environment.h"
 #include "storage/base/file.h"
 
 namespace trackd {
+
+// In place of an address, this names the user's embedded server.
+inline constexpr std::string_view kEmbeddedServerName = "embedded";
+
+// `track run` sets this to its run's folder in the spool.
+inline constexpr const char* kEnclosingRunVariable = "TRACKD_ENCLOSING_RUN";
 
 // Where experiments go: a server's address, or the data folder of the user's own embedded server.
 struct Destination {
@@ -26,6 +31,12 @@ struct Destination {
   std::string certificate;
   std::string certificate_key;
 
+  // The project's trackd.toml, if nothing of the user's own names the address. Anybody may have
+  // written that file, so the server gets no token or certificate until the user logs in to it.
+  std::string named_only_by;
+  // The authority that the project's file gives. It counts only without `authority` or a login.
+  std::string project_authority;
+
   bool uses_tls() const;
   // The parts of `address`, without the prefix for TLS.
   std::vector<std::string> Replicas() const;
@@ -35,29 +46,8 @@ struct Destination {
   std::string Describe() const;
 };
 
-// Both are `given` if that is not empty, else TRACKD_SERVER or TRACKD_PROJECT, else what the
-// trackd.toml for `folder` says.
-StatusOr<std::optional<Setting>> ConfiguredServer(const std::string& given, const Path& folder);
-StatusOr<std::optional<Setting>> ConfiguredProject(const std::string& given, const Path& folder);
-
-// The configured server, checked.
-StatusOr<std::optional<Destination>> ConfiguredDestination(const std::string& address,
-                                                           const Path& folder = ".");
-// The same, but the embedded server if none is configured.
-StatusOr<Destination> ChooseDestination(const std::string& address, const Path& folder = ".");
-StatusOr<Destination> EmbeddedDestination();
-
-// TRACKD_SPOOL, else a folder under XDG_STATE_HOME. Absolute.
-StatusOr<Path> SpoolFolder();
-
-// A folder under XDG_CACHE_HOME. Absolute.
-StatusOr<Path> CacheFolder();
-// A folder under XDG_CONFIG_HOME. Absolute.
-StatusOr<Path> ConfigFolder();
-
 // What the spool may stage, and what happens to a checkpoint that does not fit.
 struct SpoolLimit {
-  // TRACKD_SPOOL_LIMIT.
   std::optional<int64_t> bytes;
   // TRACKD_SPOOL_FULL is "wait" rather than "skip".
   bool wait = false;
@@ -65,29 +55,77 @@ struct SpoolLimit {
   // By default, half of what the disk would have free if `staged` bytes were delivered.
   int64_t For(const Path& spool, int64_t staged) const;
 };
-StatusOr<SpoolLimit> ChooseSpoolLimit();
 
-// TRACKD_CODE_LIMIT: the most that a snapshot of code may have.
-StatusOr<int64_t> CodeLimit();
+// A value, and who gave it.
+struct Setting {
+  // The first comes first.
+  enum class From : uint8_t { kArgument, kEnvironment, kProjectFile, kUserFile };
 
-// `track run` sets this to its run's folder in the spool.
-inline constexpr const char* kEnclosingRunVariable = "TRACKD_ENCLOSING_RUN";
+  // Never empty. A path is absolute.
+  std::string value;
+  From from = From::kArgument;
+  // For messages: the argument, the variable or the file.
+  std::string source;
+};
 
-// TRACKD_OFFLINE.
-StatusOr<bool> IsOffline();
+// What the environment and the files say at one moment. An empty value counts as none.
+class Settings {
+ public:
+  // `folder` is where the user works: the search for the project's trackd.toml starts there, and it
+  // gives the default project. InvalidArgument names the variable, or the file and line, of a
+  // mistake.
+  static StatusOr<Settings> Load(const Path& folder = ".");
 
-// TRACKD_CONSOLE: whether Python's output is stored.
-StatusOr<bool> StoresConsole();
-// TRACKD_SYSTEM_INTERVAL: 0 for no system metrics.
-StatusOr<Seconds> SystemInterval();
-// TRACKD_EXIT_TIMEOUT: how long to wait for a delivery that makes no progress.
-StatusOr<Seconds> ExitTimeout();
+  // By its key in trackd.toml. `given` is the flag or the argument, if there is one.
+  std::optional<Setting> Find(std::string_view key, const std::string& given = "") const;
+
+  // The server, checked; by default the embedded one.
+  StatusOr<Destination> ChooseDestination(const std::string& given) const;
+  // By default the name of the git repository that holds the folder, else the folder's own.
+  std::string ChooseProject(const std::string& given) const;
+
+  // Absolute; by default under XDG_STATE_HOME.
+  StatusOr<Path> spool() const;
+  SpoolLimit spool_limit() const;
+  // The most that a snapshot of code may have.
+  int64_t code_limit() const;
+  bool offline() const;
+  // Whether the program's output is stored.
+  bool console() const;
+  // 0 for no system metrics.
+  Seconds system_interval() const;
+  // How long to wait for a delivery that makes no progress.
+  Seconds exit_timeout() const;
+
+ private:
+  explicit Settings(Path folder) : folder_(std::move(folder)) {}
+
+  Status AddEnvironment();
+  Status AddFile(const Path& file, Setting::From from);
+  std::optional<Setting> FindFrom(std::string_view key, Setting::From from) const;
+  std::string ValueOr(std::string_view key, const char* by_default) const;
+  bool UserFileNames(const std::string& address) const;
+  Status AddCredentials(Destination& destination) const;
+
+  Path folder_;
+  // Those of one key are in the order of their precedence.
+  std::multimap<std::string_view, Setting> values_;
+};
+
+// For a caller that needs just one setting: each loads them for `folder`.
+StatusOr<Destination> ChooseDestination(const std::string& given, const Path& folder = ".");
+StatusOr<std::string> ChooseProject(const std::string& given, const Path& folder);
+StatusOr<std::optional<Setting>> ConfiguredProject(const std::string& given, const Path& folder);
+
+StatusOr<Destination> EmbeddedDestination();
+
+// A folder under XDG_CACHE_HOME. Absolute.
+StatusOr<Path> CacheFolder();
+// A folder under XDG_CONFIG_HOME. Absolute.
+StatusOr<Path> ConfigFolder();
 
 // The top of the git repository that holds `folder`, if any does.
 std::optional<Path> FindRepository(const Path& folder);
-
-// The configured project, else the name of the git repository that holds `folder`, else its own.
-StatusOr<std::string> ChooseProject(const std::string& given, const Path& folder);
 
 std::string UserName();
 

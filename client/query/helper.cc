@@ -72,7 +72,8 @@ class SocketReporter final : public TaskReporter {
     if (!remote) {
       remote.emplace(Destination{request.Get("address"), request.Get("embedded_data"),
                                  request.Get("token_file"), request.Get("authority"),
-                                 request.Get("certificate"), request.Get("certificate_key")});
+                                 request.Get("certificate"), request.Get("certificate_key"),
+                                 request.Get("named_only_by"), request.Get("project_authority")});
       answerer.emplace(*remote, request.Get("project"), reporter);
     }
     StatusOr<HelperMessage> answer = answerer->Answer(request);

@@ -15,11 +15,12 @@ struct Part {
   std::string Credentials::* content;
   std::string Destination::* file;
   const char* saved_as;
+  bool is_secret = true;
 };
 
 constexpr std::array<Part, 4> kParts = {
     {{&Credentials::token, &Destination::token_file, "token"},
-     {&Credentials::authority, &Destination::authority, "ca.crt"},
+     {&Credentials::authority, &Destination::authority, "ca.crt", false},
      {&Credentials::certificate, &Destination::certificate, "client.crt"},
      {&Credentials::certificate_key, &Destination::certificate_key, "client.key"}}};
 
@@ -29,6 +30,8 @@ StatusOr<Path> SavedFolder(const std::string& address) {
   return config / "credentials" / UnforgeableId({address});
 }
 
+bool HasLogin(const std::string& address) { return Exists(SavedFolder(address).value_or("")); }
+
 Status Unusable(std::string_view why) { return MakeError(StatusCode::kUnauthenticated, "{}", why); }
 
 }  // namespace
@@ -36,10 +39,14 @@ Status Unusable(std::string_view why) { return MakeError(StatusCode::kUnauthenti
 StatusOr<Credentials> FindCredentials(const Destination& destination) {
   Credentials credentials;
   if (destination.address.empty()) return credentials;
-  credentials.token = GetEnv("TRACKD_TOKEN").value_or("");
+  const bool is_stranger = IsStranger(destination);
+  if (!is_stranger) credentials.token = GetEnv("TRACKD_TOKEN").value_or("");
   const StatusOr<Path> saved = SavedFolder(destination.address);
   for (const Part& part : kParts) {
+    if (is_stranger && part.is_secret) continue;
     Path file = destination.*part.file;
+    if (file.empty() && part.file == &Destination::authority && !HasLogin(destination.address))
+      file = destination.project_authority;
     if (file.empty() && (credentials.*part.content).empty() && saved.ok() &&
         Exists(*saved / part.saved_as))
       file = *saved / part.saved_as;
@@ -50,6 +57,17 @@ StatusOr<Credentials> FindCredentials(const Destination& destination) {
   }
   RETURN_IF_ERROR(CheckCredentials(credentials));
   return credentials;
+}
+
+bool IsStranger(const Destination& destination) {
+  return !destination.named_only_by.empty() && !HasLogin(destination.address);
+}
+
+std::string RemedyForStranger(const Destination& destination) {
+  return fmt::format(
+      "only {} names it, so it gets no token or certificate of yours; if you trust it, run `track "
+      "login {}`, or set TRACKD_SERVER to it",
+      Printable(destination.named_only_by), ShellQuoted(Printable(destination.address)));
 }
 
 Status CheckCredentials(Credentials& credentials) {

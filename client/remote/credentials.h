@@ -18,7 +18,13 @@ struct Credentials {
 
 // From the destination's files, else TRACKD_TOKEN, else what was saved for its address. It reads
 // them anew, so a running agent takes up a new login. Unauthenticated: one is missing or malformed.
+// A stranger gets no token and no certificate.
 StatusOr<Credentials> FindCredentials(const Destination& destination);
+
+// Whether only a project's trackd.toml names it, and the user has not logged in to it.
+bool IsStranger(const Destination& destination);
+// Says why a stranger gets nothing, and what the user can do.
+std::string RemedyForStranger(const Destination& destination);
 
 // Checks the forms alone. Takes white space off the token.
 Status CheckCredentials(Credentials& credentials);

@@ -71,8 +71,9 @@ std::string Cause(const grpc::Status& status, const Destination& destination) {
   if (!text.starts_with("failed to connect")) return text;
   std::string cause = text.substr(text.rfind(": ") == std::string::npos ? 0 : text.rfind(": ") + 2);
   if (!says("Socket closed") && !says("reset by peer") && !says("Broken pipe")) return cause;
-  return cause + (destination.uses_tls() ? "; it may want a client's certificate"
-                                         : "; if it has TLS, write tls:// before the address");
+  if (!destination.uses_tls()) return cause + "; if it has TLS, write tls:// before the address";
+  return cause + "; it may want a client's certificate" +
+         (IsStranger(destination) ? ", but " + RemedyForStranger(destination) : "");
 }
 
 // How long a busy server wants to be left alone.
@@ -163,6 +164,7 @@ class Remote::Connection {
 
   std::string RemedyForToken() const {
     if (credentials_) return "ask its operator for one";
+    if (IsStranger(destination_)) return RemedyForStranger(destination_);
     if (!destination_.token_file.empty()) return "put a valid one into " + destination_.token_file;
     return GetEnv("TRACKD_TOKEN") ? "correct TRACKD_TOKEN"
                                   : "run `track login`, or set TRACKD_TOKEN";

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <fmt/chrono.h>
 
+#include "client/spool/known_secrets.h"
 #include "storage/base/text.h"
-#include "storage/base/token.h"
 
 namespace trackd {
 namespace {
@@ -26,15 +26,21 @@ ConsoleFile::ConsoleFile(const RunFolder& run, const WriterManifest& writer) {
                                     micros % 1'000'000, writer.Signature());
 }
 
-Status ConsoleFile::Append(std::string_view bytes) {
+Status ConsoleFile::Append(std::string_view bytes, Stream stream) {
   if (stopped_) return OkStatus();
+  const bool flushes = bytes.empty();
   if (IsRedraw(bytes)) {
     held_redraw_ = std::exchange(bytes, "");
+    redraw_stream_ = stream;
     if (since_redraw_ && since_redraw_->elapsed() < kRedrawInterval) return OkStatus();
     since_redraw_.emplace();
   }
-  Status written = Write(std::exchange(held_redraw_, ""));
-  if (written.ok()) written = Write(bytes);
+  std::string text = Blanked(std::exchange(held_redraw_, ""), redraw_stream_);
+  text += Blanked(bytes, stream);
+  if (flushes) {
+    for (StreamBlanker& blanker : blankers_) text += blanker.Flush(KnownSecrets());
+  }
+  const Status written = Write(text);
   stopped_ = !written.ok();
   // NotFound: the run has ended and is delivered.
   if (written.ok() || absl::IsNotFound(written)) return OkStatus();
@@ -50,17 +56,11 @@ Status ConsoleFile::Write(std::string_view bytes) {
   size_ += std::ssize(bytes);
   if (size_ > kMostBytes) return Invalid("it has more than {}", HumanSize(kMostBytes));
   RETURN_IF_ERROR(CheckFileSizeLimit(path_, size_));
-  return file_->Write(0, BlankTokens(bytes));  // Linux appends, whatever the offset.
+  return file_->Write(0, bytes);  // Linux appends, whatever the offset.
 }
 
-std::string ConsoleFile::BlankTokens(std::string_view bytes) {
-  // What ends in this many digits of a token is taken for the start of one.
-  constexpr size_t kTellingDigits = 8;
-  const size_t begin = tail_.size();
-  const std::string text = tail_ + std::string(bytes);
-  tail_ = text.substr(text.size() - std::min(text.size(), kTokenPrefix.size() + kTokenDigits));
-  return WithoutTokens(text + std::string(kTokenDigits - kTellingDigits, '0'))
-      .substr(begin, bytes.size());
+std::string ConsoleFile::Blanked(std::string_view bytes, Stream stream) {
+  return bytes.empty() ? "" : blankers_.at(static_cast<size_t>(stream)).Pass(bytes, KnownSecrets());
 }
 
 }  // namespace trackd

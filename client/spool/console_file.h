@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 
@@ -7,30 +8,34 @@
 #include "client/spool/spool.h"
 #include "storage/base/clock.h"
 #include "storage/base/file.h"
+#include "storage/secrets/blanking.h"
 
 namespace trackd {
 
 // Keeps a copy of a process's output among its run's files, from the first byte on. Of a progress
-// bar that redraws its line, it keeps a state every few seconds, and the last. Forked children
-// append to the same file. Not thread-safe.
+// bar that redraws its line, it keeps a state every few seconds, and the last. Secrets are
+// blanked. Forked children append to the same file. Not thread-safe.
 class ConsoleFile {
  public:
+  enum class Stream : uint8_t { kOutput, kError };
+
   ConsoleFile(const RunFolder& run, const WriterManifest& writer);
 
   // An error is returned once, when copying stops for good. Empty `bytes` write what is held back.
-  Status Append(std::string_view bytes);
+  // A secret may be split between the writes of one stream, whatever the other writes meanwhile.
+  Status Append(std::string_view bytes, Stream stream = Stream::kOutput);
 
  private:
+  std::string Blanked(std::string_view bytes, Stream stream);
   Status Write(std::string_view bytes);
-  std::string BlankTokens(std::string_view bytes);
 
   Path path_;
   std::optional<File> file_;
   int64_t size_ = 0;
   bool stopped_ = false;
   std::string held_redraw_;
-  // The end of what was written, as it came: a token may go on in the next write.
-  std::string tail_;
+  Stream redraw_stream_ = Stream::kOutput;
+  std::array<StreamBlanker, 2> blankers_;
   std::optional<Stopwatch> since_redraw_;
 };
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "client/spool/known_secrets.h"
 #include "storage/base/bytes.h"
 #include "storage/base/names.h"
 #include "storage/base/text.h"
-#include "storage/base/token.h"
 
 namespace trackd {
 namespace {
@@ -54,7 +54,7 @@ Status JournalWriter::AppendEnding(const Ending& ending, int64_t micros) {
   Put(record_, ending.status);
   Put(record_, ending.provisional);
   Put(record_, ending.has_logs);
-  record_ += Utf8Prefix(WithoutTokens(ToUtf8(ending.reason)), kMaxReasonBytes);
+  record_ += Utf8Prefix(WithoutSecrets(ToUtf8(ending.reason)), kMaxReasonBytes);
   return WriteRecord();
 }
 

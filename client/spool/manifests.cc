@@ -8,12 +8,13 @@ namespace trackd {
 
 // A field that is missing has its default, so a later release may add some.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Destination, address, embedded_data, token_file,
-                                                authority, certificate, certificate_key)
+                                                authority, certificate, certificate_key,
+                                                named_only_by, project_authority)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ProcessId, scope, pid, started)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunManifest, experiment_id, project, name, key,
                                                 params, renumber_steps, job, logs_path, destination,
                                                 offline, keep_best, keep_last, start_from,
-                                                system_interval)
+                                                system_interval, exit_timeout)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(WriterManifest, id, parent_id, rank, world_size,
                                                 host, process, user, command, started_at, launch,
                                                 restart_count, logs_folder_id)

@@ -30,6 +30,8 @@ struct RunManifest {
   std::string start_from;
   // Seconds between the agent's measurements of the machine; 0 for none.
   double system_interval = 0;
+  // Seconds without progress after which an agent that is left alone gives up.
+  double exit_timeout = 30;
 
   // For messages.
   std::string ShownName() const;

@@ -27,10 +27,10 @@ StatusOr<std::unique_ptr<Store>> Visit(Store::Options where, bool create = false
 }
 
 std::string DateText(double time) {
-  return time == 0
-             ? "never"
-             : absl::FormatTime("%Y-%m-%d %H:%M", absl::FromUnixSeconds(static_cast<int64_t>(time)),
-                                absl::LocalTimeZone());
+  return time == 0 ? "never"
+                   : absl::FormatTime("%Y-%m-%dT%H:%M:%SZ",
+                                      absl::FromUnixSeconds(static_cast<int64_t>(time)),
+                                      absl::UTCTimeZone());
 }
 
 void PrintColumns(const std::vector<std::vector<std::string>>& rows) {

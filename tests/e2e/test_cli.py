@@ -1,6 +1,10 @@
+import os
 import re
+from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
+
+from harness import BIN
 
 
 @pytest.fixture
@@ -63,3 +67,48 @@ def test_an_unreachable_server_is_named(world, server):
     assert world.track("ls", code=4).stderr == (
         f"track: cannot reach the server at {server.address} (Connection refused)\n"
     )
+
+
+def test_times_are_printed_as_filters_take_them(world, trained):
+    world.environment["TZ"] = "XXX-9"
+    (listed,) = world.json("ls")
+    created = datetime.fromtimestamp(int(listed["created_at"]), UTC)
+    printed = re.search(r"Created +(\S+),", world.track("show", "k").stdout)[1]
+    assert printed == f"{created:%Y-%m-%dT%H:%M:%SZ}"
+    assert printed in world.track("ls", "--csv").stdout
+
+    in_tokyo = created.astimezone(timezone(timedelta(hours=9)))
+    for text in (printed, f"'{in_tokyo}'", in_tokyo.isoformat(timespec="minutes")):
+        assert len(world.json("ls", "-f", f"created >= {text}")) == 1
+        assert world.json("ls", "-f", f"created < {text}") == []
+
+
+def test_gc_on_a_terminal_shows_by_project_what_goes_and_asks(world, server):
+    del world.environment["TRACKD_PROJECT"]
+    world.python("""
+        trackd.init("old", project="p").finish()
+        trackd.init("late", project="p").finish()
+        exp = trackd.init("kept", project="q")
+        for step in range(3):
+            exp.checkpoint(step=step, metrics={"x": 1})
+    """)
+    world.track("rm", "old", "kept@0", "kept@1")
+    shown = world.on_terminal("gc", after="[y/N]", typed="n\n")
+    assert re.search(r"project p: 1 experiment and 0 checkpoints\n +old ", shown)
+    assert re.search(r"project q: 0 experiments and 2 checkpoints\n +2 checkpoints of kept ", shown)
+    assert "nothing was deleted" in shown
+    assert "[y/N]" not in world.on_terminal("gc", "--older-than", "1d")
+    assert len(world.json("restore")) == 3
+    assert "deleted 0 experiments and 2" in world.on_terminal("gc", "-p", "q", "--yes")
+
+    ours, theirs = os.openpty()
+    asking = world.spawn([BIN / "track", "gc"], stdin=theirs, stdout=theirs, stderr=theirs)
+    said = b""
+    while b"[y/N]" not in said:
+        said += os.read(ours, 1 << 16)
+    world.track("rm", "late")
+    os.write(ours, b"y\n")
+    assert asking.wait() == 0
+    for end in (ours, theirs):
+        os.close(end)
+    assert [item["name"] for item in world.json("restore")] == ["late"]

@@ -93,6 +93,25 @@ def test_client_certificates(world, serve):
     world.python("assert trackd.init('a').flush()")
 
 
+def test_a_project_gets_no_certificate_for_its_server_and_replaces_no_logins_authority(
+    world, serve
+):
+    server = serve("--tls-client-ca", "tls/ca.crt")
+    cert(world, "--client", "ana")
+    cert(world, "--host", "127.0.0.1", folder="other")
+    file = world.work / "trackd.toml"
+    file.write_text('ca = "tls/ca.crt"\ncert = "tls/ana.crt"\ncert_key = "tls/ana.key"')
+    world.track("ls")
+
+    del world.environment["TRACKD_SERVER"]
+    file.write_text(f'ca = "tls/ca.crt"\nserver = "{server.address}"')
+    world.environment |= {"TRACKD_CERT": "tls/ana.crt", "TRACKD_CERT_KEY": "tls/ana.key"}
+    assert f"track login {server.address}" in world.track("ls", code=4).stderr
+    world.run([BIN / "track", "login", server.address], input="")
+    file.write_text(f'ca = "other/ca.crt"\nserver = "{server.address}"')
+    world.python("assert trackd.init('a').stored().name == 'a'")
+
+
 def test_a_certificate_is_renewed_without_a_restart_and_a_broken_one_stops_nothing(world, serve):
     server = serve()
     trainer = world.trainer("'a'", TRACKD_CA="tls/ca.crt")

@@ -49,8 +49,8 @@ bool WriteAll(int fd, std::string_view bytes) {
 
 }  // namespace
 
-StatusOr<Console> Console::Open(ConsoleFile copy) {
-  Console console(std::move(copy));
+StatusOr<Console> Console::Open(ConsoleFile copy, SecretsInbox& inbox) {
+  Console console(std::move(copy), inbox);
   if (LeadToOnePlace(STDOUT_FILENO, STDERR_FILENO)) {
     RETURN_IF_ERROR(console.AddChannel({STDOUT_FILENO, STDERR_FILENO}));
   } else {
@@ -99,14 +99,18 @@ void Console::Pump() {
     const ssize_t size = read(channel.from_child.get(), buffer.data(), buffer.size());
     if (size <= 0) return size == 0 || (errno != EAGAIN && errno != EINTR);
     const std::string_view bytes(buffer.data(), static_cast<size_t>(size));
-    Copy(bytes);
+    Copy(bytes, channel.outputs.front() == STDERR_FILENO ? ConsoleFile::Stream::kError
+                                                         : ConsoleFile::Stream::kOutput);
     // If our reader has gone, the child finds that its own has.
     return !WriteAll(channel.outputs.front(), bytes);
   });
 }
 
-void Console::Copy(std::string_view bytes) {
-  if (const Status copied = copy_.Append(bytes); !copied.ok()) Note(Message(copied));
+void Console::Copy(std::string_view bytes, ConsoleFile::Stream stream) {
+  if (!copy_) return;
+  // Only after reading: the child sends a secret before it can print it.
+  inbox_->Receive();
+  if (const Status copied = copy_->Append(bytes, stream); !copied.ok()) Note(Message(copied));
 }
 
 void Console::CopyWindowSize() const {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "client/spool/console_file.h"
+#include "client/spool/known_secrets.h"
 #include "storage/base/file.h"
 
 namespace trackd {
@@ -12,7 +14,11 @@ namespace trackd {
 // Where ours is a terminal, the child gets one too, so it buffers and draws as it would without us.
 class Console {
  public:
-  static StatusOr<Console> Open(ConsoleFile copy);
+  // Leaves the child our own descriptors, and copies nothing.
+  Console() = default;
+
+  // `inbox` must outlive it.
+  static StatusOr<Console> Open(ConsoleFile copy, SecretsInbox& inbox);
 
   // For Child::Start. Call ChildHasStarted afterwards.
   std::map<int, int> redirections() const;
@@ -26,7 +32,7 @@ class Console {
 
   void CopyWindowSize() const;
   // Completes the copy.
-  void Finish() { Copy(""); }
+  void Finish() { Copy("", ConsoleFile::Stream::kOutput); }
 
  private:
   struct Channel {
@@ -36,12 +42,13 @@ class Console {
     Descriptor childs_end;
   };
 
-  explicit Console(ConsoleFile copy) : copy_(std::move(copy)) {}
+  Console(ConsoleFile copy, SecretsInbox& inbox) : copy_(std::move(copy)), inbox_(&inbox) {}
 
-  void Copy(std::string_view bytes);
+  void Copy(std::string_view bytes, ConsoleFile::Stream stream);
   Status AddChannel(std::vector<int> outputs);
 
-  ConsoleFile copy_;
+  std::optional<ConsoleFile> copy_;
+  SecretsInbox* inbox_ = nullptr;
   std::vector<Channel> channels_;
 };
 

@@ -1,3 +1,4 @@
+#include <absl/strings/ascii.h>
 #include <termios.h>
 
 #include <iostream>
@@ -8,6 +9,7 @@
 #include "client/cli/command.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/terminal/terminal.h"
+#include "client/common/config_file.h"
 #include "client/common/settings.h"
 #include "client/query/finder.h"
 #include "client/remote/credentials.h"
@@ -44,9 +46,12 @@ std::string ReadToken(const std::string& address) {
 StatusOr<Destination> ChooseServer(const std::string& address) {
   if (FindToken(address) != std::string::npos)
     return Invalid("give the server's address; the token is read from standard input");
-  ASSIGN_OR_RETURN(std::optional<Destination> destination, ConfiguredDestination(address));
-  if (!destination) return Invalid("give the server's address, such as tls://tracker:7878");
-  return *std::move(destination);
+  ASSIGN_OR_RETURN(Destination destination, ChooseDestination(address));
+  if (destination.address.empty())
+    return Invalid(
+        "give the server's address, such as tls://tracker:7878; the embedded server needs no "
+        "login");
+  return destination;
 }
 
 class Login final : public Command {
@@ -72,8 +77,8 @@ class Login final : public Command {
                   ? destination.Describe() + " needs no token"
                   : fmt::format("logged in to {} as {}", destination.address, TokenText(hello)));
     Note("saved in " + folder.native());
-    if (GetEnv("TRACKD_TOKEN") || GetEnv("TRACKD_TOKEN_FILE"))
-      Note("TRACKD_TOKEN or TRACKD_TOKEN_FILE is set, and comes before this login");
+    if (GetEnv("TRACKD_TOKEN") || !destination.token_file.empty())
+      Note("TRACKD_TOKEN or a token file is set, and comes before this login");
     return MakeDefault(destination.address);
   }
 
@@ -84,27 +89,35 @@ class Login final : public Command {
     if (!authority_.empty()) destination.authority = authority_;
     if (!certificate_.empty()) destination.certificate = certificate_;
     if (!certificate_key_.empty()) destination.certificate_key = certificate_key_;
+    const bool is_stranger = IsStranger(destination);
+    if (is_stranger) Note(destination.named_only_by + " names the server");
+    const std::string token = ReadToken(destination.address);
+    // From now on it would get TRACKD_TOKEN, which an empty input must not bring about.
+    if (is_stranger && (absl::StripAsciiWhitespace(token).empty() || !certificate_.empty()))
+      return Invalid("if you trust the server, give its address: track login {}",
+                     ShellQuoted(destination.address));
     // The certificates of an earlier login stay.
     ASSIGN_OR_RETURN(Credentials credentials, FindCredentials(destination));
-    if (std::string token = ReadToken(destination.address); !token.empty())
-      credentials.token = std::move(token);
+    if (!token.empty()) credentials.token = token;
     RETURN_IF_ERROR(CheckCredentials(credentials));
     return credentials;
   }
 
   static Status MakeDefault(const std::string& address) {
-    ASSIGN_OR_RETURN(const std::optional<Destination> configured, ConfiguredDestination(""));
-    if (configured && configured->address == address) return OkStatus();
+    ASSIGN_OR_RETURN(const Settings settings, Settings::Load());
+    if (settings.ChooseDestination("").value_or(Destination()).address == address)
+      return OkStatus();
     ASSIGN_OR_RETURN(const Path folder, ConfigFolder());
-    const Path file = folder / "trackd.toml";
-    if (configured || Exists(file)) {
+    const Path file = folder / kConfigFileName;
+    if (settings.Find("server") || Exists(file)) {
       Note(fmt::format("to use it, set TRACKD_SERVER={}, or server in a trackd.toml",
                        ShellQuoted(address)));
       return OkStatus();
     }
     RETURN_IF_ERROR(ReplaceFile(file, fmt::format("server = {}\n", Param(address).json()),
                                 Durability::kPowerCut));
-    Note("it is now your default server, by " + file.native());
+    Note(fmt::format("it is now your default server, by {}; `--server {}` names your own store",
+                     file.native(), kEmbeddedServerName));
     return OkStatus();
   }
 

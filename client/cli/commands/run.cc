@@ -44,7 +44,10 @@ bool AwaitInput(const std::vector<int>& fds, int millis) {
 
 // Returns the child's status, as from waitpid.
 StatusOr<int> Supervise(Run& run, const std::vector<std::string>& command) {
-  ASSIGN_OR_RETURN(Console console, Console::Open({run.folder(), run.setup().writer}));
+  SecretsInbox inbox(run.folder());
+  ASSIGN_OR_RETURN(Console console, run.setup().stores_console
+                                        ? Console::Open({run.folder(), run.setup().writer}, inbox)
+                                        : Console());
   setenv(kEnclosingRunVariable, run.folder().path().c_str(), 1);
   ASSIGN_OR_RETURN(Child child, Child::Start(command, console.redirections()));
   console.ChildHasStarted();
@@ -99,7 +102,8 @@ class RunCommand final : public Command {
     command_.insert(command_.end(), passed_on_.begin(), passed_on_.end());
     if (command_.empty())
       return Invalid("give the program after --, as in: track run -- python train.py");
-    if (options_.name.empty() && options_.key.empty() && !GetEnv("TRACKD_KEY"))
+    ASSIGN_OR_RETURN(const Settings settings, Settings::Load(path_.empty() ? "." : path_));
+    if (options_.name.empty() && !settings.Find("key", options_.key))
       options_.name = DefaultName(command_);
     options_.project = project_;
     options_.path = path_;

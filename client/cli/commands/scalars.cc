@@ -34,7 +34,7 @@ void PrintAsTable(const v1::Points& points) {
   size_t width = 4;
   for (const int64_t step : points.steps())
     width = std::max(width, fmt::formatted_size("{}", step));
-  PrintLine(fmt::format("{:>{}}  {:19}  VALUE", "STEP", width, "TIME"), Style::kBold);
+  PrintLine(fmt::format("{:>{}}  {:20}  VALUE", "STEP", width, "TIME"), Style::kBold);
   for (int i = 0; i < points.steps_size(); ++i) {
     // The shortest text that gives the value back, at the precision in which it was logged.
     const double value = points.values(i);

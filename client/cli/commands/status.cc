@@ -10,7 +10,6 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/terminal/table.h"
 #include "client/cli/terminal/terminal.h"
-#include "client/common/config_file.h"
 #include "client/common/process.h"
 #include "client/common/settings.h"
 #include "client/query/json.h"
@@ -86,13 +85,15 @@ class StatusCommand final : public Command {
   }
 
   Status Run() override {
-    ASSIGN_OR_RETURN(const Destination destination, ChooseDestination(server_));
-    ASSIGN_OR_RETURN(const std::optional<Setting> server, ConfiguredServer(server_, "."));
-    ASSIGN_OR_RETURN(const std::optional<Setting> configured, ConfiguredProject("", "."));
-    ASSIGN_OR_RETURN(const std::string project, ChooseProject("", "."));
-    ASSIGN_OR_RETURN(const bool offline, IsOffline());
-    ASSIGN_OR_RETURN(const Path spool, SpoolFolder());
-    ASSIGN_OR_RETURN(const SpoolLimit limit, ChooseSpoolLimit());
+    ASSIGN_OR_RETURN(const Settings settings, Settings::Load());
+    ASSIGN_OR_RETURN(const Destination destination, settings.ChooseDestination(server_));
+    ASSIGN_OR_RETURN(const Path spool, settings.spool());
+    const std::optional<Setting> server =
+        destination.address.empty() ? std::nullopt : settings.Find("server", server_);
+    const std::optional<Setting> configured = settings.Find("project");
+    const std::string project = settings.ChooseProject("");
+    const bool offline = settings.offline();
+    const SpoolLimit limit = settings.spool_limit();
     const StatusOr<v1::HelloResponse> hello = Greet(destination);
     if (!hello.ok()) problems_.push_back(Message(hello.status()));
     if (hello.ok() && std::abs(hello->now() - WallTime()) > kWorrisomeSkewSeconds) {
@@ -138,13 +139,14 @@ class StatusCommand final : public Command {
                                              : "by this folder; commands look in all projects")},
           {"Spool", spool.native()},
           {"",
-           fmt::format("{} of {} staged; a checkpoint beyond that {}", HumanSize(staged),
-                       HumanSize(limit.For(spool, staged)), limit.wait ? "waits" : "is skipped")}};
+           fmt::format("{} of {} staged", HumanSize(staged), HumanSize(limit.For(spool, staged)))}};
       if (hello.ok() && !hello->token_name().empty())
         facts.insert(facts.begin() + 2, {"Token", TokenText(*hello)});
       if (offline)
         facts.push_back(
-            {"Offline", {"TRACKD_OFFLINE is set, so new runs stay in the spool", Style::kYellow}});
+            {"Offline",
+             {fmt::format("new runs stay in the spool (from {})", settings.Find("offline")->source),
+              Style::kYellow}});
       for (const std::vector<Cell>& fact : facts)
         fmt::print("{}{:{}}{}\n", Styled(fact[0].text, Style::kBold), "", 9 - fact[0].text.size(),
                    Styled(fact[1].text, fact[1].style));

@@ -125,9 +125,7 @@ std::string RetentionText(const v1::Retention& retention) {
 std::string DateText(double time) {
   constexpr double kYear9999 = 2.5e11;
   const auto seconds = static_cast<std::time_t>(std::clamp(time, 0.0, kYear9999));
-  std::tm local{};
-  localtime_r(&seconds, &local);
-  return fmt::format("{:%Y-%m-%d %H:%M:%S}", local);
+  return fmt::format("{:%Y-%m-%dT%H:%M:%S}Z", fmt::gmtime(seconds));
 }
 
 std::string DurationText(double seconds) {
@@ -139,9 +137,8 @@ std::string DurationText(double seconds) {
 }
 
 std::string AgeText(double time) {
-  const double age = WallTime() - time;
-  const std::string text = age < 30 * 86400 ? DurationText(age) : DateText(time);
-  return text.substr(0, text.find(' ')) + (age < 30 * 86400 ? " ago" : "");
+  const std::string text = DurationText(WallTime() - time);
+  return text.substr(0, text.find(' ')) + " ago";
 }
 
 void TerminalReporter::Begin(std::string task, int64_t total) {

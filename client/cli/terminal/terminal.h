@@ -58,11 +58,11 @@ std::string ExactText(double value);
 // "the best 2 and the last 3 checkpoints".
 std::string RetentionText(const v1::Retention& retention);
 
-// In the local time zone, to the second.
+// "2030-01-31T12:00:00Z": in UTC, as filters take it.
 std::string DateText(double time);
 // "45s", "12m", "3h 20m", "2d 4h".
 std::string DurationText(double seconds);
-// "12m ago", or the day if that is long ago.
+// "12m ago", "45d ago".
 std::string AgeText(double time);
 
 // Notes warnings and losses, and shows progress: in one changing line on a terminal, else in a line

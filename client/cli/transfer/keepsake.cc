@@ -1,7 +1,6 @@
 #include "client/cli/transfer/keepsake.h"
 
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <map>
@@ -12,6 +11,7 @@
 #include "client/importers/tar_archive.h"
 #include "client/remote/blob_upload.h"
 #include "storage/base/id.h"
+#include "storage/secrets/blanking.h"
 
 namespace trackd {
 namespace {
@@ -62,10 +62,9 @@ class KeepsakeImport {
   }
 
   // What trackd has no place for is still there to be read.
-  Status KeepOriginal(const Path& file) {
+  Status KeepOriginal(std::string_view json) {
     ASSIGN_OR_RETURN(const TemporaryFolder folder, TemporaryFolder::Create());
-    if (symlink(file.c_str(), (folder.path() / "keepsake.json").c_str()) != 0)
-      return FileError("link to", file, errno);
+    RETURN_IF_ERROR(ReplaceFile(folder.path() / "keepsake.json", json, Durability::kProcess));
     if (!described_.other_metrics.empty()) {
       reporter_.Warn(fmt::format(
           "{} has metrics that are no numbers ({}); they are only in its log file keepsake.json",
@@ -161,7 +160,8 @@ StatusOr<v1::Experiment> ImportKeepsakeExperiment(Remote& remote, const Path& re
                                                   const std::string& name_prefix,
                                                   Reporter& reporter) {
   ASSIGN_OR_RETURN(const std::string text, ReadTextFile(file));
-  const std::optional<keepsake::Experiment> described = keepsake::ParseExperiment(text);
+  const std::string blanked = Blanker().Json("", text);
+  const std::optional<keepsake::Experiment> described = keepsake::ParseExperiment(blanked);
   if (!described) return Damaged("{} is not the JSON that Keepsake writes", file.native());
   const std::string& id = described->id;
   v1::OpenWriterRequest request;
@@ -175,7 +175,7 @@ StatusOr<v1::Experiment> ImportKeepsakeExperiment(Remote& remote, const Path& re
   KeepsakeImport parts(remote, repository, *described, writer, reporter);
   RETURN_IF_ERROR(parts.AddProvenance());
   ASSIGN_OR_RETURN(const double last_saved_at, parts.AddCheckpoints());
-  RETURN_IF_ERROR(parts.KeepOriginal(file));
+  RETURN_IF_ERROR(parts.KeepOriginal(blanked));
   // Keepsake does not record how an experiment ended: a plain exit leaves its heartbeat, as a crash
   // does.
   const double last_beat = keepsake::ParseLastHeartbeat(

@@ -10,6 +10,7 @@
 #include "client/lib/reading/helper_link.h"
 #include "client/lib/reading/remote_file.h"
 #include "storage/base/file.h"
+#include "storage/base/home.h"
 #include "storage/base/text.h"
 #include "trackd/client.h"
 
@@ -35,7 +36,7 @@ HelperRequest CheckoutRequest(const std::string& reference, const Path& folder,
                               const CheckoutOptions& options) {
   return HelperRequest("checkout")
       .Add("reference", reference)
-      .Add("folder", RealPath(folder))
+      .Add("folder", RealPath(ExpandHome(folder)))
       .Add("path", options.path)
       .AddFlag("code", options.code)
       .AddFlag("overwrite", options.overwrite);

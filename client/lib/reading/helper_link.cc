@@ -2,9 +2,9 @@
 
 #include <sys/socket.h>
 
-#include "client/common/config_file.h"
 #include "client/common/process.h"
 #include "client/lib/fork_count.h"
+#include "storage/base/home.h"
 
 namespace trackd {
 
@@ -14,7 +14,7 @@ StatusOr<std::shared_ptr<HelperLink>> HelperLink::Create(ConnectOptions options)
   options.project = project.value_or(Setting()).value;
   ASSIGN_OR_RETURN(options.track_program, options.track_program.empty()
                                               ? FindProgram("track")
-                                              : RealPath(options.track_program));
+                                              : RealPath(ExpandHome(options.track_program)));
   return std::make_shared<HelperLink>(std::move(destination), std::move(options));
 }
 
@@ -25,6 +25,8 @@ StatusOr<HelperMessage> HelperLink::Call(HelperRequest request, Seconds patience
       .Add("authority", destination_.authority)
       .Add("certificate", destination_.certificate)
       .Add("certificate_key", destination_.certificate_key)
+      .Add("named_only_by", destination_.named_only_by)
+      .Add("project_authority", destination_.project_authority)
       .Add("project", options_.project);
   const HelperMessage message{.text = request.Encode()};
   std::unique_ptr<Connection> connection(idle_.exchange(nullptr));

@@ -7,11 +7,13 @@
 
 #include "client/lib/setup/launcher.h"
 #include "client/spool/folder_id.h"
+#include "client/spool/known_secrets.h"
 #include "client/spool/spool.h"
+#include "storage/base/home.h"
 #include "storage/base/id.h"
 #include "storage/base/names.h"
 #include "storage/base/text.h"
-#include "storage/base/token.h"
+#include "storage/secrets/blanking.h"
 
 namespace trackd {
 namespace {
@@ -22,6 +24,18 @@ std::vector<std::string> CommandWords() {
   const std::string line = ReadFile("/proc/self/cmdline").value_or("");
   const std::vector<std::string_view> words = Split(line, '\0');
   return {words.begin(), words.end() - 1};
+}
+
+// Those of its command line and its environment.
+void RememberSecretsOfProcess() {
+  Blanker blanker;
+  blanker.Command(CommandWords());
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const std::string_view variable = *entry;
+    const size_t sign = variable.find('=');
+    blanker.Value(variable.substr(0, sign), std::string(variable.substr(sign + 1)));
+  }
+  RememberSecrets(blanker.found());
 }
 
 // Counts the experiments that this process has begun under one name, so that those of a loop stay
@@ -71,12 +85,13 @@ bool JoinEnclosingRun(const InitOptions& options, const Launch& launch, Setup& s
   return true;
 }
 
-Status ResolveIdentity(const InitOptions& options, const Launch& launch, Setup& setup) {
+Status ResolveIdentity(const InitOptions& options, const Settings& settings, const Launch& launch,
+                       Setup& setup) {
   RunManifest& run = setup.run;
-  run.name = options.name;
-  run.key = options.key.empty() ? GetEnv("TRACKD_KEY").value_or("") : options.key;
-  ASSIGN_OR_RETURN(run.project,
-                   ChooseProject(options.project, setup.root.empty() ? "." : setup.root));
+  run.name = Blanker().Prose(options.name);
+  const std::optional<Setting> key = settings.Find("key", options.key);
+  run.key = key ? key->value : "";
+  run.project = settings.ChooseProject(options.project);
   RETURN_IF_ERROR(CheckLabel("the name", run.name));
   RETURN_IF_ERROR(CheckLabel("the key", run.key));
   RETURN_IF_ERROR(CheckLabel("the project", run.project));
@@ -119,7 +134,7 @@ Status ResolveWriter(const InitOptions& options, const Launch& launch, Setup& se
   writer.host = HostName();
   writer.process = ProcessId::Of(getpid());
   writer.user = UserName();
-  writer.command = WithoutTokens(ShellCommand(CommandWords()));
+  writer.command = ShellCommand(Blanker(KnownSecrets()).Command(CommandWords()));
   writer.started_at = WallTime();
   writer.launch = launch.restart_scope;
   writer.restart_count = launch.restart_count;
@@ -129,16 +144,15 @@ Status ResolveWriter(const InitOptions& options, const Launch& launch, Setup& se
 
 Status ResolvePaths(const InitOptions& options, Setup& setup) {
   std::error_code ignored;
-  ASSIGN_OR_RETURN(setup.spool, SpoolFolder());
   if (!options.path.empty()) {
-    setup.root = RealPath(options.path);
+    setup.root = RealPath(ExpandHome(options.path));
     if (!is_directory(setup.root, ignored)) {
       return Invalid("path is {}, which is no folder; give the project's folder",
                      Quoted(options.path.native()));
     }
   }
   if (options.logs_path.empty()) return OkStatus();
-  setup.run.logs_path = RealPath(options.logs_path);
+  setup.run.logs_path = RealPath(ExpandHome(options.logs_path));
   if (options.logs_path.native().find("://") != std::string::npos ||
       (Exists(setup.run.logs_path) && !is_directory(Path(setup.run.logs_path), ignored))) {
     return Invalid(
@@ -155,8 +169,19 @@ Status ResolveCheckpointing(const InitOptions& options, Setup& setup) {
   setup.run.keep_best = options.keep_best.value_or(-1);
   setup.run.keep_last = options.keep_last.value_or(-1);
   setup.run.start_from = ToUtf8(options.start_from);
-  ASSIGN_OR_RETURN(setup.spool_limit, ChooseSpoolLimit());
-  ASSIGN_OR_RETURN(setup.code_limit, CodeLimit());
+  return OkStatus();
+}
+
+Status TakeSettings(const InitOptions& options, const Settings& settings, Setup& setup) {
+  ASSIGN_OR_RETURN(setup.run.destination, settings.ChooseDestination(options.server));
+  ASSIGN_OR_RETURN(setup.spool, settings.spool());
+  setup.spool_limit = settings.spool_limit();
+  setup.code_limit = settings.code_limit();
+  setup.exit_timeout = settings.exit_timeout();
+  setup.stores_console = settings.console();
+  setup.run.exit_timeout = setup.exit_timeout.count();
+  setup.run.offline = settings.offline();
+  if (options.system_metrics) setup.run.system_interval = settings.system_interval().count();
   return OkStatus();
 }
 
@@ -166,6 +191,7 @@ std::map<std::string, std::string> EncodeParams(const Params& params,
                                                 std::vector<std::string>& refusals) {
   std::map<std::string, std::string> encoded;
   size_t total = 0;
+  Blanker finder;
   for (const auto& [name, param] : params) {
     Status valid = CheckParam(name, param.json());
     const size_t size = name.size() + param.json().size();
@@ -174,11 +200,16 @@ std::map<std::string, std::string> EncodeParams(const Params& params,
                       Quoted(name), HumanSize(kMaxParamsBytes));
     }
     if (valid.ok()) {
-      encoded[name] = WithoutTokens(param.json());
+      encoded[name] = finder.Json(name, param.json());
       total += size;
     } else {
       refusals.push_back("not stored: " + Message(valid));
     }
+  }
+  // One param's secret may be part of another, under a harmless name.
+  RememberSecrets(finder.found());
+  if (Blanker blanker(KnownSecrets()); !KnownSecrets().empty()) {
+    for (auto& [name, json] : encoded) json = blanker.Json(name, json);
   }
   return encoded;
 }
@@ -192,24 +223,23 @@ std::string ScriptOf(const std::vector<std::string>& words) {
 
 StatusOr<Setup> ResolveSetup(const InitOptions& options) {
   Setup setup;
-  ASSIGN_OR_RETURN(setup.run.destination,
-                   ChooseDestination(options.server, options.path.empty() ? "." : options.path));
-  ASSIGN_OR_RETURN(setup.exit_timeout, ExitTimeout());
-  ASSIGN_OR_RETURN(setup.run.offline, IsOffline());
-  ASSIGN_OR_RETURN(setup.stores_console, StoresConsole());
-  ASSIGN_OR_RETURN(const Seconds system_interval, SystemInterval());
-  if (options.system_metrics) setup.run.system_interval = system_interval.count();
-  const StatusOr<Path> program =
-      options.track_program.empty() ? FindProgram("track") : RealPath(options.track_program);
+  RETURN_IF_ERROR(ResolvePaths(options, setup));
+  ASSIGN_OR_RETURN(const Settings settings, Settings::Load(setup.root.empty() ? "." : setup.root));
+  RETURN_IF_ERROR(TakeSettings(options, settings, setup));
+  // Before the command line is recorded, which may have a param's secret under a short option.
+  RememberSecretsOfProcess();
+  std::map<std::string, std::string> params = EncodeParams(options.params, setup.warnings);
+  const StatusOr<Path> program = options.track_program.empty()
+                                     ? FindProgram("track")
+                                     : RealPath(ExpandHome(options.track_program));
   if (!setup.run.offline) RETURN_IF_ERROR(program.status());
   setup.track_program = program.value_or("");
   ASSIGN_OR_RETURN(const Launch launch, DetectLaunch());
-  RETURN_IF_ERROR(ResolvePaths(options, setup));
   RETURN_IF_ERROR(ResolveWriter(options, launch, setup));
   if (!JoinEnclosingRun(options, launch, setup))
-    RETURN_IF_ERROR(ResolveIdentity(options, launch, setup));
+    RETURN_IF_ERROR(ResolveIdentity(options, settings, launch, setup));
   RETURN_IF_ERROR(ResolveCheckpointing(options, setup));
-  setup.run.params.merge(EncodeParams(options.params, setup.warnings));
+  setup.run.params.merge(params);
   setup.run.renumber_steps |= options.renumber_steps;
   return setup;
 }

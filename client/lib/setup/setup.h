@@ -8,7 +8,7 @@
 
 namespace trackd {
 
-// The options of Init, checked and completed from the environment.
+// The options of Init, checked and completed from the settings and the environment.
 struct Setup {
   RunManifest run;
   WriterManifest writer;
@@ -17,7 +17,7 @@ struct Setup {
   Path root;
   // Empty if it cannot be found, which is no error when offline.
   Path track_program;
-  // False if TRACKD_CONSOLE says so, or if `track run` stores the output already.
+  // False if the settings say so, or if `track run` stores the output already.
   bool stores_console = false;
   SpoolLimit spool_limit;
   int64_t code_limit = 0;
@@ -32,7 +32,8 @@ struct Setup {
 // their arguments.
 std::string ScriptOf(const std::vector<std::string>& words);
 
-// The params as JSON. Adds to `refusals` why each of the others is left out.
+// The params as JSON, with their secrets blanked and remembered. Adds to `refusals` why each of the
+// others is left out.
 std::map<std::string, std::string> EncodeParams(const Params& params,
                                                 std::vector<std::string>& refusals);
 

@@ -9,9 +9,9 @@
 #include "client/lib/values/numbers.h"
 #include "client/lib/values/picture.h"
 #include "client/lib/values/statistics.h"
+#include "client/spool/known_secrets.h"
 #include "storage/base/bytes.h"
 #include "storage/base/text.h"
-#include "storage/base/token.h"
 
 namespace trackd {
 namespace {
@@ -185,7 +185,7 @@ StatusOr<EncodedValue> EncodeImageFile(std::string_view contents) {
 }
 
 StatusOr<EncodedValue> EncodeText(std::string_view text) {
-  std::string sample = WithoutTokens(ToUtf8(text));
+  std::string sample = WithoutSecrets(ToUtf8(text));
   ASSIGN_OR_RETURN(EncodedValue encoded, TensorValue(kTextPlugin, kStringTensor, {}, sample));
   encoded.kind = SampleKind::kText;
   encoded.sample = std::move(sample);

@@ -1,6 +1,7 @@
 #include "client/lib/reading/answers.h"
 #include "client/lib/writing/lifecycle.h"
 #include "client/lib/writing/run.h"
+#include "storage/base/home.h"
 #include "trackd/trackd.h"
 
 namespace trackd {
@@ -96,7 +97,7 @@ void Experiment::LogArray(std::string_view tag, const ArrayView& array, const Lo
 }
 
 bool Experiment::Checkpoint(const std::filesystem::path& path, const CheckpointOptions& options) {
-  return run_->Checkpoint(path, options);
+  return run_->Checkpoint(ExpandHome(path), options);
 }
 
 std::optional<StoredCheckpoint> Experiment::LastCheckpoint() {
@@ -104,7 +105,8 @@ std::optional<StoredCheckpoint> Experiment::LastCheckpoint() {
 }
 
 std::optional<StoredCheckpoint> Experiment::Restore(const std::filesystem::path& folder) {
-  return Answers::Checkpoint(run_->helper(), ValueOrThrow(run_->LastCheckpoint(folder)));
+  return Answers::Checkpoint(run_->helper(),
+                             ValueOrThrow(run_->LastCheckpoint(ExpandHome(folder))));
 }
 
 void Experiment::Update(const Edit& edit) {
@@ -116,7 +118,7 @@ void Experiment::RecordPackages(const std::map<std::string, std::string>& versio
   run_->RecordPackages(versions);
 }
 
-void Experiment::LogFile(const std::filesystem::path& path) { run_->LogFile(path); }
+void Experiment::LogFile(const std::filesystem::path& path) { run_->LogFile(ExpandHome(path)); }
 
 bool Experiment::Flush(std::optional<std::chrono::duration<double>> timeout) {
   return run_->Flush(timeout);

@@ -17,13 +17,13 @@
 #include "client/lib/writing/provenance.h"
 #include "client/lib/writing/run.h"
 #include "client/lib/writing/staging.h"
+#include "client/spool/known_secrets.h"
 #include "client/spool/manifests.h"
 #include "client/spool/spool.h"
 #include "storage/base/clock.h"
 #include "storage/base/file.h"
 #include "storage/base/names.h"
 #include "storage/base/text.h"
-#include "storage/base/token.h"
 #include "trackd/client.h"
 
 namespace trackd {
@@ -34,7 +34,7 @@ constexpr Seconds kFirstAttemptPatience{2};
 constexpr Seconds kRetryPause{0.25};
 
 std::vector<std::string> AsList(const std::optional<std::string>& text) {
-  return text ? std::vector{WithoutTokens(*text)} : std::vector<std::string>();
+  return text ? std::vector{WithoutSecrets(*text)} : std::vector<std::string>();
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "storage/base/id.h"
 #include "storage/base/names.h"
 #include "storage/base/text.h"
+#include "storage/secrets/blanking.h"
 
 namespace trackd {
 namespace {
@@ -85,7 +86,7 @@ StatusOr<CheckpointFiles> ListCheckpointFiles(const Path& source, const Setup& s
 StatusOr<std::string> ReferenceTo(const Path& source) {
   const bool is_url = source.native().find("://") != std::string::npos;
   if (!is_url) RETURN_IF_ERROR(Stat(source).status());
-  std::string reference = is_url ? source : RealPath(source);
+  std::string reference = is_url ? Blanker().Prose(source) : RealPath(source).native();
   if (!IsUtf8(reference) || reference.size() > kMaxPathBytes)
     return Invalid("the reference {} must be UTF-8 of {} bytes at most", Quoted(reference),
                    kMaxPathBytes);

@@ -89,4 +89,4 @@ def _cell(value: object) -> str:
 
 
 def _date(seconds: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
+    return time.strftime("%Y-%m-%dT%H:%MZ", time.gmtime(seconds))

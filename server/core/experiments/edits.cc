@@ -6,9 +6,9 @@
 
 #include "server/core/experiments/experiments.h"
 #include "storage/base/names.h"
-#include "storage/base/token.h"
 #include "storage/metadata/provenance.h"
 #include "storage/metadata/sources.h"
+#include "storage/secrets/blanking.h"
 
 namespace trackd {
 namespace {
@@ -48,7 +48,7 @@ Status Edit(Transaction& tx, int64_t experiment, const v1::EditExperimentRequest
   if (request.has_notes()) {
     RETURN_IF_ERROR(
         request.notes().size() <= kMaxNotesBytes
-            ? db::PutNotes(tx, experiment, WithoutTokens(request.notes()))
+            ? db::PutNotes(tx, experiment, Blanker().Prose(request.notes()))
             : Refuse(Invalid("the notes have {}; keep them under {}",
                              HumanSize(std::ssize(request.notes())), HumanSize(kMaxNotesBytes)),
                      notices));
@@ -56,7 +56,7 @@ Status Edit(Transaction& tx, int64_t experiment, const v1::EditExperimentRequest
   if (request.has_name()) {
     const Status valid = CheckFilled("the name", request.name());
     RETURN_IF_ERROR(valid.ok()
-                        ? db::SetExperimentName(tx, experiment, WithoutTokens(request.name()))
+                        ? db::SetExperimentName(tx, experiment, Blanker().Prose(request.name()))
                         : Refuse(valid, notices));
   }
   // The sender knows of these.
@@ -93,8 +93,9 @@ Status AddParams(Transaction& tx, int64_t experiment, const TextsByName& params,
                  Notices& notices) {
   for (const auto& [name, json] : params) {
     const Status valid = CheckParamValue(name, json);
-    RETURN_IF_ERROR(valid.ok() ? db::PutParam(tx, experiment, name, WithoutTokens(json), replace)
-                               : Refuse(valid, notices));
+    RETURN_IF_ERROR(valid.ok()
+                        ? db::PutParam(tx, experiment, name, Blanker().Json(name, json), replace)
+                        : Refuse(valid, notices));
   }
   return OkStatus();
 }

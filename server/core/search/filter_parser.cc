@@ -33,10 +33,13 @@ FilterValue ToValue(const FilterToken& token) {
   return token.text;
 }
 
-std::optional<double> ToTime(const std::string& text, double now) {
+// A date is in UTC unless it has an offset.
+std::optional<double> ToTime(std::string text, double now) {
   if (const std::optional<Seconds> age = ParseAge(text)) return now - age->count();
-  for (const char* format :
-       {"%Y-%m-%d", "%Y-%m-%d%ET%H:%M", "%Y-%m-%d%ET%H:%M:%S", "%Y-%m-%d%ET%H:%M:%S%Ez"}) {
+  constexpr size_t kDayLength = sizeof "2030-01-31" - 1;
+  if (text.size() > kDayLength && text[kDayLength] == ' ') text[kDayLength] = 'T';
+  for (const char* format : {"%Y-%m-%d", "%Y-%m-%d%ET%H:%M", "%Y-%m-%d%ET%H:%M %Ez",
+                             "%Y-%m-%d%ET%H:%M:%E*S", "%Y-%m-%d%ET%H:%M:%E*S %Ez"}) {
     absl::Time time;
     if (absl::ParseTime(format, text, &time, nullptr))
       return absl::ToDoubleSeconds(time - absl::UnixEpoch());
