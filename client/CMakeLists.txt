@@ -18,7 +18,9 @@ trackd_library(trackd_client
           lib/values/step_samples.cc
           lib/writing/agent_link.cc lib/writing/experiment.cc lib/writing/lifecycle.cc
           lib/writing/log_handover.cc lib/writing/process_writer.cc lib/writing/provenance.cc
-          lib/writing/run.cc lib/writing/run_saving.cc lib/writing/staging.cc lib/writing/steps.cc
+          lib/writing/run.cc lib/writing/run_checkpoints.cc lib/writing/run_edits.cc
+          lib/writing/staging.cc lib/writing/steps.cc lib/files/saved_files.cc lib/setup/identity.cc
+          lib/setup/own_process.cc
   PRIVATE trackd_protozero trackd_spool nlohmann_json::nlohmann_json PkgConfig::isal)
 target_include_directories(trackd_client PUBLIC include)
 
@@ -49,8 +51,8 @@ target_compile_options(trackd_remote PUBLIC $<$<CXX_COMPILER_ID:Clang>:-Wno-inco
 
 trackd_library(trackd_delivery
   SOURCES delivery/delivery.cc delivery/event_sender.cc delivery/log_file_sender.cc
-          delivery/log_folder_sender.cc delivery/point_sender.cc delivery/session.cc
-          delivery/staged_sender.cc
+          delivery/log_folder_sender.cc delivery/point_sender.cc delivery/requests.cc
+          delivery/session.cc delivery/staged_sender.cc
   PUBLIC trackd_remote)
 
 trackd_library(trackd_agent
@@ -61,7 +63,8 @@ trackd_library(trackd_agent
 
 trackd_library(trackd_query
   SOURCES query/answerer.cc query/checkout.cc query/finder.cc query/helper.cc query/json.cc
-          query/last_checkpoint.cc query/stored_files.cc query/target_folder.cc
+          query/last_checkpoint.cc query/restore.cc query/stored_files.cc
+          query/target_folder.cc query/unstaged.cc
   PUBLIC trackd_delivery trackd_client)
 
 trackd_library(trackd_importers

@@ -13,6 +13,8 @@
   X(CommitCheckpoint)         \
   X(CommitProvenance)         \
   X(FindCheckpoint)           \
+  X(ResumeWriter)             \
+  X(ClaimPaths)               \
   X(EditCheckpoint)           \
   X(EditExperiment)           \
   X(FindLogFile)              \

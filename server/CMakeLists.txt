@@ -1,16 +1,17 @@
 trackd_library(trackd_core
   SOURCES core/access/access.cc core/access/tokens.cc core/checkpoints/checkpoint_list.cc
-          core/checkpoints/checkpoints.cc core/checkpoints/provenance.cc
-          core/checkpoints/retention.cc core/checkpoints/shards.cc core/content/chunks.cc
+          core/checkpoints/checkpoints.cc core/checkpoints/parts.cc core/checkpoints/provenance.cc
+          core/checkpoints/resume_point.cc core/checkpoints/retention.cc core/checkpoints/shards.cc core/content/chunks.cc
           core/content/log_content.cc core/content/trees.cc core/experiments/edits.cc
           core/experiments/experiments.cc core/experiments/roster.cc core/experiments/trash.cc
-          core/ingest/jobs.cc core/ingest/leases.cc core/ingest/log_identity.cc
-          core/ingest/log_ingest.cc core/ingest/point_ingest.cc core/ingest/writers.cc
-          core/read/changes.cc core/read/describe.cc core/read/log_files.cc
+          core/ingest/endings.cc core/ingest/jobs.cc core/ingest/leases.cc core/ingest/log_identity.cc
+          core/ingest/log_ingest.cc core/ingest/point_ingest.cc core/ingest/resuming.cc
+          core/ingest/writers.cc core/read/changes.cc core/read/describe.cc core/read/log_files.cc
           core/read/reduced_changes.cc core/read/scalars.cc core/read/series_edits.cc
           core/read/values.cc core/search/field_values.cc core/search/filter_match.cc
           core/search/filter_parser.cc core/search/filter_tokens.cc core/search/listing.cc
-          core/search/lookup.cc core/search/metrics.cc core/series/reduced_series.cc
+          core/search/lookup.cc core/search/metrics.cc core/series/hidden_points.cc
+          core/series/reduced_series.cc
           core/series/series_reader.cc core/series/series_writer.cc core/store/pack_place.cc
           core/store/store.cc core/upkeep/background.cc core/upkeep/backup.cc core/upkeep/check.cc
           core/upkeep/compaction.cc core/upkeep/garbage.cc core/upkeep/migration.cc

@@ -44,13 +44,13 @@ trackd_library(trackd_s3
 trackd_library(trackd_database
   SOURCES database/postgres_connection.cc database/postgres_database.cc
           database/sqlite_connection.cc database/sqlite_database.cc database/table_copy.cc
-          database/write_queue.cc
+          database/upgrade.cc database/write_queue.cc
   PUBLIC trackd_blobs
   PRIVATE absl::strings PkgConfig::pq SQLite::SQLite3)
 
 trackd_library(trackd_metadata
   SOURCES metadata/annotations.cc metadata/checkpoints.cc metadata/chunks.cc
           metadata/experiments.cc metadata/fields.cc metadata/jobs.cc metadata/log_files.cc
-          metadata/points.cc metadata/provenance.cc metadata/purge.cc metadata/series.cc
-          metadata/sources.cc metadata/streaks.cc metadata/tokens.cc metadata/trees.cc
+          metadata/points.cc metadata/provenance.cc metadata/purge.cc metadata/resumptions.cc
+          metadata/series.cc metadata/sources.cc metadata/streaks.cc metadata/tokens.cc metadata/trees.cc
   PUBLIC trackd_database trackd_series)

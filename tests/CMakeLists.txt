@@ -13,10 +13,11 @@ else()
 endif()
 
 add_executable(unit_tests
-  client/embedded_test.cc client/journal_test.cc client/network_test.cc client/secrets_test.cc
-  client/threads_test.cc
+  client/embedded_test.cc client/identity_test.cc client/journal_test.cc client/network_test.cc
+  client/secrets_test.cc client/threads_test.cc
   fuzz/targets_test.cc
-  server/concurrency_test.cc server/garbage_test.cc server/ingest_test.cc server/streak_test.cc
+  server/concurrency_test.cc server/garbage_test.cc server/ingest_test.cc server/jobs_test.cc
+  server/parts_test.cc server/streak_test.cc
   server/timeline_test.cc storage/base_test.cc storage/blobs_test.cc storage/database_test.cc
   storage/logdir_test.cc storage/pack_store_test.cc storage/series_test.cc)
 target_link_libraries(unit_tests PRIVATE
@@ -25,7 +26,8 @@ target_link_libraries(unit_tests PRIVATE
 # Optimising the tests themselves takes longer than it saves.
 target_compile_options(unit_tests PRIVATE -O0)
 
-add_executable(crash_tests crash/faulty_disk.cc crash/journal_crash_test.cc crash/store_crash_test.cc)
+add_executable(crash_tests crash/faulty_disk.cc crash/journal_crash_test.cc crash/store_crash_test.cc
+  crash/upgrade_crash_test.cc)
 target_link_libraries(crash_tests PRIVATE trackd_options trackd_core trackd_spool GTest::gmock_main)
 target_compile_options(crash_tests PRIVATE -O0)
 

@@ -58,7 +58,6 @@ void Switchboard::Greet(const StatusOr<v1::OpenWriterResponse>& opened) {
   if (greeting_) return;
   if (opened.ok()) {
     greeting_ = {Type::kOpened, OpenedText(*opened)};
-    loss_.clear();  // A refused param has had its warning, and is no concern of a flush.
   } else {
     const bool lasting = absl::IsInvalidArgument(opened.status()) ||
                          absl::IsUnimplemented(opened.status()) ||
@@ -89,14 +88,11 @@ uint64_t Switchboard::FlushesAsked() {
 
 void Switchboard::AnswerFlushes(uint64_t asked) {
   const std::lock_guard lock(mutex_);
-  bool answered = false;
   for (Caller& caller : callers_) {
     if (caller.flush == 0 || caller.flush > asked) continue;
     caller.connection.Send({Type::kFlushed, loss_});
     caller.flush = 0;
-    answered = true;
   }
-  if (answered) loss_.clear();
 }
 
 Seconds Switchboard::SinceProgress() {
@@ -121,8 +117,9 @@ void Switchboard::Warn(const std::string& text) {
 
 void Switchboard::Loss(const std::string& text) {
   const std::lock_guard lock(mutex_);
-  loss_ = text;
-  Tell({Type::kWarning, text});
+  // What is refused at the opening, such as a param, is a mistake in the call of init.
+  if (greeting_) loss_ = text;
+  Tell({greeting_ ? Type::kLoss : Type::kWarning, text});
 }
 
 void Switchboard::Tell(AgentMessage message) {

@@ -66,7 +66,7 @@ class Switchboard final : public Reporter {
   uint64_t flushes_ = 0;
   Stopwatch since_progress_;
   Stopwatch since_progress_told_;
-  std::string loss_;  // Since the last flush.
+  std::string loss_;  // The last.
 };
 
 }  // namespace trackd

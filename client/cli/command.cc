@@ -41,7 +41,13 @@ StatusOr<Finder> Command::Connect() {
     ASSIGN_OR_RETURN(Destination destination, settings.ChooseDestination(server_));
     remote_.emplace(std::move(destination));
   }
-  return Finder(*remote_, settings.Find("project", project_).value_or(Setting()).value, reporter_);
+  return Finder(*remote_, settings.Find("project", project_).value_or(Setting()).value, reporter_,
+                settings.ChooseProject(""));
+}
+
+StatusOr<Finder> Command::ConnectToChange() {
+  ASSIGN_OR_RETURN(const Finder finder, Connect());
+  return finder.Strict();
 }
 
 void PrintJson(const Param& value) { fmt::print("{}\n", value.json()); }

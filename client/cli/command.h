@@ -70,6 +70,8 @@ class Command {
 
   // The finder lasts as long as the command.
   StatusOr<Finder> Connect();
+  // For a command that changes what it finds.
+  StatusOr<Finder> ConnectToChange();
 
   // Empty means: as the environment or trackd.toml says.
   std::string server_;

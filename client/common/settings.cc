@@ -278,9 +278,7 @@ StatusOr<Path> Settings::spool() const {
   return state / "spool";
 }
 
-SpoolLimit Settings::spool_limit() const {
-  return {ParseSize(ValueOr("spool_limit", "")), GetEnv("TRACKD_SPOOL_FULL") == "wait"};
-}
+SpoolLimit Settings::spool_limit() const { return {ParseSize(ValueOr("spool_limit", ""))}; }
 
 int64_t Settings::code_limit() const { return *ParseSize(ValueOr("code_limit", "50MiB")); }
 
@@ -304,11 +302,6 @@ StatusOr<Destination> ChooseDestination(const std::string& given, const Path& fo
 StatusOr<std::string> ChooseProject(const std::string& given, const Path& folder) {
   ASSIGN_OR_RETURN(const Settings settings, Settings::Load(folder));
   return settings.ChooseProject(given);
-}
-
-StatusOr<std::optional<Setting>> ConfiguredProject(const std::string& given, const Path& folder) {
-  ASSIGN_OR_RETURN(const Settings settings, Settings::Load(folder));
-  return settings.Find("project", given);
 }
 
 StatusOr<Destination> EmbeddedDestination() {

@@ -46,11 +46,9 @@ struct Destination {
   std::string Describe() const;
 };
 
-// What the spool may stage, and what happens to a checkpoint that does not fit.
+// What the spool may stage.
 struct SpoolLimit {
   std::optional<int64_t> bytes;
-  // TRACKD_SPOOL_FULL is "wait" rather than "skip".
-  bool wait = false;
 
   // By default, half of what the disk would have free if `staged` bytes were delivered.
   int64_t For(const Path& spool, int64_t staged) const;
@@ -115,7 +113,6 @@ class Settings {
 // For a caller that needs just one setting: each loads them for `folder`.
 StatusOr<Destination> ChooseDestination(const std::string& given, const Path& folder = ".");
 StatusOr<std::string> ChooseProject(const std::string& given, const Path& folder);
-StatusOr<std::optional<Setting>> ConfiguredProject(const std::string& given, const Path& folder);
 
 StatusOr<Destination> EmbeddedDestination();
 

@@ -59,6 +59,7 @@ StatusOr<bool> Delivery::SendPoints() {
       RETURN_IF_ERROR(Checked(writer, sender.SendEnding()));
     any_ended |= ending.has_value();
   }
+  RETURN_IF_ERROR(session_.Checked(session_.SendLosses()));
   return any_ended;
 }
 
@@ -116,6 +117,7 @@ Status Delivery::Settle() {
   if (Exists(session_.run().logs_path)) saw_logs_ = true;
   RETURN_IF_ERROR(SendLogs(first_ended_at ? Urgency::kFinal : Urgency::kFlush));
   RETURN_IF_ERROR(SendStaged());
+  RETURN_IF_ERROR(session_.Checked(session_.SendLosses()));
 
   const std::lock_guard lock(points_mutex_);
   for (const std::string& id : ended) {
@@ -167,7 +169,9 @@ StatusOr<std::vector<WriterManifest>> Delivery::Writers() {
 bool Delivery::IsExcluded(const Path& path) const {
   const RunManifest& run = session_.run();
   if (IsWithin(path, session_.folder().files())) return false;
-  if (path == session_.folder().spool() || path == run.destination.embedded_data) return true;
+  if (path.filename() == kReplacedFolder || path == session_.folder().spool() ||
+      path == run.destination.embedded_data)
+    return true;
   if (IsEventFileName(path.filename().native())) return false;
   std::error_code ignored;
   return !is_directory(path, ignored) &&

@@ -212,6 +212,7 @@ Status LogFileSender::SendNewBytes(LogTarget& target, const File& file, int64_t 
     ASSIGN_OR_RETURN(version.records_end, SoundEnd(file, version.records_end, size, urgency));
     end = std::clamp(version.records_end, version.size, size);
   }
+  RequestSizer& sizer = target.remote.uploads();
   v1::AppendLogFileRequest request;
   request.set_writer_id(target.writer_id);
   *request.mutable_name() = version.name;
@@ -219,13 +220,14 @@ Status LogFileSender::SendNewBytes(LogTarget& target, const File& file, int64_t 
   // Once even with no new bytes: the file may be empty, or its last sender may have died before
   // saying that it is complete.
   while (version.size < end || !version.announced) {
-    const int64_t piece_end = std::min(end, version.size + kBytesPerRequest);
+    const int64_t piece_end = std::min(end, version.size + sizer.Limit(kBytesPerRequest));
     request.set_offset(version.size);
     request.set_prefix_crc(version.crc);
     request.set_complete(piece_end == end);
     ASSIGN_OR_RETURN(*request.mutable_data(), ReadRange(file, version.size, piece_end));
     ASSIGN_OR_RETURN(const v1::AppendLogFileResponse response,
-                     target.remote.AppendLogFile(request));
+                     sizer.Measure(piece_end - version.size,
+                                   [&] { return target.remote.AppendLogFile(request); }));
     target.reporter.Pass(response.notices());
     target.reporter.Progress(std::ssize(request.data()));
     version.size = piece_end;

@@ -64,7 +64,9 @@ Status PointSender::Send() {
 }
 
 StatusOr<bool> PointSender::SendPage(bool writer_is_gone) {
-  ASSIGN_OR_RETURN(const JournalPage page, reader_->Read(writer_is_gone));
+  RequestSizer& sizer = session_.remote().uploads();
+  ASSIGN_OR_RETURN(const JournalPage page,
+                   reader_->Read(writer_is_gone, sizer.Limit(JournalReader::kLargestPage)));
   if (page.end >= damage_reported_to_) {
     for (const JournalPage::Damage& damage : page.damage) {
       // A record that the writer never finished was never accepted.
@@ -83,7 +85,9 @@ StatusOr<bool> PointSender::SendPage(bool writer_is_gone) {
   request.set_writer_id(writer_.id);
   request.set_alive_at(alive_at_);
   if (const std::optional<int64_t> step = reader_->last_step()) request.set_last_step(*step);
-  StatusOr<v1::AppendPointsResponse> response = session_.remote().AppendPoints(request);
+  StatusOr<v1::AppendPointsResponse> response =
+      sizer.Measure(static_cast<int64_t>(request.ByteSizeLong()),
+                    [&] { return session_.remote().AppendPoints(request); });
   if (absl::IsInvalidArgument(response.status())) {
     RETURN_IF_ERROR(SetAside(request, response.status()));
     response = session_.remote().AppendPoints(request);
@@ -131,7 +135,8 @@ Status PointSender::SendEnding() {
   request.mutable_ending()->set_status(static_cast<v1::Status>(ending_->status));
   request.mutable_ending()->set_reason(ending_->reason);
   request.set_alive_at(alive_at_);
-  RETURN_IF_ERROR(session_.remote().EndWriter(request).status());
+  ASSIGN_OR_RETURN(const v1::EndWriterResponse response, session_.remote().EndWriter(request));
+  session_.reporter().Pass(response.notices());
   told_ = ending_->status;
   since_told_.Restart();
   return OkStatus();

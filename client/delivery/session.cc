@@ -21,6 +21,9 @@ v1::OpenWriterRequest MakeRequest(const RunManifest& run, const WriterManifest& 
   if (run.keep_last >= 0) experiment.mutable_retention()->set_keep_last(run.keep_last);
   if (manifest.parent_id.empty()) request.set_start_from(run.start_from);
   request.set_job(ToUtf8(run.job));
+  request.set_launcher(ToUtf8(run.launcher));
+  request.set_id_reuse(static_cast<v1::IdReuse>(run.id_reuse));
+  request.set_own_key(run.own_key);
 
   v1::Writer& writer = *request.mutable_writer();
   writer.set_id(manifest.id);
@@ -66,6 +69,33 @@ StatusOr<v1::OpenWriterResponse> Session::Open(const WriterManifest& writer) {
   }
   reporter_.Pass(response.notices());
   return open_[writer.id] = std::move(response);
+}
+
+void Session::Loss(const std::string& text) {
+  reporter_.Loss(text);
+  const std::lock_guard lock(losses_mutex_);
+  untold_losses_.push_back(text);
+}
+
+Status Session::SendLosses() {
+  v1::EditExperimentRequest request;
+  {
+    const std::lock_guard lock(mutex_);
+    if (open_.empty()) return OkStatus();
+    request.set_experiment_id(open_.begin()->second.experiment().id());
+  }
+  const std::lock_guard lock(losses_mutex_);
+  if (untold_losses_.empty()) return OkStatus();
+  for (const std::string& text : untold_losses_) {
+    v1::Notice& notice = *request.add_notices();
+    notice.set_text(ToUtf8(text));
+    notice.set_loss(true);
+  }
+  Status sent = remote_.EditExperiment(request).status();
+  // One that is in the trash takes no notices.
+  if (!sent.ok() && !IsDeleted(sent)) return sent;
+  untold_losses_.clear();
+  return OkStatus();
 }
 
 Status Session::Checked(Status status) {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <vector>
 
 #include "client/remote/remote.h"
 #include "client/remote/reporter.h"
@@ -10,8 +11,9 @@
 
 namespace trackd {
 
-// A run's standing with its server: which of its writers are open there. Thread-safe.
-class Session {
+// A run's standing with its server: which of its writers are open there, and which losses it has
+// yet to hear of. Thread-safe.
+class Session final : private Reporter {
  public:
   // Everything given must outlive the session.
   Session(RunFolder folder, RunManifest run, Remote& remote, Reporter& reporter)
@@ -25,14 +27,21 @@ class Session {
   // replaced or restored meanwhile.
   Status Checked(Status status);
 
+  // Leaves a notice on the experiment for each loss that reporter() has been told of.
+  Status SendLosses();
+
   Seconds heartbeat_interval() const { return heartbeat_interval_; }
 
   const RunFolder& folder() const { return folder_; }
   const RunManifest& run() const { return run_; }
   Remote& remote() { return remote_; }
-  Reporter& reporter() { return reporter_; }
+  Reporter& reporter() { return *this; }
 
  private:
+  void Progress(int64_t bytes) override { reporter_.Progress(bytes); }
+  void Warn(const std::string& text) override { reporter_.Warn(text); }
+  void Loss(const std::string& text) override;
+
   const RunFolder folder_;
   const RunManifest run_;
   Remote& remote_;
@@ -41,6 +50,9 @@ class Session {
 
   std::mutex mutex_;  // Held during an opening.
   std::map<std::string, v1::OpenWriterResponse> open_;
+
+  std::mutex losses_mutex_;
+  std::vector<std::string> untold_losses_;
 };
 
 }  // namespace trackd

@@ -1,5 +1,6 @@
 #include "client/delivery/staged_sender.h"
 
+#include "client/delivery/requests.h"
 #include "client/remote/blob_upload.h"
 #include "storage/base/own_process.h"
 #include "storage/base/text.h"
@@ -37,19 +38,7 @@ StatusOr<Manifest> Load(const Path& path) {
 Status CommitCheckpoint(Session& session, const std::string& writer_id, const Staged& staged,
                         Reporter& reporter) {
   ASSIGN_OR_RETURN(const auto manifest, Load<CheckpointManifest>(staged.checkpoint()));
-  v1::Checkpoint checkpoint;
-  checkpoint.set_id(manifest.id);
-  checkpoint.set_writer_id(writer_id);
-  checkpoint.set_sequence(manifest.sequence);
-  checkpoint.set_step(manifest.step);
-  checkpoint.set_created_at(manifest.created_at);
-  checkpoint.mutable_metrics()->insert(manifest.metrics.begin(), manifest.metrics.end());
-  checkpoint.set_primary_metric(manifest.primary_metric);
-  checkpoint.set_maximize(manifest.maximize);
-  checkpoint.set_external_uri(manifest.external_uri);
-  checkpoint.set_saved_from(manifest.saved_from);
-  checkpoint.set_shard_count(manifest.shard_count);
-  checkpoint.mutable_aliases()->Add(manifest.aliases.begin(), manifest.aliases.end());
+  v1::Checkpoint checkpoint = ToCheckpoint(manifest, writer_id);
   return UploadUntilCommitted(
       session.remote(), session.run().project, reporter, [&](BlobUpload& upload) -> StatusOr<bool> {
         if (manifest.has_files) {
@@ -82,25 +71,8 @@ Status CommitProvenance(Session& session, const std::string& writer_id, const St
 Status CommitEdit(Session& session, const std::string& writer_id, const Staged& staged,
                   Reporter& reporter) {
   ASSIGN_OR_RETURN(const auto manifest, Load<EditManifest>(staged.edit()));
-  v1::EditExperimentRequest request;
-  request.set_writer_id(writer_id);
-  request.set_sequence(manifest.sequence);
-  request.mutable_params()->insert(manifest.params.begin(), manifest.params.end());
-  // Cut only so that the request gets through; the server refuses each of these by name.
-  const auto text = [](const std::string& bytes) { return ToUtf8(bytes.substr(0, 1 << 20)); };
-  for (const std::string& label : manifest.add_labels) request.add_add_labels(text(label));
-  for (const std::string& label : manifest.remove_labels) request.add_remove_labels(text(label));
-  for (const std::string& notes : manifest.notes) request.set_notes(text(notes));
-  for (const std::string& name : manifest.name) request.set_name(text(name));
-  for (const auto& [name, version] : manifest.packages)
-    (*request.mutable_packages())[text(name)] = text(version);
-  for (const std::string& loss : manifest.losses) {
-    v1::Notice& notice = *request.add_notices();
-    notice.set_text(text(loss));
-    notice.set_loss(true);
-  }
   ASSIGN_OR_RETURN(const v1::EditExperimentResponse response,
-                   session.remote().EditExperiment(request));
+                   session.remote().EditExperiment(ToRequest(manifest, writer_id)));
   reporter.Pass(response.notices());
   return OkStatus();
 }

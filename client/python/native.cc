@@ -6,6 +6,7 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 #include <unistd.h>
 
@@ -73,7 +74,12 @@ bool ToText(PyObject* object, std::string_view& text) {
   return data != nullptr;
 }
 
-bool ToOptions(nb::handle step, nb::handle mode, nb::handle reduce, LogOptions& options) {
+bool ToOptions(nb::handle step, nb::handle mode, nb::handle reduce, nb::handle wall_time,
+               LogOptions& options) {
+  if (!wall_time.is_none()) {
+    if (PyFloat_Check(wall_time.ptr()) == 0) return false;
+    options.wall_time = PyFloat_AS_DOUBLE(wall_time.ptr());
+  }
   if (!step.is_none()) {
     if (PyLong_Check(step.ptr()) == 0) return false;
     options.step = PyLong_AsLongLong(step.ptr());
@@ -123,11 +129,11 @@ bool ToScalars(nb::handle values, std::vector<Scalar>& scalars, std::vector<nb::
 
 // Takes a flat dict of numbers and tensors. False, with nothing logged, for anything else.
 bool LogPlain(Experiment& experiment, nb::handle values, nb::handle step, nb::handle mode,
-              nb::handle reduce) {
+              nb::handle reduce, nb::handle wall_time) {
   std::vector<Scalar> scalars;
   std::vector<nb::object> held;
   LogOptions options;
-  if (!ToOptions(step, mode, reduce, options) || PyErr_Occurred() != nullptr ||
+  if (!ToOptions(step, mode, reduce, wall_time, options) || PyErr_Occurred() != nullptr ||
       !ToScalars(values, scalars, held)) {
     // Ctrl-C is not ours to swallow.
     if (PyErr_Occurred() != nullptr && PyErr_ExceptionMatches(PyExc_Exception) == 0)
@@ -153,29 +159,36 @@ Params ToParams(const JsonByName& encoded) {
 // Never freed: an experiment stays open until it is ended or the process exits, whether or not
 // Python still refers to it.
 Experiment* Start(const Texts& texts, const Numbers& numbers, const JsonByName& params,
-                  const Names& labels, bool renumber_steps, bool system_metrics) {
+                  const Names& labels, bool renumber_steps, bool system_metrics,
+                  const std::optional<std::tuple<int, int, std::string>>& group) {
   const auto text = [&](const char* name) { return ToString(texts.at(name)); };
-  const InitOptions options{.name = text("name"),
-                            .key = text("key"),
-                            .id = text("id"),
-                            .project = text("project"),
-                            .rank = numbers.at("rank"),
-                            .world_size = numbers.at("world_size"),
-                            .params = ToParams(params),
-                            .labels = labels,
-                            .notes = text("notes"),
-                            .path = text("path"),
-                            .logs_path = text("logs_path"),
-                            .renumber_steps = renumber_steps,
-                            .system_metrics = system_metrics,
-                            .start_from = text("start_from"),
-                            .keep_best = numbers.at("keep_best"),
-                            .keep_last = numbers.at("keep_last"),
-                            .server = text("server"),
-                            .on_warning = Warn,
-                            .on_progress = ShowProgress,
-                            .interrupted = Interrupted,
-                            .track_program = text("track_program")};
+  const InitOptions options{
+      .name = text("name"),
+      .key = text("key"),
+      .id = text("id"),
+      .project = text("project"),
+      .rank = numbers.at("rank"),
+      .world_size = numbers.at("world_size"),
+      .process_group = group ? std::optional(ProcessGroup{std::get<0>(*group), std::get<1>(*group),
+                                                          std::get<2>(*group)})
+                             : std::nullopt,
+      .params = ToParams(params),
+      .labels = labels,
+      .notes = text("notes"),
+      .path = text("path"),
+      .start_folder = text("start_folder"),
+      .logs_path = text("logs_path"),
+      .renumber_steps = renumber_steps,
+      .system_metrics = system_metrics,
+      .start_from = text("start_from"),
+      .keep_best = numbers.at("keep_best"),
+      .keep_last = numbers.at("keep_last"),
+      .server = text("server"),
+      .on_warning = Warn,
+      .on_progress = ShowProgress,
+      .interrupted = Interrupted,
+      .track_program = text("track_program"),
+      .parent_writer_id = text("parent_writer_id")};
   return WithoutGil([&] { return new Experiment(Init(options)); });
 }
 
@@ -266,6 +279,18 @@ bool RecordEnd(Experiment& experiment, const std::optional<std::string>& failure
   });
 }
 
+// Empty unless the key leads to this experiment.
+std::string KeyOf(Experiment& experiment) {
+  const RunManifest& run = RunOf(experiment).setup().run;
+  return run.experiment_id == experiment.id() ? run.key : "";
+}
+
+// That of the process that began it.
+std::string WriterIdOf(Experiment& experiment) {
+  const WriterManifest& writer = RunOf(experiment).setup().writer;
+  return writer.parent_id.empty() ? writer.id : writer.parent_id;
+}
+
 bool IsOnItsWay(Experiment& experiment) {
   const Run& run = RunOf(experiment);
   return !run.setup().run.offline && !run.folder().IsRemoved();
@@ -287,7 +312,8 @@ void Define(nb::module_& module) {
   nb::set_leak_warnings(false);
   module.attr("VERSION") = TRACKD_VERSION;
   nb::register_exception_translator(TranslateError);
-  module.def("start", Start, nb::rv_policy::reference);
+  module.def("start", Start, nb::rv_policy::reference, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg(), nb::arg(), nb::arg().none());
   nb::class_<Helper>(module, "Helper").def("ask", Ask);
   module.def("connect", NewHelper);
   module.def("warn", Warn);
@@ -299,8 +325,16 @@ void Define(nb::module_& module) {
   experiment_class.def("open_console", OpenConsole)
       .def_prop_ro("id", &Experiment::id)
       .def_prop_ro("rank", &Experiment::rank)
+      .def_prop_ro("key", KeyOf)
+      .def_prop_ro("writer_id", WriterIdOf)
+      .def_prop_ro("may_lead",
+                   [](Experiment& experiment) { return RunOf(experiment).setup().may_lead; })
+      .def("await_delivery",
+           [](Experiment& experiment) {
+             return WithoutGil([&] { return RunOf(experiment).AwaitDelivery(std::nullopt); });
+           })
       .def("log_plain", LogPlain, nb::arg().none(), nb::arg().none(), nb::arg().none(),
-           nb::arg().none())
+           nb::arg().none(), nb::arg().none())
       .def("checkpoint", Checkpoint, nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(),
            nb::arg(), nb::arg(), nb::arg(), nb::arg())
       .def("update", Update, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none())

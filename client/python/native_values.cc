@@ -15,8 +15,8 @@ namespace {
 
 namespace nb = nanobind;
 
-// The tag, the step and the mode.
-using Place = std::tuple<std::string, std::optional<int64_t>, std::string>;
+// The tag, the step, the mode and the wall time.
+using Place = std::tuple<std::string, std::optional<int64_t>, std::string, std::optional<double>>;
 using Range = std::optional<std::pair<double, double>>;
 
 // Borrows the elements of a contiguous NumPy array, which the call's arguments keep alive. None is
@@ -36,8 +36,8 @@ ArrayView View(nb::handle array) {
 template <typename Call>
 void Log(const Place& place, Call call) {
   WithoutGil([&] {
-    const auto& [tag, step, mode] = place;
-    call(tag, LogOptions{step, mode});
+    const auto& [tag, step, mode, wall_time] = place;
+    call(tag, LogOptions{.step = step, .mode = mode, .wall_time = wall_time});
     return true;
   });
 }

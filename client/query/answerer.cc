@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "client/delivery/requests.h"
 #include "client/query/checkout.h"
 #include "client/query/json.h"
 #include "client/query/last_checkpoint.h"
 #include "client/query/target_folder.h"
+#include "client/query/unstaged.h"
 #include "client/spool/spool.h"
 #include "storage/base/bytes.h"
 #include "storage/blobs/tree.h"
@@ -65,6 +67,9 @@ StatusOr<HelperMessage> Answerer::Answer(const HelperRequest& request) {
       {"checkpoint", &Answerer::Checkpoint},
       {"edit_checkpoint", &Answerer::EditCheckpoint},
       {"last_checkpoint", &Answerer::LastCheckpoint},
+      {"hello", &Answerer::Hello},
+      {"send_checkpoint", &Answerer::SendCheckpoint},
+      {"send_unstaged", &Answerer::SendUnstaged},
       {"checkout", &Answerer::CheckOut},
       {"remove", &Answerer::Remove}};
   const auto action = kActions.find(request.Get("do"));
@@ -187,11 +192,12 @@ Answerer::Reply Answerer::ReadLog(Request request) {
   return Json({}, response.data().substr(0, size.value_or(0)));
 }
 
-Status Answerer::Open(const std::string& checkpoint_id) {
-  if (open_ && open_id_ == checkpoint_id) return OkStatus();
-  ASSIGN_OR_RETURN(const v1::FindCheckpointResponse found, finder_.Checkpoint(checkpoint_id));
+Status Answerer::Open(const std::string& checkpoint_id, bool with_parts) {
+  if (open_ && open_id_ == std::pair(checkpoint_id, with_parts)) return OkStatus();
+  ASSIGN_OR_RETURN(v1::FindCheckpointResponse found, finder_.Checkpoint(checkpoint_id));
+  if (!with_parts) found.clear_parts();
   ASSIGN_OR_RETURN(open_, FetchFilesOf(remote_, found, /*with_code=*/false, ""));
-  open_id_ = checkpoint_id;
+  open_id_ = {checkpoint_id, with_parts};
   return OkStatus();
 }
 
@@ -199,6 +205,7 @@ Answerer::Reply Answerer::Files(Request request) {
   ASSIGN_OR_RETURN(const v1::FindCheckpointResponse found,
                    finder_.Checkpoint(request.Get("checkpoint")));
   StoredFiles files(remote_, found.experiment().project());
+  for (const v1::Checkpoint& part : found.parts()) RETURN_IF_ERROR(files.Add(part.tree()));
   RETURN_IF_ERROR(files.Add(found.checkpoint().tree()));
   std::string paths;
   for (const auto& [path, entry] : files.entries()) {
@@ -210,7 +217,8 @@ Answerer::Reply Answerer::Files(Request request) {
 Answerer::Reply Answerer::Read(Request request) {
   ASSIGN_OR_RETURN(const auto offset, request.GetNumber<int64_t>("offset"));
   ASSIGN_OR_RETURN(const auto size, request.GetNumber<uint32_t>("size"));
-  RETURN_IF_ERROR(Open(request.Get("checkpoint")));
+  // Without a path, it is the one file that its own call saved.
+  RETURN_IF_ERROR(Open(request.Get("checkpoint"), !request.Get("path").empty()));
   ASSIGN_OR_RETURN(const StoredFiles::Entry* file, open_->FindFile(request.Get("path")));
   ASSIGN_OR_RETURN(std::string bytes, open_->Read(*file, offset.value_or(0), size.value_or(0)));
   return Json(SizeOf(file->content()), std::move(bytes));
@@ -245,13 +253,43 @@ Answerer::Reply Answerer::EditCheckpoint(Request request) {
 }
 
 Answerer::Reply Answerer::LastCheckpoint(Request request) {
-  ASSIGN_OR_RETURN(const auto rank, request.GetNumber<int32_t>("rank"));
-  Resumer resumer{
-      RunFolder(request.Get("run")), request.Get("experiment"),     rank.value_or(0),
-      request.Has("offline"),        request.Get("project_folder"), request.Get("working_folder")};
+  Resumer resumer{RunFolder(request.Get("run")), request.Get("experiment"),
+                  request.Has("at_start"),       request.Has("offline"),
+                  request.Get("project_folder"), request.Get("working_folder")};
   if (request.Has("restore_to")) resumer.restore_to = request.Get("restore_to");
-  ASSIGN_OR_RETURN(const Param found, FindLastCheckpoint(remote_, resumer, reporter_));
-  return Json(found);
+  ASSIGN_OR_RETURN(const auto found, FindLastCheckpoint(remote_, resumer, reporter_));
+  return Json(found.json, found.last_step ? std::to_string(*found.last_step) : "");
+}
+
+Answerer::Reply Answerer::Hello(Request /*request*/) {
+  RETURN_IF_ERROR(remote_.Hello({}).status());
+  return Json({});
+}
+
+Answerer::Reply Answerer::SendCheckpoint(Request request) {
+  ASSIGN_OR_RETURN(const auto manifest,
+                   DecodeManifest<CheckpointManifest>(request.Get("manifest"), "a checkpoint"));
+  RETURN_IF_ERROR(SendCheckpointFrom(DecodeSavedFiles(request.Get("files")),
+                                     ToCheckpoint(manifest, request.Get("writer")), remote_,
+                                     request.Get("to_project"), reporter_));
+  return Json({});
+}
+
+Answerer::Reply Answerer::SendUnstaged(Request request) {
+  for (const std::string& bytes : request.All("edit")) {
+    ASSIGN_OR_RETURN(const auto edit, DecodeManifest<EditManifest>(bytes, "an edit"));
+    ASSIGN_OR_RETURN(const v1::EditExperimentResponse response,
+                     remote_.EditExperiment(ToRequest(edit, request.Get("writer"))));
+    reporter_.Pass(response.notices());
+  }
+  if (!request.Has("reason")) return Json({});
+  v1::EndWriterRequest end;
+  end.set_writer_id(request.Get("writer"));
+  end.set_alive_at(WallTime());
+  end.mutable_ending()->set_status(request.Has("failed") ? v1::STATUS_FAILED : v1::STATUS_FINISHED);
+  end.mutable_ending()->set_reason(ToUtf8(request.Get("reason")));
+  RETURN_IF_ERROR(remote_.EndWriter(end).status());
+  return Json({});
 }
 
 Answerer::Reply Answerer::CheckOut(Request request) {

@@ -16,8 +16,9 @@ namespace trackd {
 class Answerer {
  public:
   // `remote` and `reporter` must outlive this.
-  Answerer(Remote& remote, const std::string& project, TaskReporter& reporter)
-      : remote_(remote), finder_(remote, project, reporter), reporter_(reporter) {}
+  Answerer(Remote& remote, const std::string& project, const std::string& home_project,
+           TaskReporter& reporter)
+      : remote_(remote), finder_(remote, project, reporter, home_project), reporter_(reporter) {}
 
   StatusOr<HelperMessage> Answer(const HelperRequest& request);
 
@@ -43,17 +44,22 @@ class Answerer {
   Reply Checkpoints(Request request);
   Reply Checkpoint(Request request);
   Reply EditCheckpoint(Request request);
+  // The payload is the step after which automatic steps go on, if that is to change.
   Reply LastCheckpoint(Request request);
+  Reply Hello(Request request);
+  // For what the spool cannot take.
+  Reply SendCheckpoint(Request request);
+  Reply SendUnstaged(Request request);
   Reply CheckOut(Request request);
   Reply Remove(Request request);
 
-  Status Open(const std::string& checkpoint_id);
+  Status Open(const std::string& checkpoint_id, bool with_parts);
 
   Remote& remote_;
   const Finder finder_;
   TaskReporter& reporter_;
   // The checkpoint that was last read from.
-  std::string open_id_;
+  std::pair<std::string, bool> open_id_;
   std::optional<StoredFiles> open_;
 };
 

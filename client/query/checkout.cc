@@ -24,12 +24,14 @@ Kind KindOf(const Entry& entry) {
 // Cuts the file as an upload would, and notes where it has chunks of `content`. Returns whether it
 // is that content.
 bool Compare(const Path& path, const v1::Blob& content, std::map<std::string, int64_t>& reusable,
-             Reporter& reporter) {
+             Checkout::OldFile& old, Reporter& reporter) {
   const StatusOr<File> file = File::Open(path);
   if (!file.ok()) return false;
   std::set<std::string_view> wanted;
   for (const v1::ChunkRef& chunk : content.chunks()) wanted.insert(chunk.digest());
-  const int64_t size = file->Stat().value_or<struct stat>({}).st_size;
+  const struct stat info = file->Stat().value_or<struct stat>({});
+  const int64_t size = info.st_size;
+  std::vector<std::string> digests;
   std::string buffer(std::min<int64_t>(size, 8 * kMaxChunkBytes), '\0');
   int count = 0;
   bool same = true;
@@ -44,11 +46,13 @@ bool Compare(const Path& path, const v1::Blob& content, std::map<std::string, in
       same =
           same && count < content.chunks_size() && content.chunks(count).digest() == digest.bytes();
       if (wanted.contains(digest.bytes())) reusable.emplace(digest.bytes(), offset);
+      digests.emplace_back(digest.bytes());
       offset += std::ssize(chunk);
       rest.remove_prefix(chunk.size());
       reporter.Progress(std::ssize(chunk));
     }
   }
+  old = {info.st_ino, std::move(digests)};
   return same && count == content.chunks_size();
 }
 
@@ -114,19 +118,26 @@ StatusOr<Checkout> Checkout::Plan(const StoredFiles& files, TargetFolder& target
   Checkout plan(files, target);
   for (const auto& [place, entry] : files.entries()) {
     Job job{&entry};
+    OldFile old;
     const auto is_same = [&](const Path& path) {
       std::error_code ignored;
       if (KindOf(*job.entry) == Kind::kSymlink)
         return read_symlink(path, ignored) == job.entry->link_target();
-      return Compare(path, job.entry->content(), job.reusable, reporter);
+      return Compare(path, job.entry->content(), job.reusable, old, reporter);
     };
     ASSIGN_OR_RETURN(const bool needed, target.Check(place, KindOf(entry), is_same));
     if (needed) {
+      if (old.digests) plan.old_files_[place] = std::move(old);
       plan.jobs_.push_back(std::move(job));
       plan.bytes_ += SizeOf(entry.content());
     } else if (KindOf(entry) == Kind::kFile) {
       plan.same_.push_back(&entry);
     }
+  }
+  for (const std::string& place : target.replaced()) {
+    struct stat info{};
+    if (lstat((target.root() / place).c_str(), &info) == 0 && S_ISREG(info.st_mode))
+      plan.old_files_.try_emplace(place, OldFile{info.st_ino});
   }
   return plan;
 }

@@ -25,6 +25,15 @@ class Checkout {
   // Of the files that differ.
   int64_t bytes() const { return bytes_; }
 
+  // A regular file that Write would replace.
+  struct OldFile {
+    uint64_t inode = 0;
+    // Of its chunks. None unless it was read to its end.
+    std::optional<std::vector<std::string>> digests;
+  };
+  // By their paths below the target.
+  const std::map<std::string, OldFile>& old_files() const { return old_files_; }
+
   Status Write(Reporter& reporter);
 
  private:
@@ -41,6 +50,7 @@ class Checkout {
   const StoredFiles* files_;
   TargetFolder* target_;
   std::vector<Job> jobs_;
+  std::map<std::string, OldFile> old_files_;
   // Files whose content is right.
   std::vector<const Entry*> same_;
   int64_t bytes_ = 0;

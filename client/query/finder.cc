@@ -6,11 +6,29 @@
 
 namespace trackd {
 
+Finder Finder::Strict() const {
+  Finder strict = *this;
+  strict.strict_ = true;
+  return strict;
+}
+
+StatusOr<std::string> Finder::ProjectToChange() const {
+  if (!project_.empty() || home_project_.empty()) return project_;
+  const StatusOr<v1::ListExperimentsResponse> listed =
+      Finder(remote_, home_project_, reporter_).List({.limit = 1, .with_details = false});
+  // A token for one project sees no other.
+  if (absl::IsPermissionDenied(listed.status())) return "";
+  RETURN_IF_ERROR(listed.status());
+  return listed->experiments().empty() ? "" : home_project_;
+}
+
 StatusOr<v1::Experiment> Finder::Experiment(const std::string& reference, bool with_details) const {
   v1::FindExperimentRequest request;
   request.set_project(project_);
   request.set_reference(ToUtf8(reference));
   request.set_with_details(with_details);
+  request.set_home_project(home_project_);
+  request.set_strict(strict_);
   ASSIGN_OR_RETURN(const v1::FindExperimentResponse found, remote_.FindExperiment(request));
   if (found.matches() > 1) {
     reporter_.Warn(fmt::format("{} experiments are called {}; this is the newest, {}",
@@ -51,6 +69,8 @@ StatusOr<v1::FindCheckpointResponse> Finder::CheckpointOrCode(const std::string&
   v1::FindCheckpointRequest request;
   request.set_project(project_);
   request.set_reference(ToUtf8(reference));
+  request.set_home_project(home_project_);
+  request.set_strict(strict_);
   if (rank) request.set_rank(*rank);
   ASSIGN_OR_RETURN(v1::FindCheckpointResponse found, remote_.FindCheckpoint(request));
   reporter_.Pass(found.notices());

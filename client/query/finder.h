@@ -25,9 +25,21 @@ struct SeriesQuery {
 // Looks things up on a server by what users type, and passes on its remarks.
 class Finder {
  public:
-  // An empty project means all. `remote` and `reporter` must outlive the finder.
-  Finder(Remote& remote, const std::string& project, Reporter& reporter)
-      : remote_(remote), project_(ToUtf8(project)), reporter_(reporter) {}
+  // An empty project means all, and then names are looked for in `home_project` first, which is the
+  // one that `init` would use. `remote` and `reporter` must outlive the finder.
+  Finder(Remote& remote, const std::string& project, Reporter& reporter,
+         const std::string& home_project = "")
+      : remote_(remote),
+        project_(ToUtf8(project)),
+        home_project_(ToUtf8(home_project)),
+        reporter_(reporter) {}
+
+  // One for a command that changes what it finds. If the home project exists, that one takes names
+  // from no other. Otherwise it refuses a name that several projects have.
+  Finder Strict() const;
+  // For such a command that takes a filter: the project that it is limited to, or empty.
+  StatusOr<std::string> ProjectToChange() const;
+  const std::string& home_project() const { return home_project_; }
 
   Remote& remote() const { return remote_; }
   const std::string& project() const { return project_; }
@@ -66,6 +78,8 @@ class Finder {
  private:
   Remote& remote_;
   const std::string project_;
+  const std::string home_project_;
+  bool strict_ = false;
   Reporter& reporter_;
 };
 

@@ -74,7 +74,7 @@ class SocketReporter final : public TaskReporter {
                                  request.Get("token_file"), request.Get("authority"),
                                  request.Get("certificate"), request.Get("certificate_key"),
                                  request.Get("named_only_by"), request.Get("project_authority")});
-      answerer.emplace(*remote, request.Get("project"), reporter);
+      answerer.emplace(*remote, request.Get("project"), request.Get("home_project"), reporter);
     }
     StatusOr<HelperMessage> answer = answerer->Answer(request);
     if (!answer.ok())

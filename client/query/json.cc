@@ -46,6 +46,8 @@ JsonFields WriterFields(const v1::Writer& writer) {
           {"host", writer.host()},
           {"pid", writer.pid()},
           {"user", writer.user()},
+          {"token_name", TextOrNull(writer.token_name())},
+          {"resumed_step", writer.has_resumed_step() ? writer.resumed_step() : Param()},
           {"command", writer.command()},
           {"started_at", writer.started_at() + writer.clock_offset()},
           {"alive_until", writer.alive_until() + writer.clock_offset()},

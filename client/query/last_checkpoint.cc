@@ -1,10 +1,8 @@
 #include "client/query/last_checkpoint.h"
 
 #include "client/delivery/delivery.h"
-#include "client/query/checkout.h"
 #include "client/query/json.h"
-#include "client/query/stored_files.h"
-#include "client/query/target_folder.h"
+#include "client/query/restore.h"
 #include "storage/base/text.h"
 
 namespace trackd {
@@ -35,53 +33,34 @@ Backlog FindBacklog(const RunFolder& own, const RunManifest& run) {
   return backlog;
 }
 
-// Returns the file that it wrote, or the deepest folder that holds all.
-StatusOr<Path> Restore(Remote& remote, const v1::FindCheckpointResponse& found, bool is_own,
-                       const Resumer& resumer, TaskReporter& reporter) {
-  // Only the experiment itself says where its files go.
-  const std::string saved_from = is_own ? found.checkpoint().saved_from() : "";
-  Path folder = saved_from.empty() ? resumer.project_folder
-                                   : (resumer.working_folder / saved_from).lexically_normal();
-  if (!resumer.restore_to->empty()) folder = *resumer.restore_to;
-  ASSIGN_OR_RETURN(const StoredFiles files, FetchFilesOf(remote, found, /*with_code=*/false, ""));
-  TargetFolder target(folder, TargetFolder::Links::kFollowToFolders);
-  ASSIGN_OR_RETURN(Checkout checkout, Checkout::Plan(files, target, reporter));
-  reporter.Begin("restoring", checkout.bytes());
-  RETURN_IF_ERROR(checkout.Write(reporter));
-  std::optional<Path> top;
-  for (const auto& [path, entry] : files.entries()) {
-    if (entry.type() == StoredFiles::Entry::TYPE_DIRECTORY) continue;
-    if (!top) top = folder / path;
-    while (!IsWithin(folder / path, *top)) top = top->parent_path();
-  }
-  return top.value_or(folder);
-}
-
 // Without a checkpoint if there is none to go on from.
-StatusOr<v1::FindCheckpointResponse> AskServer(Remote& remote, const std::string& id, int32_t rank,
-                                               const std::string& start_from) {
-  v1::FindCheckpointRequest request;
-  request.set_reference(id);
-  for (const bool own : {true, false}) {
-    own ? request.set_rank(rank) : request.clear_rank();
-    ASSIGN_OR_RETURN(v1::FindCheckpointResponse found, remote.FindCheckpoint(request));
-    if (found.checkpoint().has_tree() || !found.checkpoint().external_uri().empty()) return found;
-  }
-  if (start_from.empty()) return v1::FindCheckpointResponse();
-  v1::FindExperimentRequest details;
-  details.set_reference(id);
-  details.set_with_details(true);
-  ASSIGN_OR_RETURN(const v1::FindExperimentResponse experiment, remote.FindExperiment(details));
-  if (!experiment.experiment().has_started_from())
-    return NotFound(
-        "start_from is {}, but there is no such checkpoint; `track show EXP` lists them",
-        Quoted(start_from));
-  request.set_reference(experiment.experiment().started_from().checkpoint_id());
-  return remote.FindCheckpoint(request);
+StatusOr<v1::FindCheckpointResponse> AskServer(Remote& remote, const Resumer& resumer) {
+  v1::ResumeWriterRequest request;
+  request.set_writer_id(resumer.run.first_writer_id());
+  request.set_at_start(resumer.at_start);
+  request.set_resumes(resumer.resumes());
+  ASSIGN_OR_RETURN(v1::ResumeWriterResponse response, remote.ResumeWriter(request));
+  return std::move(*response.mutable_found());
 }
 
-StatusOr<Param> WhenOffline(const RunManifest& run, const std::optional<CheckpointManifest>& staged,
-                            const Path& spool, Reporter& reporter) {
+StatusOr<bool> HasCheckpoint(Remote& remote, const std::string& experiment_id) {
+  v1::FindCheckpointRequest request;
+  request.set_reference(experiment_id);
+  const StatusOr<v1::FindCheckpointResponse> found = remote.FindCheckpoint(request);
+  if (absl::IsNotFound(found.status())) return false;
+  RETURN_IF_ERROR(found.status());
+  return found->checkpoint().has_tree() || !found->checkpoint().external_uri().empty();
+}
+
+// Where automatic steps go on from, if the answer decides that.
+std::optional<int64_t> LastStepFor(const Resumer& resumer, const v1::Checkpoint* own) {
+  if (own == nullptr) return resumer.at_start ? std::optional<int64_t>(-1) : std::nullopt;
+  if (!resumer.resumes()) return std::nullopt;
+  return own->has_logged_step() ? own->logged_step() : own->step();
+}
+
+Status CheckOffline(const RunManifest& run, const std::optional<CheckpointManifest>& staged,
+                    const Path& spool, Reporter& reporter) {
   if (staged) {
     return MakeError(
         StatusCode::kFailedPrecondition,
@@ -94,50 +73,68 @@ StatusOr<Param> WhenOffline(const RunManifest& run, const std::optional<Checkpoi
                      "start_from cannot be restored offline; use `track checkout` beforehand");
   if (!run.key.empty())
     reporter.Warn("offline, it cannot be known whether the server has a checkpoint to resume from");
-  return Param();
+  return OkStatus();
 }
 
 }  // namespace
 
-StatusOr<Param> FindLastCheckpoint(Remote& remote, const Resumer& resumer, TaskReporter& reporter) {
+StatusOr<LastCheckpoint> FindLastCheckpoint(Remote& remote, const Resumer& resumer,
+                                            TaskReporter& reporter) {
   // Gone once the run has ended and is delivered.
   const RunManifest run = LoadManifest<RunManifest>(resumer.run.manifest())
                               .value_or(RunManifest{.experiment_id = resumer.experiment_id});
   // Before the server is asked, so that one that is delivered meanwhile is not missed by both.
   Backlog backlog = FindBacklog(resumer.run, run);
   const std::optional<CheckpointManifest>& staged = backlog.newest;
-  if (resumer.offline) return WhenOffline(run, staged, resumer.run.spool(), reporter);
+  if (resumer.offline) {
+    RETURN_IF_ERROR(CheckOffline(run, staged, resumer.run.spool(), reporter));
+    return LastCheckpoint();
+  }
 
   // The server may put the run into another experiment than it asked for.
   ASSIGN_OR_RETURN(const v1::OpenWriterResponse opened,
                    Delivery(resumer.run, run, remote, reporter).Open());
   const std::string& id =
       opened.has_experiment() ? opened.experiment().id() : resumer.experiment_id;
-  ASSIGN_OR_RETURN(v1::FindCheckpointResponse found,
-                   AskServer(remote, id, resumer.rank, run.start_from));
-  if (staged && found.experiment().id() != id) {
-    // Worth the wait: the job would otherwise start over.
+  if (staged) {
+    ASSIGN_OR_RETURN(const bool has_any, HasCheckpoint(remote, id));
+    // Worth the wait if the job would otherwise start over, or miss what it has itself just saved.
     for (const auto& [folder, manifest] : backlog.runs) {
+      if (has_any && folder.path() != resumer.run.path()) continue;
       Status delivered = Delivery(folder, manifest, remote, reporter).SendStaged();
       if (absl::IsUnavailable(delivered)) return delivered;
     }
     backlog = FindBacklog(resumer.run, run);
-    ASSIGN_OR_RETURN(found, AskServer(remote, id, resumer.rank, run.start_from));
   }
-  JsonFields fields = CheckpointFields(found.checkpoint(), found.experiment().id());
-  const bool is_own = found.experiment().id() == id;
-  if (staged && (!is_own || (staged->created_at > found.checkpoint().created_at() &&
-                             staged->step != found.checkpoint().step()))) {
+  ASSIGN_OR_RETURN(const v1::FindCheckpointResponse found, AskServer(remote, resumer));
+  reporter.Pass(found.notices());
+  const v1::Checkpoint& checkpoint = found.checkpoint();
+  if (!found.has_checkpoint() && !run.start_from.empty())
+    return NotFound(
+        "start_from is {}, but there is no such checkpoint; `track show EXP` lists them",
+        Quoted(run.start_from));
+
+  const bool is_own = found.has_checkpoint() && found.experiment().id() == id;
+  JsonFields fields = CheckpointFields(checkpoint, found.experiment().id());
+  if (staged && (!is_own || (staged->created_at > checkpoint.created_at() &&
+                             staged->step != checkpoint.step()))) {
     fields["newer_step_in_spool"] = staged->step;
     reporter.Warn(
         fmt::format("a newer checkpoint, of step {}, still waits in the spool; `{}` delivers it",
                     staged->step, SyncCommandLine(resumer.run.spool())));
   }
-  if (resumer.restore_to && found.checkpoint().has_tree()) {
-    ASSIGN_OR_RETURN(const Path restored, Restore(remote, found, is_own, resumer, reporter));
-    fields["restored_to"] = restored.native();
+  if (resumer.restore_to && (checkpoint.has_tree() || !found.parts().empty())) {
+    const RestoreTarget target{.writer_id = resumer.run.first_writer_id(),
+                               .project = is_own ? found.experiment().project() : run.project,
+                               .project_folder = resumer.project_folder,
+                               .working_folder = resumer.working_folder,
+                               .folder = *resumer.restore_to,
+                               .is_own = is_own};
+    ASSIGN_OR_RETURN(const Path restored, RestoreCheckpoint(remote, found, target, reporter));
+    if (!restored.empty()) fields["restored_to"] = restored.native();
   }
-  return found.has_checkpoint() ? Param::Object(fields) : Param();
+  return LastCheckpoint{found.has_checkpoint() ? Param::Object(fields) : Param(),
+                        LastStepFor(resumer, is_own ? &checkpoint : nullptr)};
 }
 
 }  // namespace trackd

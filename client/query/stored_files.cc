@@ -135,6 +135,7 @@ StatusOr<StoredFiles> FetchFilesOf(Remote& remote, const v1::FindCheckpointRespo
   const v1::Checkpoint& checkpoint = found.checkpoint();
   StoredFiles files(remote, found.experiment().project());
   if (with_code) RETURN_IF_ERROR(files.Add(found.provenance().code()));
+  for (const v1::Checkpoint& part : found.parts()) RETURN_IF_ERROR(files.Add(part.tree()));
   RETURN_IF_ERROR(files.Add(checkpoint.tree()));
   if (files.entries().empty()) {
     const std::string name = Quoted(found.experiment().name());

@@ -18,10 +18,12 @@ void BlobDownload::Want(const v1::Blob& blob) {
 }
 
 StatusOr<std::string> BlobDownload::Next() {
-  while (fetching_.size() < kRequestsInFlight && !wanted_.empty()) {
+  const int64_t limit = remote_.downloads().Limit(kBytesPerRequest);
+  // On a slow link, requests side by side would all end late.
+  const size_t in_flight = limit < kBytesPerRequest / 4 ? 1 : kRequestsInFlight;
+  while (fetching_.size() < in_flight && !wanted_.empty()) {
     std::vector<v1::ChunkRef> chunks;
-    for (int64_t bytes = 0;
-         bytes < kBytesPerRequest && chunks.size() < kChunksPerRequest && !wanted_.empty();
+    for (int64_t bytes = 0; bytes < limit && chunks.size() < kChunksPerRequest && !wanted_.empty();
          wanted_.pop_front()) {
       bytes += chunks.emplace_back(std::move(wanted_.front())).size();
     }
@@ -51,8 +53,13 @@ StatusOr<BlobDownload::Chunks> BlobDownload::FetchOnce(const std::vector<v1::Chu
   v1::GetChunksRequest request;
   request.set_project(project_);
   request.set_verify(verify);
-  for (const v1::ChunkRef& chunk : chunks) request.add_digests(chunk.digest());
-  ASSIGN_OR_RETURN(const v1::GetChunksResponse response, remote_.GetChunks(request));
+  int64_t bytes = 0;
+  for (const v1::ChunkRef& chunk : chunks) {
+    request.add_digests(chunk.digest());
+    bytes += chunk.size();
+  }
+  ASSIGN_OR_RETURN(const v1::GetChunksResponse response,
+                   remote_.downloads().Measure(bytes, [&] { return remote_.GetChunks(request); }));
   if (response.chunks_size() != request.digests_size())
     return Damaged("the server did not return the chunks that were asked for");
   Chunks plain;

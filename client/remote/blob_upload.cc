@@ -17,6 +17,7 @@ constexpr size_t kBatchesInFlight = 4;
 constexpr size_t kWindowBytes = 4 * kMaxChunkBytes;
 constexpr size_t kWindowsBeingHashed = 3;
 constexpr int kCommitTries = 3;
+constexpr Seconds kReportEvery{0.1};
 
 }  // namespace
 
@@ -126,23 +127,40 @@ Status BlobUpload::AddChunk(Chunk chunk, v1::Blob& blob) {
   return full ? Dispatch(kBatchesInFlight) : OkStatus();
 }
 
-StatusOr<int64_t> BlobUpload::Send(Batch batch) const {
+Status BlobUpload::Send(Batch batch) {
   v1::FindMissingChunksRequest offer;
   offer.set_project(project_);
   offer.mutable_digests()->Add(batch.digests.begin(), batch.digests.end());
   ASSIGN_OR_RETURN(const v1::FindMissingChunksResponse response, remote_.FindMissingChunks(offer));
   const std::set<std::string_view> missing(response.digests().begin(), response.digests().end());
+  std::erase_if(batch.chunks, [&](const Chunk& chunk) { return !missing.contains(chunk.digest); });
+  int64_t known = batch.bytes;
+  for (const Chunk& chunk : batch.chunks) known -= std::ssize(chunk.plain);
+  unreported_ += known;
+  for (std::span rest(batch.chunks); !rest.empty();) RETURN_IF_ERROR(PutSome(rest));
+  return OkStatus();
+}
+
+Status BlobUpload::PutSome(std::span<Chunk>& chunks) {
+  RequestSizer& sizer = remote_.uploads();
+  std::unique_lock alone(slow_link_);
+  const int64_t limit = sizer.Limit(INT64_MAX);
+  if (limit >= static_cast<int64_t>(kMaxChunkBytes)) alone.unlock();
   v1::PutChunksRequest request;
   request.set_project(project_);
-  for (auto& [plain, digest] : batch.chunks) {
-    if (!missing.contains(digest)) continue;
+  int64_t plain_bytes = 0;
+  int64_t bytes = 0;
+  for (; !chunks.empty() && bytes < limit; chunks = chunks.subspan(1)) {
+    const std::string plain = std::move(chunks.front().plain);
     v1::Chunk& chunk = *request.add_chunks();
-    chunk.set_digest(digest);
+    chunk.set_digest(chunks.front().digest);
     chunk.set_encoded(EncodeChunk(plain));
-    std::string().swap(plain);
+    plain_bytes += std::ssize(plain);
+    bytes += std::ssize(chunk.encoded());
   }
-  if (!missing.empty()) RETURN_IF_ERROR(remote_.PutChunks(request).status());
-  return batch.bytes;
+  RETURN_IF_ERROR(sizer.Measure(bytes, [&] { return remote_.PutChunks(request); }).status());
+  unreported_ += plain_bytes;
+  return OkStatus();
 }
 
 Status BlobUpload::Dispatch(size_t in_flight) {
@@ -150,10 +168,12 @@ Status BlobUpload::Dispatch(size_t in_flight) {
     sending_.push_back(
         std::async(std::launch::async, &BlobUpload::Send, this, std::exchange(gathered_, {})));
   while (sending_.size() > in_flight) {
-    const StatusOr<int64_t> sent = sending_.front().get();
+    const bool is_sent = sending_.front().wait_for(kReportEvery) == std::future_status::ready;
+    if (const int64_t bytes = unreported_.exchange(0); bytes > 0) reporter_.Progress(bytes);
+    if (!is_sent) continue;
+    Status sent = sending_.front().get();
     sending_.pop_front();
-    RETURN_IF_ERROR(sent.status());
-    reporter_.Progress(*sent);
+    RETURN_IF_ERROR(sent);
   }
   return OkStatus();
 }

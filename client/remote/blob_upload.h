@@ -2,8 +2,10 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <atomic>
 #include <deque>
 #include <future>
+#include <mutex>
 #include <set>
 #include <span>
 #include <string>
@@ -52,8 +54,9 @@ class BlobUpload {
   Status AddEntries(const Path& root, const std::string& prefix, v1::Tree& tree);
   static std::vector<Chunk> Hashed(std::vector<Chunk> chunks);
   Status AddChunk(Chunk chunk, v1::Blob& blob);
-  // Returns the batch's bytes.
-  StatusOr<int64_t> Send(Batch batch) const;
+  Status Send(Batch batch);
+  // Sends as many as the link takes in one request, and drops those from `chunks`.
+  Status PutSome(std::span<Chunk>& chunks);
   // Starts to send what has gathered, and waits until at most `in_flight` batches are on their way.
   Status Dispatch(size_t in_flight);
 
@@ -62,7 +65,11 @@ class BlobUpload {
   Reporter& reporter_;
   std::string buffer_;
   Batch gathered_;
-  std::deque<std::future<StatusOr<int64_t>>> sending_;
+  std::atomic<int64_t> unreported_ = 0;
+  // On a slow link, requests take turns, since those side by side would all end late.
+  std::mutex slow_link_;
+  // Last, since its threads use the rest until they end.
+  std::deque<std::future<Status>> sending_;
 };
 
 // Calls `upload_and_commit` until the commit finds no chunk missing: one

@@ -5,6 +5,7 @@
 
 #include "client/common/settings.h"
 #include "client/remote/credentials.h"
+#include "client/remote/request_sizer.h"
 #include "proto/calls.h"
 #include "storage/logdir/feed.h"
 #include "trackd/v1/service.pb.h"
@@ -27,6 +28,10 @@ class Remote final : public Feed {
   // each call. Set it before any call.
   void OnBusy(std::function<void()> waiting);
 
+  // For those who send or fetch much, in requests of a size of their choice.
+  RequestSizer& uploads() { return uploads_; }
+  RequestSizer& downloads() { return downloads_; }
+
   // NOLINTBEGIN(modernize-use-override): only some are the Feed's.
 #define TRACKD_DECLARE(Name) StatusOr<v1::Name##Response> Name(const v1::Name##Request& request);
   TRACKD_UNARY_CALLS(TRACKD_DECLARE)
@@ -39,6 +44,8 @@ class Remote final : public Feed {
  private:
   class Connection;
   const std::unique_ptr<Connection> connection_;
+  RequestSizer uploads_;
+  RequestSizer downloads_;
 };
 
 }  // namespace trackd

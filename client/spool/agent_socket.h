@@ -25,9 +25,11 @@ struct AgentMessage {
     kUnreachable = 'U',
     kRejected = 'R',
     kWarning = 'W',
+    // A warning that something will never be stored.
+    kLoss = 'L',
     // While a flush waits.
     kProgress = 'P',
-    // The text is empty if the server has everything, and else says what it refused.
+    // The text is empty if the server has everything, and else names the last thing that was lost.
     kFlushed = 'D',
   };
 

@@ -10,6 +10,7 @@ namespace trackd {
 namespace {
 
 constexpr Seconds kRedrawInterval{2};
+constexpr Seconds kDeletionCheckInterval{1};
 // It stays in the spool until the run ends.
 constexpr int64_t kMostBytes = 1 << 30;
 
@@ -41,14 +42,18 @@ Status ConsoleFile::Append(std::string_view bytes, Stream stream) {
     for (StreamBlanker& blanker : blankers_) text += blanker.Flush(KnownSecrets());
   }
   const Status written = Write(text);
-  stopped_ = !written.ok();
-  // NotFound: the run has ended and is delivered.
+  // NotFound: the run has been delivered, or the spool was deleted and is not yet made again.
   if (written.ok() || absl::IsNotFound(written)) return OkStatus();
+  stopped_ = true;
   return MakeError(written.code(), "console output is no longer stored: {}", Message(written));
 }
 
 Status ConsoleFile::Write(std::string_view bytes) {
   if (bytes.empty()) return OkStatus();
+  if (file_ && since_check_.elapsed() > kDeletionCheckInterval) {
+    since_check_.Restart();
+    if (IsGone(path_)) file_.reset();
+  }
   if (!file_) {
     mkdir(path_.parent_path().c_str(), kPrivateFolder);
     ASSIGN_OR_RETURN(file_, File::Open(path_, O_WRONLY | O_CREAT | O_APPEND));

@@ -31,6 +31,7 @@ class ConsoleFile {
 
   Path path_;
   std::optional<File> file_;
+  Stopwatch since_check_;
   int64_t size_ = 0;
   bool stopped_ = false;
   std::string held_redraw_;

@@ -49,6 +49,11 @@ Status EventSpool::Append(const std::string& mode, std::string_view event, doubl
   return OkStatus();
 }
 
+bool EventSpool::HasDeletedFile() const {
+  return std::ranges::any_of(files_,
+                             [](const auto& open) { return IsGone(open.second.file.path()); });
+}
+
 StatusOr<EventSpool::OpenFile> EventSpool::StartFile(const std::string& mode, double wall_time) {
   // One by one, so that the folder of a writer that has been removed does not come back.
   Path folder = folder_.events();

@@ -22,6 +22,9 @@ class EventSpool {
   // as the limit allows waits for the server.
   Status Append(const std::string& mode, std::string_view event, double wall_time);
 
+  // Whether somebody has deleted a file that it still appends to.
+  bool HasDeletedFile() const;
+
  private:
   struct OpenFile {
     File file;

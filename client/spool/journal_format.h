@@ -32,7 +32,7 @@ inline Ending EndingForExitCode(int code) {
 namespace journal {
 
 inline constexpr std::string_view kMagic = "TRKJ";
-inline constexpr uint32_t kVersion = 1;
+inline constexpr uint32_t kVersion = 2;
 inline constexpr size_t kSegmentHeaderBytes = 8;
 // The size of the body and its checksum.
 inline constexpr size_t kRecordHeaderBytes = 8;
@@ -45,6 +45,8 @@ enum class RecordType : uint8_t {
   // One value for each tag of a shape.
   kPoints = 2,
   kEnding = 3,
+  // Points whose time the user gave. Since version 2.
+  kTimedPoints = 4,
 };
 
 // Depends on the position, so that a record is valid nowhere else.

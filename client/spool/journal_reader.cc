@@ -11,9 +11,7 @@ namespace {
 using journal::kRecordHeaderBytes;
 using journal::RecordType;
 
-// Keeps a page, as a request, well below the server's limit.
-constexpr size_t kPageBytes = 4 << 20;
-constexpr size_t kBytesPerPoint = 36;
+constexpr int64_t kBytesPerPoint = 36;
 // An idle journal is asked often, so a read starts small.
 constexpr size_t kFirstRead = 1 << 10;
 constexpr size_t kLargestRead = 1 << 20;
@@ -36,9 +34,9 @@ std::string_view BodyOf(std::string_view bytes, int64_t position) {
 
 }  // namespace
 
-StatusOr<JournalPage> JournalReader::Read(bool writer_is_gone) {
+StatusOr<JournalPage> JournalReader::Read(bool writer_is_gone, size_t page_bytes) {
   JournalPage page{.begin = after_};
-  page_bytes_ = 0;
+  page_room_ = static_cast<int64_t>(page_bytes);
   for (auto& [number, shape] : shapes_) shape.columns.clear();
 
   while (!page.full) {
@@ -147,7 +145,9 @@ void JournalReader::TakeRecord(std::string_view body, JournalPage& page) {
       return;
     }
     case RecordType::kPoints:
-      return TakePoints(reader.rest(), page);
+      return TakePoints(reader.rest(), /*timed=*/false, page);
+    case RecordType::kTimedPoints:
+      return TakePoints(reader.rest(), /*timed=*/true, page);
     case RecordType::kEnding:
       last_time_ = MicrosToSeconds(reader.Get<int64_t>());
       ending_ = {.status = reader.Get<EndStatus>()};
@@ -158,13 +158,14 @@ void JournalReader::TakeRecord(std::string_view body, JournalPage& page) {
   }
 }
 
-void JournalReader::TakePoints(std::string_view fields, JournalPage& page) {
+void JournalReader::TakePoints(std::string_view fields, bool timed, JournalPage& page) {
   ByteReader reader(fields);
   const auto known = shapes_.find(reader.Get<uint32_t>());
   const auto step = reader.Get<int64_t>();
   last_step_ = step;
   last_time_ = MicrosToSeconds(reader.Get<int64_t>());
   if (position_ <= after_) return;
+  const double time = timed ? reader.Get<double>() : last_time_;
   if (known == shapes_.end()) {
     if (page.damage.empty()) {
       page.damage.push_back(
@@ -177,12 +178,11 @@ void JournalReader::TakePoints(std::string_view fields, JournalPage& page) {
     JournalPage::Series& series = page.series[{shape.mode, shape.tags[i]}];
     if (series.reduction == JournalReduction::kNone) series.reduction = shape.reduction;
     shape.columns.push_back(&series.points);
-    page_bytes_ += kBytesPerPoint + shape.mode.size() + shape.tags[i].size();
+    page_room_ -= kBytesPerPoint + std::ssize(shape.mode) + std::ssize(shape.tags[i]);
   }
-  for (Columns* points : shape.columns)
-    points->Add(step, last_time_, position_, reader.Get<double>());
-  page_bytes_ += kBytesPerPoint * shape.columns.size();
-  page.full = page_bytes_ >= kPageBytes;
+  for (Columns* points : shape.columns) points->Add(step, time, position_, reader.Get<double>());
+  page_room_ -= kBytesPerPoint * std::ssize(shape.columns);
+  page.full = page_room_ <= 0;
 }
 
 }  // namespace trackd

@@ -35,13 +35,16 @@ struct JournalPage {
 // Follows a journal, which may be growing. Others may remove segments that the server has.
 class JournalReader {
  public:
+  // Keeps a page, as a request, well below the server's limit.
+  static constexpr size_t kLargestPage = 4 << 20;
+
   // Returns the points after `position`.
   JournalReader(Path folder, int64_t position) : folder_(std::move(folder)), after_(position) {}
 
   // Returns the next page, which may be empty. While the writer may live, bytes that are no record
   // are taken for one that is being written; once it is gone they are damage.
   // FailedPrecondition: the journal is of a later release.
-  StatusOr<JournalPage> Read(bool writer_is_gone);
+  StatusOr<JournalPage> Read(bool writer_is_gone, size_t page_bytes = kLargestPage);
 
   // Leaves out of later pages what another sender has delivered.
   void SkipTo(int64_t position) { after_ = std::max(after_, position); }
@@ -68,7 +71,7 @@ class JournalReader {
   StatusOr<bool> SkipDamage(int64_t limit, JournalPage& page);
   StatusOr<std::string> ReadAhead(size_t size) const;
   void TakeRecord(std::string_view body, JournalPage& page);
-  void TakePoints(std::string_view fields, JournalPage& page);
+  void TakePoints(std::string_view fields, bool timed, JournalPage& page);
 
   Path folder_;
   int64_t after_;
@@ -77,7 +80,7 @@ class JournalReader {
   int64_t next_segment_ = 0;
   int64_t position_ = 0;
   std::map<uint32_t, Shape> shapes_;
-  size_t page_bytes_ = 0;
+  int64_t page_room_ = 0;
 
   std::optional<Ending> ending_;
   std::optional<int64_t> last_step_;

@@ -15,12 +15,16 @@ using journal::RecordType;
 constexpr size_t kLargestSegment = 4 << 20;
 constexpr size_t kMaxReasonBytes = 1000;
 // More than the headers and fixed fields of a shape and its points together.
-constexpr size_t kRecordOverhead = 64;
+constexpr size_t kRecordOverhead = 72;
 // With the type, the shape, the step and the time.
 constexpr size_t kPointsHeadBytes =
     journal::kRecordHeaderBytes + sizeof(RecordType) + sizeof(uint32_t) + 2 * sizeof(int64_t);
 // A broken disk is not asked again at every call.
 constexpr Seconds kRetryAfter{0.5};
+
+size_t RecordBytes(const JournalWriter::Row& row) {
+  return kPointsHeadBytes + (row.scalars.size() + (row.wall_time ? 1 : 0)) * sizeof(double);
+}
 
 }  // namespace
 
@@ -33,15 +37,16 @@ StatusOr<JournalWriter> JournalWriter::Create(const Path& folder) {
 Status JournalWriter::AppendPoints(const Row& row) {
   if (!HasCurrentShape(row)) RETURN_IF_ERROR(TakeShape(row));
   // Sized once: appending field by field would take most of a call's time.
-  record_.resize(kPointsHeadBytes + row.scalars.size() * sizeof(double));
+  record_.resize(RecordBytes(row));
   char* next = &record_[journal::kRecordHeaderBytes];
   const auto put = [&next](auto field) {
     StoreAt(std::exchange(next, next + sizeof field), field);
   };
-  put(RecordType::kPoints);
+  put(row.wall_time ? RecordType::kTimedPoints : RecordType::kPoints);
   put(shape_number_.value_or(0));
   put(row.step);
   put(row.micros);
+  if (row.wall_time) put(*row.wall_time);
   for (const Scalar& scalar : row.scalars) put(scalar.value);
   return WriteRecord();
 }
@@ -58,10 +63,14 @@ Status JournalWriter::AppendEnding(const Ending& ending, int64_t micros) {
   return WriteRecord();
 }
 
+Status JournalWriter::Restore() {
+  if (!IsDeleted()) return OkStatus();
+  ASSIGN_OR_RETURN(const std::string written, segment_->ReadBack());
+  return ReplaceFile(std::exchange(segment_, nullptr)->path(), written, Durability::kProcess);
+}
+
 bool JournalWriter::HasCurrentShape(const Row& row) const {
-  if (!shape_number_ || !segment_ ||
-      segment_->room() < kPointsHeadBytes + row.scalars.size() * sizeof(double))
-    return false;
+  if (!shape_number_ || !segment_ || segment_->room() < RecordBytes(row)) return false;
   ByteReader shape(shape_);
   return shape.Get<JournalReduction>() == row.reduction && shape.GetSized() == row.mode &&
          std::ranges::all_of(
@@ -99,6 +108,8 @@ Status JournalWriter::TakeShape(const Row& row) {
 Status JournalWriter::MakeRoom(size_t bytes) {
   if (segment_ && segment_->room() >= bytes) return OkStatus();
   if (!failure_.ok() && since_failure_.elapsed() < kRetryAfter) return failure_;
+  // Before the full segment is closed, since Restore can still save it.
+  if (IsGone(folder_)) return NotFound("{} was deleted", folder_.native());
   segment_.reset();
   shapes_.clear();
   shape_number_.reset();

@@ -26,14 +26,22 @@ class JournalWriter {
     std::string_view mode;
     JournalReduction reduction = JournalReduction::kNone;
     int64_t step = 0;
+    // When it is written, and the time that the user gave it instead, if any.
     int64_t micros = 0;
+    std::optional<double> wall_time;
     std::span<const Scalar> scalars;
   };
 
-  // InvalidArgument: the mode or a tag is not acceptable, and nothing was written.
+  // InvalidArgument: the mode or a tag is not acceptable, and nothing was written. NotFound: the
+  // folder has been deleted.
   Status AppendPoints(const Row& row);
 
   Status AppendEnding(const Ending& ending, int64_t micros);
+
+  // Whether somebody has deleted the file that it writes to.
+  bool IsDeleted() const { return segment_ && IsGone(segment_->path()); }
+  // Then puts that file back into the folder, which must exist, and goes on in a new one.
+  Status Restore();
 
  private:
   // Segments start small and double, so that a writer of a few points is cheap.

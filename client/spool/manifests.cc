@@ -14,13 +14,15 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ProcessId, scope, pid, started)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunManifest, experiment_id, project, name, key,
                                                 params, renumber_steps, job, logs_path, destination,
                                                 offline, keep_best, keep_last, start_from,
-                                                system_interval, exit_timeout)
+                                                system_interval, exit_timeout, launcher, id_reuse,
+                                                own_key)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(WriterManifest, id, parent_id, rank, world_size,
                                                 host, process, user, command, started_at, launch,
                                                 restart_count, logs_folder_id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CheckpointManifest, id, sequence, step, created_at,
                                                 metrics, primary_metric, maximize, has_files,
-                                                saved_from, external_uri, shard_count, aliases)
+                                                saved_from, external_uri, shard_count, aliases,
+                                                path, logged_step)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ProvenanceManifest, has_code, has_diff, git_commit,
                                                 git_branch, git_dirty)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(EditManifest, sequence, params, add_labels,
@@ -48,39 +50,37 @@ bool MayBeOneExperiment(const RunManifest& a, const RunManifest& b) {
 
 // MessagePack rather than JSON text, which has neither NaN nor paths that are not UTF-8.
 template <typename Manifest>
-Status SaveManifest(const Path& path, const Manifest& manifest) {
+std::string EncodeManifest(const Manifest& manifest) {
   nlohmann::json fields = manifest;
   fields["version"] = kVersion;
   std::string bytes;
   nlohmann::json::to_msgpack(fields, bytes);
-  RETURN_IF_ERROR(CheckFileSizeLimit(path, std::ssize(bytes)));
-  return ReplaceFile(path, bytes, Durability::kProcess);
+  return bytes;
 }
 
 template <typename Manifest>
-StatusOr<Manifest> LoadManifest(const Path& path) {
-  ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
+StatusOr<Manifest> DecodeManifest(std::string_view bytes, std::string_view name) {
   try {
     const nlohmann::json fields = nlohmann::json::from_msgpack(bytes);
     const int64_t version = fields.at("version");
-    if (version > kVersion) return NewerFormat(path.native(), version, kVersion);
+    if (version > kVersion) return NewerFormat(name, version, kVersion);
     return fields.get<Manifest>();
   } catch (const nlohmann::json::exception&) {
-    return Damaged("{} is damaged", path.native());
+    return Damaged("{} is damaged", name);
   }
 }
 
-template Status SaveManifest(const Path&, const RunManifest&);
-template Status SaveManifest(const Path&, const WriterManifest&);
-template Status SaveManifest(const Path&, const CheckpointManifest&);
-template Status SaveManifest(const Path&, const ProvenanceManifest&);
-template Status SaveManifest(const Path&, const EditManifest&);
-template Status SaveManifest(const Path&, const Binding&);
-template StatusOr<RunManifest> LoadManifest(const Path&);
-template StatusOr<WriterManifest> LoadManifest(const Path&);
-template StatusOr<CheckpointManifest> LoadManifest(const Path&);
-template StatusOr<ProvenanceManifest> LoadManifest(const Path&);
-template StatusOr<EditManifest> LoadManifest(const Path&);
-template StatusOr<Binding> LoadManifest(const Path&);
+template std::string EncodeManifest(const RunManifest&);
+template std::string EncodeManifest(const WriterManifest&);
+template std::string EncodeManifest(const CheckpointManifest&);
+template std::string EncodeManifest(const ProvenanceManifest&);
+template std::string EncodeManifest(const EditManifest&);
+template std::string EncodeManifest(const Binding&);
+template StatusOr<RunManifest> DecodeManifest(std::string_view, std::string_view);
+template StatusOr<WriterManifest> DecodeManifest(std::string_view, std::string_view);
+template StatusOr<CheckpointManifest> DecodeManifest(std::string_view, std::string_view);
+template StatusOr<ProvenanceManifest> DecodeManifest(std::string_view, std::string_view);
+template StatusOr<EditManifest> DecodeManifest(std::string_view, std::string_view);
+template StatusOr<Binding> DecodeManifest(std::string_view, std::string_view);
 
 }  // namespace trackd

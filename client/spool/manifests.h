@@ -9,6 +9,9 @@
 
 namespace trackd {
 
+// The numbers are those of the API's enum.
+enum class IdReuse : uint8_t { kByRetry = 0, kByNewNode = 1, kByPort = 2, kByLauncher = 3 };
+
 // What `init` was given.
 struct RunManifest {
   std::string experiment_id;
@@ -19,6 +22,10 @@ struct RunManifest {
   bool renumber_steps = false;
   // The batch job or the launch that the process is part of, if it has no key.
   std::string job;
+  // These three are as in OpenWriterRequest.
+  std::string launcher;
+  IdReuse id_reuse = IdReuse::kByRetry;
+  std::string own_key;
   // Absolute, or empty.
   std::string logs_path;
   Destination destination;
@@ -72,6 +79,9 @@ struct CheckpointManifest {
   std::string external_uri;
   int32_t shard_count = 0;
   std::vector<std::string> aliases;
+  std::string path;
+  // One step at most.
+  std::vector<int64_t> logged_step;
 };
 
 struct ProvenanceManifest {
@@ -102,12 +112,26 @@ struct Binding {
   Destination destination;
 };
 
-// Both exist for the types above. A manifest appears whole or not at all.
+// Both exist for the types above. `name` is for messages.
 template <typename Manifest>
-Status SaveManifest(const Path& path, const Manifest& manifest);
+std::string EncodeManifest(const Manifest& manifest);
+// FailedPrecondition: it is of a later release. DataLoss: it is damaged.
+template <typename Manifest>
+StatusOr<Manifest> DecodeManifest(std::string_view bytes, std::string_view name);
 
-// NotFound: there is none. FailedPrecondition: it is of a later release. DataLoss: it is damaged.
+// A manifest appears whole or not at all.
 template <typename Manifest>
-StatusOr<Manifest> LoadManifest(const Path& path);
+Status SaveManifest(const Path& path, const Manifest& manifest) {
+  const std::string bytes = EncodeManifest(manifest);
+  RETURN_IF_ERROR(CheckFileSizeLimit(path, std::ssize(bytes)));
+  return ReplaceFile(path, bytes, Durability::kProcess);
+}
+
+// NotFound: there is none.
+template <typename Manifest>
+StatusOr<Manifest> LoadManifest(const Path& path) {
+  ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
+  return DecodeManifest<Manifest>(bytes, path.native());
+}
 
 }  // namespace trackd

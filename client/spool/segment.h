@@ -19,6 +19,10 @@ class Segment {
 
   size_t room() const { return capacity_ - size_; }
 
+  const Path& path() const { return file_.path(); }
+  // All that was appended.
+  StatusOr<std::string> ReadBack() const { return file_.Read(0, size_); }
+
   // `bytes` must fit. After an error the segment must not be used again.
   Status Append(std::string_view bytes);
 

@@ -80,14 +80,14 @@ int64_t Staged::bytes() const {
 }
 
 Staged WriterFolder::staged(int64_t number, int64_t bytes) const {
-  return {folder / "staged" / fmt::format("{:010}-{}", number, bytes)};
+  return {staged_items() / fmt::format("{:010}-{}", number, bytes)};
 }
 
 StatusOr<std::vector<Staged>> WriterFolder::ListStaged() const {
-  ASSIGN_OR_RETURN(const std::vector<std::string> names, ListIfThere(folder / "staged"));
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, ListIfThere(staged_items()));
   std::vector<Staged> items;
   items.reserve(names.size());
-  for (const std::string& name : names) items.push_back({folder / "staged" / name});
+  for (const std::string& name : names) items.push_back({staged_items() / name});
   return items;
 }
 
@@ -132,6 +132,17 @@ void RunFolder::RemoveDebris(const Path& spool) {
       run.RemoveIfEmpty().IgnoreError();
     }
   }
+}
+
+bool RunFolder::LacksManifests(const std::string& writer_id) const {
+  return IsGone(manifest()) || IsGone(writer(writer_id).manifest());
+}
+
+Status RunFolder::Restore(const RunManifest& run, const WriterManifest& writer) const {
+  const WriterFolder own = this->writer(writer.id);
+  RETURN_IF_ERROR(MakeDirectories(own.folder, kPrivateFolder));
+  if (IsGone(manifest())) RETURN_IF_ERROR(SaveManifest(manifest(), run));
+  return IsGone(own.manifest()) ? SaveManifest(own.manifest(), writer) : OkStatus();
 }
 
 StatusOr<WriterFolder> RunFolder::AddWriter(const WriterManifest& writer) const {

@@ -21,6 +21,10 @@
 
 namespace trackd {
 
+// Restoring moves a file of which there is no other copy into a folder of this name beside it.
+// Nothing in there is ever sent.
+inline constexpr std::string_view kReplacedFolder = ".trackd-replaced";
+
 // Something that waits to be delivered whole.
 struct Staged {
   Path folder;
@@ -45,6 +49,7 @@ struct WriterFolder {
   Path folder;
 
   Path manifest() const { return folder / "writer"; }
+  Path staged_items() const { return folder / "staged"; }
   Staged staged(int64_t number, int64_t bytes) const;
   // In order. Empty once the writer has been removed.
   StatusOr<std::vector<Staged>> ListStaged() const;
@@ -74,6 +79,11 @@ class RunFolder {
   // Removes what processes left a day ago or more, that were killed while they made or removed a
   // run's folder. None of it is data that waits.
   static void RemoveDebris(const Path& spool);
+
+  // Whether somebody has deleted a manifest that a writer needs.
+  bool LacksManifests(const std::string& writer_id) const;
+  // Then puts those back, with their folders.
+  Status Restore(const RunManifest& run, const WriterManifest& writer) const;
 
   // NotFound: the run has been delivered and removed.
   StatusOr<WriterFolder> AddWriter(const WriterManifest& writer) const;

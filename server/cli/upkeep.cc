@@ -90,6 +90,9 @@ Status RunTokenRevoke(const Store::Options& where, const std::string& name) {
 
 Status RunCheck(const Store::Options& where, const Path& heal_from) {
   ASSIGN_OR_RETURN(const auto store, Visit(where));
+  ASSIGN_OR_RETURN(const bool is_old, store->UseUpgradedCopyIfOld());
+  if (is_old && !heal_from.empty())
+    return Invalid("the store is of an earlier release; start its server once, and then heal it");
   std::unique_ptr<Store> backup;
   if (!heal_from.empty()) {
     ASSIGN_OR_RETURN(backup, Visit({.folder = heal_from}));

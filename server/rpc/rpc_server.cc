@@ -18,8 +18,10 @@
 #include "server/core/content/chunks.h"
 #include "server/core/experiments/edits.h"
 #include "server/core/experiments/trash.h"
+#include "server/core/ingest/endings.h"
 #include "server/core/ingest/log_ingest.h"
 #include "server/core/ingest/point_ingest.h"
+#include "server/core/ingest/resuming.h"
 #include "server/core/ingest/writers.h"
 #include "server/core/read/changes.h"
 #include "server/core/read/describe.h"
@@ -171,7 +173,7 @@ class Service final : public v1::Trackd::Service {
       turn.emplace(name == "AppendPoints" ? backlogs_ : uploads_, bytes);
     } else if (IsQuery(name)) {
       turn.emplace(queries_, 0);
-    } else if (name.starts_with("Commit") || name == "FindLogFile") {
+    } else if (name.starts_with("Commit") || name == "FindLogFile" || name == "ResumeWriter") {
       turn.emplace(commits_, 0);
     }
     if (!turn || turn->granted()) return OkStatus();

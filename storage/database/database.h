@@ -174,6 +174,12 @@ class Database {
   // Writes one snapshot to a new SQLite file, which is on disk once OK is returned.
   virtual Status CopyTo(const Path& path) = 0;
 
+  // How many of the steps in schema.h the database has taken.
+  virtual StatusOr<int64_t> GetVersion(Transaction& tx) const = 0;
+  virtual Status SetVersion(Transaction& tx, int64_t version) const = 0;
+  // Such a step as this engine takes it.
+  virtual std::string InOwnDialect(std::string_view step) const = 0;
+
   // Read and Write for work that returns a StatusOr.
   template <typename Produce, typename Result = std::invoke_result_t<Produce, Transaction&>>
   Result ReadValue(Produce produce) {

@@ -5,14 +5,15 @@
 // AUTOINCREMENT keeps a deleted row's id from work that read it in an earlier transaction.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 
 namespace trackd {
 
-inline constexpr int64_t kSchemaVersion = 1;
-
-inline constexpr std::string_view kSchema = R"(
+// The first step makes the tables of version 1. Each later one raises the version by one, in new
+// stores and in old ones alike. A step that has been released never changes.
+inline constexpr std::array<std::string_view, 2> kSchemaSteps = {R"(
 CREATE TABLE store (
   uid TEXT NOT NULL,
   revision BIGINT NOT NULL DEFAULT 0,
@@ -338,6 +339,38 @@ CREATE TABLE extents (
   UNIQUE (file, end_offset)
 );
 CREATE INDEX extents_by_digest ON extents (digest) WHERE digest IS NOT NULL;
-)";
+)",
+                                                                 R"(
+ALTER TABLE experiments ADD COLUMN reorderings BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE sources ADD COLUMN owner TEXT NOT NULL DEFAULT '';
+ALTER TABLE sources ADD COLUMN resumed_step BIGINT;
+ALTER TABLE sources ADD COLUMN distinct_steps INTEGER NOT NULL DEFAULT 2;
+ALTER TABLE writers ADD COLUMN token_name TEXT NOT NULL DEFAULT '';
+ALTER TABLE writers ADD COLUMN runs_elsewhere INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE tracks ADD COLUMN min_new_step BIGINT;
+ALTER TABLE checkpoints ADD COLUMN path BLOB;
+ALTER TABLE checkpoints ADD COLUMN logged_step BIGINT;
+ALTER TABLE checkpoints ADD COLUMN removed INTEGER NOT NULL DEFAULT 0;
+
+UPDATE sources SET owner = attempt WHERE from_file = 0;
+UPDATE sources SET distinct_steps = 0 WHERE mark = 0;
+UPDATE checkpoints SET removed = 1 WHERE trashed_at > 0;
+
+CREATE TABLE resumptions (
+  writer INTEGER PRIMARY KEY REFERENCES writers,
+  first_writer BIGINT NOT NULL REFERENCES writers,
+  checkpoint BIGINT REFERENCES checkpoints,
+  asked_at DOUBLE PRECISION NOT NULL
+);
+
+CREATE TABLE path_claims (
+  path_id TEXT NOT NULL,
+  writer BIGINT NOT NULL REFERENCES writers,
+  checkpoint_uid TEXT NOT NULL,
+  PRIMARY KEY (path_id, writer)
+) WITHOUT ROWID;
+)"};
+
+inline constexpr int64_t kSchemaVersion = kSchemaSteps.size();
 
 }  // namespace trackd

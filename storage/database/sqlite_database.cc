@@ -4,11 +4,11 @@
 
 #include <atomic>
 
-#include "storage/base/id.h"
 #include "storage/database/connection_pool.h"
 #include "storage/database/ongoing.h"
 #include "storage/database/schema.h"
 #include "storage/database/sqlite_connection.h"
+#include "storage/database/upgrade.h"
 #include "storage/database/write_queue.h"
 
 namespace trackd {
@@ -111,6 +111,16 @@ class SqliteDatabase final : public Database {
     return source->CopyTo(*target);
   }
 
+  StatusOr<int64_t> GetVersion(Transaction& tx) const override {
+    return tx.Number("PRAGMA user_version");
+  }
+
+  Status SetVersion(Transaction& tx, int64_t version) const override {
+    return tx.Execute(fmt::format("PRAGMA user_version = {}", version));
+  }
+
+  std::string InOwnDialect(std::string_view step) const override { return std::string(step); }
+
  private:
   // Returns how many free pages are left for another step.
   StatusOr<int64_t> Vacuum(Transaction& tx) {
@@ -158,7 +168,8 @@ class SqliteDatabase final : public Database {
 }  // namespace
 
 StatusOr<std::unique_ptr<Database>> OpenSqliteDatabase(const Path& path,
-                                                       std::function<void()> on_commit) {
+                                                       std::function<void()> on_commit,
+                                                       int64_t new_version) {
   ASSIGN_OR_RETURN(File turn, File::Open(path.native() + "-turn", O_RDWR | O_CREAT, 0600));
   RETURN_IF_ERROR(turn.Lock());
   ASSIGN_OR_RETURN(auto writer, SqliteConnection::Open(path, SqliteConnection::Access::kWrite));
@@ -166,14 +177,13 @@ StatusOr<std::unique_ptr<Database>> OpenSqliteDatabase(const Path& path,
   if (version > kSchemaVersion) return NewerFormat(path.native(), version, kSchemaVersion);
   RETURN_IF_ERROR(writer->RunScript(kWriterSettings));
   RETURN_IF_ERROR(writer->ChooseJournal());
-  if (version == 0) {
-    RETURN_IF_ERROR(writer->RunScript(fmt::format(
-        "BEGIN; {} INSERT INTO store (uid) VALUES ('{}'); PRAGMA user_version = {}; COMMIT;",
-        kSchema, RandomId(), kSchemaVersion)));
-  }
   turn.Unlock();
-  return std::make_unique<SqliteDatabase>(path, std::move(turn), std::move(writer),
-                                          std::move(on_commit));
+  std::unique_ptr<Database> database = std::make_unique<SqliteDatabase>(
+      path, std::move(turn), std::move(writer), std::move(on_commit));
+  if (version == 0)
+    RETURN_IF_ERROR(
+        database->Write([&](Transaction& tx) { return CreateTables(*database, tx, new_version); }));
+  return database;
 }
 
 }  // namespace trackd

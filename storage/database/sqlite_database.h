@@ -5,13 +5,15 @@
 
 #include "storage/base/file.h"
 #include "storage/database/database.h"
+#include "storage/database/schema.h"
 
 namespace trackd {
 
-// Opens the database, creating it if need be. Several processes may have it open.
+// Opens the database as it is, or creates it in `new_version`. Several processes may have it open.
 // `on_commit` is called after each group of writes, on a writer's thread, and must be quick.
 // FailedPrecondition: the database is of a later release.
 StatusOr<std::unique_ptr<Database>> OpenSqliteDatabase(const Path& path,
-                                                       std::function<void()> on_commit);
+                                                       std::function<void()> on_commit,
+                                                       int64_t new_version = kSchemaVersion);
 
 }  // namespace trackd

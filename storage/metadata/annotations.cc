@@ -22,13 +22,15 @@ Status LoadOrigin(Transaction& tx, Experiment& experiment) {
 Status LoadWriterFacts(Transaction& tx, Experiment& experiment) {
   v1::Experiment& info = experiment.info;
   return tx.Scan(
-      "SELECT max(alive_until + clock_offset) OVER (), user_name, host, command FROM sources "
+      "SELECT max(alive_until + clock_offset) OVER (), host, command, "
+      "CASE WHEN user_name = 'root' AND token_name <> '' THEN token_name ELSE user_name END FROM "
+      "sources "
       "JOIN writers ON source = id WHERE experiment = ?1 ORDER BY rank, started_at LIMIT 1",
       {experiment.id}, [&](Row& row) {
         info.set_alive_until(row.Real());
-        info.set_user(row.Text());
         info.set_host(row.Text());
         info.set_command(row.Text());
+        info.set_user(row.Text());
         return true;
       });
 }

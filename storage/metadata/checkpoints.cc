@@ -36,6 +36,14 @@ Status LoadParts(Transaction& tx, Checkpoint& checkpoint) {
                  });
 }
 
+std::optional<Bytes> PathOf(const v1::Checkpoint& info) {
+  return info.path().empty() ? std::nullopt : std::optional(Bytes{info.path()});
+}
+
+std::optional<int64_t> LoggedStepOf(const v1::Checkpoint& info) {
+  return info.has_logged_step() ? std::optional(info.logged_step()) : std::nullopt;
+}
+
 Checkpoint Parse(Row& row) {
   Checkpoint checkpoint{.id = row.Int(),
                         .experiment = row.Int(),
@@ -43,6 +51,7 @@ Checkpoint Parse(Row& row) {
                         .tree = row.MaybeInt(),
                         .complete = row.Bool(),
                         .restored = row.Bool(),
+                        .removed = row.Bool(),
                         .purged = row.Bool(),
                         .started_from = row.Bool()};
   v1::Checkpoint& info = checkpoint.info;
@@ -58,16 +67,19 @@ Checkpoint Parse(Row& row) {
   info.set_shard_count(row.Int32());
   info.set_trashed_at(row.Real());
   info.set_saved_from(row.Text());
+  info.set_path(row.Text());
+  if (const std::optional<int64_t> step = row.MaybeInt()) info.set_logged_step(*step);
   if (info.shard_count() > 0) info.set_rank(0);
   return checkpoint;
 }
 
 StatusOr<std::vector<Checkpoint>> Select(Transaction& tx, std::string_view rest, SqlValues values) {
   const std::string sql = fmt::format(
-      "SELECT c.id, c.experiment, writer, tree, complete, restored, c.purged, "
+      "SELECT c.id, c.experiment, writer, tree, complete, restored, removed, c.purged, "
       "EXISTS (SELECT 1 FROM experiments WHERE origin = c.id AND trashed_at = 0), c.uid, s.uid, "
       "s.rank, sequence, step, c.created_at, primary_metric, maximize, external_uri, shard_count, "
-      "c.trashed_at, saved_from FROM checkpoints c JOIN sources s ON s.id = writer "
+      "c.trashed_at, saved_from, path, logged_step FROM checkpoints c JOIN sources s ON s.id = "
+      "writer "
       "JOIN experiments e ON e.id = c.experiment {}",
       rest);
   ASSIGN_OR_RETURN(std::vector<Checkpoint> checkpoints, tx.All(sql, values, Parse));
@@ -83,11 +95,13 @@ Status InsertCheckpoint(Transaction& tx, Checkpoint& checkpoint) {
       checkpoint.id,
       tx.Number(
           "INSERT INTO checkpoints (uid, experiment, writer, sequence, step, created_at, "
-          "primary_metric, maximize, external_uri, shard_count, complete, tree, saved_from) "
-          "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13) RETURNING id",
+          "primary_metric, maximize, external_uri, shard_count, complete, tree, saved_from, path, "
+          "logged_step) "
+          "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15) RETURNING id",
           {info.id(), checkpoint.experiment, checkpoint.writer, info.sequence(), info.step(),
            info.created_at(), info.primary_metric(), info.maximize(), info.external_uri(),
-           info.shard_count(), checkpoint.complete, checkpoint.tree, Bytes{info.saved_from()}}));
+           info.shard_count(), checkpoint.complete, checkpoint.tree, Bytes{info.saved_from()},
+           PathOf(info), LoggedStepOf(info)}));
   return OkStatus();
 }
 
@@ -95,12 +109,13 @@ Status UpdateCheckpoint(Transaction& tx, const Checkpoint& checkpoint) {
   const v1::Checkpoint& info = checkpoint.info;
   return tx.Execute(
       "UPDATE checkpoints SET tree = ?2, complete = ?3, restored = ?4, primary_metric = ?5, "
-      "maximize = ?6, external_uri = ?7, trashed_at = ?8, writer = ?9, sequence = ?10, created_at "
-      "= "
-      "?11 WHERE id = ?1",
+      "maximize = ?6, external_uri = ?7, trashed_at = ?8, writer = ?9, sequence = ?10, "
+      "created_at = ?11, removed = ?12, saved_from = ?13, path = ?14, logged_step = ?15 WHERE id = "
+      "?1",
       {checkpoint.id, checkpoint.tree, checkpoint.complete, checkpoint.restored,
        info.primary_metric(), info.maximize(), info.external_uri(), info.trashed_at(),
-       checkpoint.writer, info.sequence(), info.created_at()});
+       checkpoint.writer, info.sequence(), info.created_at(), checkpoint.removed,
+       Bytes{info.saved_from()}, PathOf(info), LoggedStepOf(info)});
 }
 
 StatusOr<Checkpoint> GetCheckpoint(Transaction& tx, int64_t id) {
@@ -118,6 +133,11 @@ StatusOr<Checkpoint> GetCheckpoint(Transaction& tx, std::string_view uid) {
 StatusOr<std::vector<Checkpoint>> ListCheckpoints(Transaction& tx, int64_t experiment) {
   return Select(tx,
                 "WHERE c.experiment = ?1 AND c.purged = 0 AND c.trashed_at = 0 ORDER BY step, c.id",
+                {experiment});
+}
+
+StatusOr<std::vector<Checkpoint>> ListUnremovedCheckpoints(Transaction& tx, int64_t experiment) {
+  return Select(tx, "WHERE c.experiment = ?1 AND c.purged = 0 AND removed = 0 ORDER BY step, c.id",
                 {experiment});
 }
 
@@ -144,6 +164,15 @@ StatusOr<std::vector<Checkpoint>> FindCheckpointsByAlias(Transaction& tx, std::s
       "JOIN aliases a ON a.checkpoint = c.id WHERE a.name = ?2 AND (?1 = '' OR project = ?1) AND "
       "c.trashed_at = 0 AND e.trashed_at = 0 AND complete = 1 ORDER BY given_at DESC LIMIT 100",
       {project, alias});
+}
+
+StatusOr<std::vector<std::string>> ListProjectsWithAlias(Transaction& tx, std::string_view project,
+                                                         std::string_view alias) {
+  return tx.All(
+      "SELECT DISTINCT project FROM aliases a JOIN checkpoints c ON c.id = a.checkpoint JOIN "
+      "experiments e ON e.id = c.experiment WHERE a.name = ?2 AND (?1 = '' OR project = ?1) AND "
+      "c.trashed_at = 0 AND e.trashed_at = 0",
+      {project, alias}, [](Row& row) { return row.Text(); });
 }
 
 StatusOr<std::vector<Checkpoint>> ListTrashedCheckpoints(Transaction& tx,

@@ -19,6 +19,8 @@ struct Checkpoint {
   bool complete = true;
   // It came back from the trash.
   bool restored = false;
+  // A user has moved it to the trash, rather than retention.
+  bool removed = false;
   bool purged = false;
   // An experiment that is not in the trash started from it.
   bool started_from = false;
@@ -31,7 +33,8 @@ struct Checkpoint {
 
 // Sets `checkpoint.id`. Metrics and aliases are put separately.
 Status InsertCheckpoint(Transaction& tx, Checkpoint& checkpoint);
-// Saves all that InsertCheckpoint does, `restored` and trashed_at; but no id, step or shard count.
+// Saves all that InsertCheckpoint does, `restored`, `removed` and trashed_at; but no id, step or
+// shard count.
 Status UpdateCheckpoint(Transaction& tx, const Checkpoint& checkpoint);
 
 // Both also return one that is in the trash or purged. NotFound: there is none.
@@ -40,17 +43,22 @@ StatusOr<Checkpoint> GetCheckpoint(Transaction& tx, std::string_view uid);
 
 // Those that are not in the trash, in no particular order.
 StatusOr<std::vector<Checkpoint>> ListCheckpoints(Transaction& tx, int64_t experiment);
+// Also those that retention has moved to the trash.
+StatusOr<std::vector<Checkpoint>> ListUnremovedCheckpoints(Transaction& tx, int64_t experiment);
 // Also those in the trash.
 StatusOr<std::vector<Checkpoint>> ListIncompleteCheckpoints(Transaction& tx, int64_t experiment,
                                                             int64_t step);
 
-// The next three leave out purged ones, and the first two all that is in the trash. An empty
+// The next four leave out purged ones, and the first three all that is in the trash. An empty
 // project means any.
 StatusOr<std::vector<Checkpoint>> FindCheckpointsByIdPrefix(Transaction& tx,
                                                             std::string_view project,
                                                             std::string_view prefix);
 // The one that got the alias last comes first.
 StatusOr<std::vector<Checkpoint>> FindCheckpointsByAlias(Transaction& tx, std::string_view project,
+                                                         std::string_view alias);
+// The projects in which that finds any.
+StatusOr<std::vector<std::string>> ListProjectsWithAlias(Transaction& tx, std::string_view project,
                                                          std::string_view alias);
 // Those that are in the trash by themselves.
 StatusOr<std::vector<Checkpoint>> ListTrashedCheckpoints(Transaction& tx, std::string_view project);

@@ -33,6 +33,8 @@ Experiment Parse(Row& row) {
 
 std::string_view ConditionFor(Match match) {
   if (match == Match::kKey) return "join_key = ?2 AND join_key <> ''";
+  if (match == Match::kKeyBelow)
+    return "join_key > ?2 || '/' AND join_key < ?2 || '0' AND join_key <> ''";
   if (match == Match::kName) return "name = ?2";
   return "uid >= ?2 AND uid < ?2 || 'g'";
 }
@@ -87,6 +89,14 @@ StatusOr<std::vector<Experiment>> ListUnpurgedExperiments(Transaction& tx,
   return tx.All(Select("(?1 = '' OR project = ?1) AND purged = 0 ORDER BY id"), {project}, Parse);
 }
 
+StatusOr<bool> ProjectExists(Transaction& tx, std::string_view project) {
+  ASSIGN_OR_RETURN(
+      const int64_t found,
+      tx.Number("SELECT 1 FROM experiments WHERE project = ?1 AND trashed_at = 0 LIMIT 1",
+                {project}));
+  return found != 0;
+}
+
 StatusOr<bool> IsFolderTaken(Transaction& tx, std::string_view folder) {
   ASSIGN_OR_RETURN(const int64_t found,
                    tx.Number("SELECT 1 FROM experiments WHERE folder = ?1", {folder}));
@@ -108,6 +118,10 @@ StatusOr<int64_t> InsertExperiment(Transaction& tx, const v1::Experiment& info) 
 
 Status SetExperimentStatus(Transaction& tx, int64_t id, v1::Status status) {
   return tx.Execute("UPDATE experiments SET status = ?2 WHERE id = ?1", {id, status});
+}
+
+Status SetExperimentCreatedAt(Transaction& tx, int64_t id, double time) {
+  return tx.Execute("UPDATE experiments SET created_at = ?2 WHERE id = ?1", {id, time});
 }
 
 Status SetExperimentName(Transaction& tx, int64_t id, std::string_view name) {

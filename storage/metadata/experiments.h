@@ -32,7 +32,13 @@ struct Experiment {
 StatusOr<Experiment> GetExperiment(Transaction& tx, int64_t id);
 StatusOr<Experiment> GetExperiment(Transaction& tx, std::string_view uid);
 
-enum class Match : uint8_t { kKey, kName, kIdPrefix };
+enum class Match : uint8_t {
+  kKey,
+  // A key that begins with the text and a slash.
+  kKeyBelow,
+  kName,
+  kIdPrefix,
+};
 
 // Newest first, with those that are in the trash or purged. An empty project means any.
 StatusOr<std::vector<Experiment>> FindExperiments(Transaction& tx, std::string_view project,
@@ -56,11 +62,14 @@ Status ScanExperiments(Transaction& tx, const ExperimentRange& range,
 StatusOr<std::vector<Experiment>> ListUnpurgedExperiments(Transaction& tx,
                                                           std::string_view project);
 
+// Whether it has an experiment that is not in the trash.
+StatusOr<bool> ProjectExists(Transaction& tx, std::string_view project);
 StatusOr<bool> IsFolderTaken(Transaction& tx, std::string_view folder);
 StatusOr<int64_t> CountNamesakes(Transaction& tx, std::string_view project, std::string_view name);
 
 StatusOr<int64_t> InsertExperiment(Transaction& tx, const v1::Experiment& info);
 Status SetExperimentStatus(Transaction& tx, int64_t id, v1::Status status);
+Status SetExperimentCreatedAt(Transaction& tx, int64_t id, double time);
 Status SetExperimentName(Transaction& tx, int64_t id, std::string_view name);
 // 0 takes it out of the trash.
 Status SetExperimentTrashedAt(Transaction& tx, int64_t id, double time);

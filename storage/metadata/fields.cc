@@ -36,7 +36,10 @@ FieldSource SourceOf(Field field) {
     case Field::kLabel:
       return {"experiment", "label", "labels WHERE true"};
     case Field::kUser:
-      return {"experiment", "user_name", kWriters};
+      return {
+          "experiment", "name",
+          "sources JOIN (SELECT source, user_name AS name FROM writers UNION ALL SELECT source, "
+          "token_name FROM writers WHERE token_name <> '') users ON source = id WHERE true"};
     case Field::kHost:
       return {"experiment", "host", kWriters};
     case Field::kCommand:

@@ -23,6 +23,7 @@ constexpr std::array kLastRows = {
     "DELETE FROM log_files WHERE experiment = ?1",
     "DELETE FROM provenance WHERE writer IN (SELECT id FROM sources WHERE experiment = ?1)",
     "DELETE FROM packages WHERE writer IN (SELECT id FROM sources WHERE experiment = ?1)",
+    "DELETE FROM resumptions WHERE writer IN (SELECT id FROM sources WHERE experiment = ?1)",
     "DELETE FROM params WHERE experiment = ?1",
     "DELETE FROM metrics WHERE experiment = ?1",
     "DELETE FROM labels WHERE experiment = ?1",

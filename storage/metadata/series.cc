@@ -33,7 +33,7 @@ Series Parse(Row& row) {
       .kind = static_cast<v1::ValueKind>(row.Int())};
 }
 
-Track ParseTrack(Row& row) { return {row.Int(), row.Int(), row.Int(), row.Int()}; }
+Track ParseTrack(Row& row) { return {row.Int(), row.Int(), row.Int(), row.Int(), row.MaybeInt()}; }
 
 }  // namespace
 
@@ -63,6 +63,13 @@ StatusOr<std::vector<Series>> ListLowestRankSeries(Transaction& tx, int64_t expe
       "(SELECT min(rank) FROM series same WHERE experiment = ?1 AND mode = series.mode AND "
       "tag = series.tag AND scalar = 1) ORDER BY mode, tag");
   return tx.All(kSql, {experiment, tag}, Parse);
+}
+
+StatusOr<std::vector<Series>> ListSeriesWithHiddenPoints(Transaction& tx, int64_t experiment,
+                                                         int32_t rank) {
+  return tx.All(Select("experiment = ?1 AND rank = ?2 AND scalar = 1 AND (stale = 1 OR visible < "
+                       "written) ORDER BY id"),
+                {experiment, rank}, Parse);
 }
 
 StatusOr<std::vector<Series>> ListSeriesAcrossRanks(Transaction& tx, int64_t experiment,
@@ -105,10 +112,16 @@ StatusOr<std::vector<int64_t>> ListStaleSeries(Transaction& tx) {
 }
 
 Status MarkSharedSeriesStale(Transaction& tx, int64_t experiment, int32_t rank) {
+  RETURN_IF_ERROR(tx.Execute("UPDATE experiments SET reorderings = reorderings + 1 WHERE id = ?1",
+                             {experiment}));
   return tx.Execute(
       "UPDATE series SET stale = 1 WHERE experiment = ?1 AND rank = ?2 AND "
       "(SELECT count(*) FROM tracks WHERE tracks.series = series.id) > 1",
       {experiment, rank});
+}
+
+StatusOr<int64_t> CountReorderings(Transaction& tx, int64_t experiment) {
+  return tx.Number("SELECT reorderings FROM experiments WHERE id = ?1", {experiment});
 }
 
 StatusOr<std::optional<Track>> FindTrack(Transaction& tx, int64_t series, int64_t source) {
@@ -130,9 +143,9 @@ StatusOr<std::vector<Track>> ListTracksOfSource(Transaction& tx, int64_t experim
 
 Status PutTrack(Transaction& tx, const Track& track) {
   return tx.Execute(
-      "INSERT INTO tracks VALUES (?1, ?2, ?3, ?4) "
-      "ON CONFLICT (series, source) DO UPDATE SET min_step = ?4",
-      {track.series, track.source, track.first_position, track.min_step});
+      "INSERT INTO tracks VALUES (?1, ?2, ?3, ?4, ?5) "
+      "ON CONFLICT (series, source) DO UPDATE SET min_step = ?4, min_new_step = ?5",
+      {track.series, track.source, track.first_position, track.min_step, track.min_new_step});
 }
 
 }  // namespace trackd::db

@@ -54,6 +54,9 @@ StatusOr<std::vector<Series>> ListSeries(Transaction& tx, int64_t experiment);
 // it.
 StatusOr<std::vector<Series>> ListLowestRankSeries(Transaction& tx, int64_t experiment,
                                                    std::optional<std::string_view> tag);
+// The scalar series of one rank that are stale or show fewer points than were written.
+StatusOr<std::vector<Series>> ListSeriesWithHiddenPoints(Transaction& tx, int64_t experiment,
+                                                         int32_t rank);
 // Every rank's scalar series of one mode and tag.
 StatusOr<std::vector<Series>> ListSeriesAcrossRanks(Transaction& tx, int64_t experiment,
                                                     std::string_view mode, std::string_view tag);
@@ -73,21 +76,26 @@ Status InsertSeries(Transaction& tx, Series& series);
 Status UpdateSeries(Transaction& tx, const Series& series);
 
 StatusOr<std::vector<int64_t>> ListStaleSeries(Transaction& tx);
-// Marks as stale the series of one rank to which several sources wrote. End its streaks first.
+// Marks as stale the series of one rank to which several sources wrote, and counts that as a
+// reordering. End its streaks first.
 Status MarkSharedSeriesStale(Transaction& tx, int64_t experiment, int32_t rank);
+// Rises whenever a summary that was worked out earlier may have become wrong without a new point.
+StatusOr<int64_t> CountReorderings(Transaction& tx, int64_t experiment);
 
 struct Track {
   int64_t series = 0;
   int64_t source = 0;
   int64_t first_position = 0;
   int64_t min_step = 0;
+  // The lowest of its steps above its source's resumed_step, if it has both.
+  std::optional<int64_t> min_new_step;
 };
 
 StatusOr<std::optional<Track>> FindTrack(Transaction& tx, int64_t series, int64_t source);
 StatusOr<std::vector<Track>> ListTracksOfSeries(Transaction& tx, int64_t series);
 StatusOr<std::vector<Track>> ListTracksOfSource(Transaction& tx, int64_t experiment,
                                                 int64_t source);
-// Inserts the track, or changes its min_step.
+// Inserts the track, or changes its steps.
 Status PutTrack(Transaction& tx, const Track& track);
 
 }  // namespace trackd::db

@@ -7,7 +7,8 @@ namespace {
 
 constexpr std::string_view kSourceColumns =
     "id, uid, experiment, rank, from_file, attempt, launch, restart_count, started_at, "
-    "alive_until, clock_offset, mark, tail_points, tail_depth, newest_step";
+    "alive_until, clock_offset, mark, tail_points, tail_depth, newest_step, owner, "
+    "resumed_step, distinct_steps";
 
 std::string SelectSources(std::string_view condition) {
   return fmt::format("SELECT {} FROM sources WHERE {}", kSourceColumns, condition);
@@ -16,7 +17,8 @@ std::string SelectSources(std::string_view condition) {
 std::string SelectWriters(std::string_view condition) {
   return fmt::format(
       "SELECT {}, world_size, host, pid, user_name, logs_folder_id, status, reason, heard_at, "
-      "last_step, command, (SELECT trashed_at FROM experiments e WHERE e.id = experiment) "
+      "last_step, command, token_name, runs_elsewhere, "
+      "(SELECT trashed_at FROM experiments e WHERE e.id = experiment) "
       "FROM sources JOIN writers ON source = id WHERE {}",
       kSourceColumns, condition);
 }
@@ -36,7 +38,10 @@ Source ParseSource(Row& row) {
           .mark = row.Int(),
           .tail_points = row.Int(),
           .tail_depth = row.Int(),
-          .newest_step = row.Int()};
+          .newest_step = row.Int(),
+          .owner = row.Text(),
+          .resumed_step = row.MaybeInt(),
+          .distinct_steps = row.Int32()};
 }
 
 Writer ParseWriter(Row& row) {
@@ -51,6 +56,8 @@ Writer ParseWriter(Row& row) {
           .heard_at = row.Real(),
           .last_step = row.MaybeInt(),
           .command = row.Text(),
+          .token_name = row.Text(),
+          .runs_elsewhere = row.Bool(),
           .experiment_trashed_at = row.Real()};
 }
 
@@ -62,19 +69,20 @@ Status InsertSource(Transaction& tx, Source& source) {
       tx.Number(
           "INSERT INTO sources (uid, experiment, rank, from_file, attempt, launch, "
           "restart_count, started_at, alive_until, clock_offset, mark, tail_points, "
-          "tail_depth) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, 0, 0, 0) RETURNING id",
+          "tail_depth, owner, resumed_step, distinct_steps) "
+          "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, 0, 0, 0, ?11, ?12, 0) RETURNING id",
           {source.uid, source.experiment, source.rank, source.from_file, source.attempt,
            source.launch, source.restart_count, source.started_at, source.alive_until,
-           source.clock_offset}));
+           source.clock_offset, source.owner, source.resumed_step}));
   return OkStatus();
 }
 
 Status UpdateSource(Transaction& tx, const Source& source) {
   return tx.Execute(
       "UPDATE sources SET started_at = ?2, alive_until = ?3, mark = ?4, tail_points = ?5, "
-      "tail_depth = ?6, newest_step = ?7 WHERE id = ?1",
+      "tail_depth = ?6, newest_step = ?7, resumed_step = ?8, distinct_steps = ?9 WHERE id = ?1",
       {source.id, source.started_at, source.alive_until, source.mark, source.tail_points,
-       source.tail_depth, source.newest_step});
+       source.tail_depth, source.newest_step, source.resumed_step, source.distinct_steps});
 }
 
 StatusOr<Source> GetSource(Transaction& tx, int64_t id) {
@@ -87,6 +95,14 @@ StatusOr<std::vector<Source>> ListSources(Transaction& tx, int64_t experiment) {
   return tx.All(SelectSources("experiment = ?1 ORDER BY id"), {experiment}, ParseSource);
 }
 
+StatusOr<bool> HasOtherSource(Transaction& tx, const Source& source) {
+  ASSIGN_OR_RETURN(const int64_t found,
+                   tx.Number("SELECT 1 FROM sources WHERE experiment = ?1 AND rank = ?2 AND "
+                             "from_file = ?3 AND id <> ?4 LIMIT 1",
+                             {source.experiment, source.rank, source.from_file, source.id}));
+  return found != 0;
+}
+
 StatusOr<std::vector<int64_t>> ListSourcesWithTail(Transaction& tx, bool even_running) {
   return tx.Numbers(
       "SELECT id FROM sources WHERE tail_points > 0 AND "
@@ -96,18 +112,20 @@ StatusOr<std::vector<int64_t>> ListSourcesWithTail(Transaction& tx, bool even_ru
 
 Status InsertWriter(Transaction& tx, Writer& writer) {
   RETURN_IF_ERROR(InsertSource(tx, writer.source));
-  return tx.Execute("INSERT INTO writers VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, 0)",
-                    {writer.source.id, writer.world_size, writer.host, writer.pid, writer.user,
-                     writer.logs_folder_id, writer.status, writer.reason, writer.heard_at,
-                     writer.last_step, writer.command});
+  return tx.Execute(
+      "INSERT INTO writers VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, 0, ?12, ?13)",
+      {writer.source.id, writer.world_size, writer.host, writer.pid, writer.user,
+       writer.logs_folder_id, writer.status, writer.reason, writer.heard_at, writer.last_step,
+       writer.command, writer.token_name, writer.runs_elsewhere});
 }
 
 Status UpdateWriter(Transaction& tx, const Writer& writer) {
   RETURN_IF_ERROR(UpdateSource(tx, writer.source));
   return tx.Execute(
-      "UPDATE writers SET status = ?2, reason = ?3, heard_at = ?4, last_step = ?5 WHERE source = "
-      "?1",
-      {writer.source.id, writer.status, writer.reason, writer.heard_at, writer.last_step});
+      "UPDATE writers SET status = ?2, reason = ?3, heard_at = ?4, last_step = ?5, "
+      "runs_elsewhere = ?6 WHERE source = ?1",
+      {writer.source.id, writer.status, writer.reason, writer.heard_at, writer.last_step,
+       writer.runs_elsewhere});
 }
 
 StatusOr<bool> TakeEdit(Transaction& tx, int64_t writer, int64_t sequence) {
@@ -133,6 +151,10 @@ StatusOr<std::vector<Writer>> ListWriters(Transaction& tx, int64_t experiment) {
   return tx.All(SelectWriters("experiment = ?1 ORDER BY id"), {experiment}, ParseWriter);
 }
 
+StatusOr<int64_t> GetLowestRank(Transaction& tx, int64_t experiment) {
+  return tx.Number("SELECT min(rank) FROM sources WHERE experiment = ?1", {experiment});
+}
+
 StatusOr<int64_t> CountRunningWriters(Transaction& tx) {
   return tx.Number("SELECT count(*) FROM writers WHERE status = ?1", {v1::STATUS_RUNNING});
 }
@@ -140,7 +162,7 @@ StatusOr<int64_t> CountRunningWriters(Transaction& tx) {
 StatusOr<std::vector<int64_t>> ListExperimentsWithSilentWriter(Transaction& tx, double time) {
   return tx.Numbers(
       "SELECT DISTINCT experiment FROM writers JOIN sources ON id = source "
-      "WHERE status = ?1 AND heard_at < ?2",
+      "WHERE status = ?1 AND heard_at < ?2 AND runs_elsewhere = 0",
       {v1::STATUS_RUNNING, time});
 }
 

@@ -32,6 +32,12 @@ struct Source {
   int64_t tail_depth = 0;
   // The highest step at which a series ended in its last append.
   int64_t newest_step = 0;
+  // The `attempt` of the writer whose points or file it is.
+  std::string owner;
+  // The step of the checkpoint that its owner resumed from.
+  std::optional<int64_t> resumed_step;
+  // How many different steps it has written, counted up to 2.
+  int32_t distinct_steps = 0;
 };
 
 struct Writer {
@@ -47,6 +53,8 @@ struct Writer {
   double heard_at = 0;
   std::optional<int64_t> last_step;
   std::string command;
+  std::string token_name;
+  bool runs_elsewhere = false;
   // 0 unless its experiment is in the trash or purged. Read with it, to spare each append a query.
   double experiment_trashed_at = 0;
 
@@ -56,16 +64,18 @@ struct Writer {
 
 // Sets `source.id`.
 Status InsertSource(Transaction& tx, Source& source);
-// Saves its times, the mark, the tail's size and the newest step.
+// Saves its times, the mark, the tail's size and what it says of steps.
 Status UpdateSource(Transaction& tx, const Source& source);
 StatusOr<Source> GetSource(Transaction& tx, int64_t id);
 StatusOr<std::vector<Source>> ListSources(Transaction& tx, int64_t experiment);
+// Whether its rank has another source of its kind.
+StatusOr<bool> HasOtherSource(Transaction& tx, const Source& source);
 // Sources with a tail: all, or only those of experiments that are not running.
 StatusOr<std::vector<int64_t>> ListSourcesWithTail(Transaction& tx, bool even_running);
 
 // Inserts its source too.
 Status InsertWriter(Transaction& tx, Writer& writer);
-// Saves status, reason, heard_at and last_step, and updates its source.
+// Saves status, reason, heard_at, last_step and runs_elsewhere, and updates its source.
 Status UpdateWriter(Transaction& tx, const Writer& writer);
 // Moves the writer's mark of edits up to `sequence`. False if it was there already.
 StatusOr<bool> TakeEdit(Transaction& tx, int64_t writer, int64_t sequence);
@@ -73,6 +83,8 @@ StatusOr<bool> TakeEdit(Transaction& tx, int64_t writer, int64_t sequence);
 // NotFound: it has not been opened. Deleted: its experiment is purged.
 StatusOr<Writer> GetWriter(Transaction& tx, std::string_view uid);
 StatusOr<std::vector<Writer>> ListWriters(Transaction& tx, int64_t experiment);
+// The lowest rank that has a writer.
+StatusOr<int64_t> GetLowestRank(Transaction& tx, int64_t experiment);
 StatusOr<int64_t> CountRunningWriters(Transaction& tx);
 // The experiments with a running writer that was last heard before `time`.
 StatusOr<std::vector<int64_t>> ListExperimentsWithSilentWriter(Transaction& tx, double time);

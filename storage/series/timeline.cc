@@ -33,7 +33,7 @@ std::optional<int64_t> SupersededFrom(const Track& track, const Track& other,
   if (track.from_file != other.from_file) {
     return track.from_file ? std::optional(kFirstStep) : std::nullopt;
   }
-  return order.Follows(other.source, track.source) ? std::optional(other.min_step) : std::nullopt;
+  return order.Follows(other.source, track.source) ? other.supersedes_from : std::nullopt;
 }
 
 std::vector<std::optional<int64_t>> SupersededFrom(std::span<const Track> tracks,
@@ -76,11 +76,20 @@ Curve ResolveTimeline(std::span<const Track> tracks, std::vector<Columns> writte
     return std::tuple(written[point.track].times[point.index] + track.clock_offset,
                       order.PlaceOf(track.source));
   };
+  const auto is_replaced = [&](const Candidate& point, std::span<const Candidate> same_step) {
+    return std::ranges::any_of(same_step, [&](const Candidate& other) {
+      return order.Follows(tracks[other.track].source, tracks[point.track].source);
+    });
+  };
   Curve curve;
-  for (size_t i = 0; i < candidates.size();) {
-    Candidate newest = candidates[i];
-    for (++i; i < candidates.size() && candidates[i].step == newest.step; ++i) {
-      if (recency(candidates[i]) > recency(newest)) newest = candidates[i];
+  for (auto next = candidates.begin(); next != candidates.end();) {
+    const auto first = next;
+    while (next != candidates.end() && next->step == first->step) ++next;
+    // They are in the order of their tracks, so nothing replaces the last.
+    const std::span<const Candidate> same_step(first, next);
+    Candidate newest = same_step.back();
+    for (const Candidate& point : same_step.first(same_step.size() - 1)) {
+      if (recency(point) > recency(newest) && !is_replaced(point, same_step)) newest = point;
     }
     curve.points.AddFrom(written[newest.track], newest.index);
     curve.sources.push_back(tracks[newest.track].source);

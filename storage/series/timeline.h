@@ -2,6 +2,8 @@
 //
 //   - A point at step s supersedes the points at steps >= s that its own source wrote before it,
 //     and those of earlier attempts.
+//   - Some points replace only the point at their own step in earlier attempts: those up to the
+//     checkpoint that their source resumed from, and those of a source that has only one step.
 //   - Sources that were alive together merge by step; at equal steps the newer point wins.
 //   - If the series has points from `log`, those from event files do not show.
 #pragma once
@@ -24,6 +26,8 @@ struct Track {
   bool from_file = false;
   // The lowest step that it ever wrote.
   int64_t min_step = 0;
+  // From this step on, it supersedes earlier attempts. Below it, it replaces them step for step.
+  std::optional<int64_t> supersedes_from;
   // Added to its times before they are compared with another source's.
   double clock_offset = 0;
 };

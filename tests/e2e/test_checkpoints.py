@@ -3,6 +3,7 @@ import random
 
 import pytest
 
+import trackd
 from harness import files_in, size_of
 from harness.events import header, scalars, write
 
@@ -146,3 +147,43 @@ def test_an_upload_that_always_fails_half_way_does_not_hang_the_exit(world, serv
     world.track("sync")
     world.track("checkout", "b", "-o", "back")
     assert files_in(world.work / "back") == {"m": weights}
+
+
+def test_a_link_to_outside_is_stored_as_what_it_leads_to(world, server):
+    write(world.folder / "cache/blob", b"weights")
+    write(world.work / "out/config", b"{}")
+    (world.work / "out/base").symlink_to(world.folder / "cache/blob")
+    (world.work / "out/inner").symlink_to("config")
+    world.python('trackd.init("a").checkpoint("out")')
+    (world.folder / "cache/blob").unlink()
+    world.track("checkout", "a", "-o", "back")
+    assert (world.work / "back/out/base").read_bytes() == b"weights"
+    assert os.readlink(world.work / "back/out/inner") == "config"
+
+
+def test_a_file_that_is_rewritten_during_the_copy_is_stored_in_a_state_that_it_had(world, server):
+    world.python("""
+        import threading, time
+        file = os.open("m", os.O_RDWR | os.O_CREAT)
+        os.truncate(file, 32 << 20)
+        def rewrite():
+            until = time.monotonic() + 1
+            while (now := time.monotonic()) < until:
+                for offset in ((32 << 20) - 32, 0):
+                    os.pwrite(file, repr(now).encode().ljust(32), offset)
+        threading.Thread(target=rewrite).start()
+        while not any(os.pread(file, 1, 0)):
+            pass
+        assert trackd.init("a").checkpoint("m")
+    """)
+    stored = world.connect().checkpoint("a").open().read()
+    assert stored[:32] == stored[-32:]
+
+
+def test_a_metric_does_not_bring_back_what_a_user_has_removed(world, server):
+    world.python('exp = trackd.init("a")\nfor step in (1, 2): exp.checkpoint(".", step)')
+    held = world.connect().checkpoint("a@1")
+    world.track("rm", "a@1")
+    with pytest.raises(trackd.NotFoundError):
+        held.update({"acc": 1})
+    assert world.steps("a") == [2]

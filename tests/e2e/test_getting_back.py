@@ -6,7 +6,7 @@ import time
 import pytest
 
 import trackd
-from harness import BIN, eventually, files_in, size_of, wait_until
+from harness import BIN, eventually, files_in, noise, size_of, wait_until
 from harness.events import write
 
 pytestmark = pytest.mark.conformance
@@ -252,17 +252,24 @@ def test_at_its_limit_the_spool_skips_files_and_says_so(world, server):
     assert world.connect().checkpoint("a").step == 2
 
 
-def test_at_its_limit_the_spool_can_wait_instead(world, server):
-    settings = {"TRACKD_SPOOL_LIMIT": "1MiB", "TRACKD_SPOOL_FULL": "wait"}
-    trainer, other = (world.trainer(name, **settings) for name in ('"a"', '"b"'))
+def test_with_a_working_server_every_checkpoint_is_stored_whatever_the_limit(world, server):
+    trainer, other = (world.trainer(name, TRACKD_SPOOL_LIMIT="1MiB") for name in ('"a"', '"b"'))
     write(world.work / "m", bytes(600_000))
     other.send('assert all(exp.checkpoint("m", step) for step in range(10))')
     assert trainer.ask('all(exp.checkpoint("m", step) for step in range(10)) and exp.flush()')
     assert other.exit() == 0
     assert world.steps("a") == world.steps("b") == list(range(10))
-    write(world.work / "m", bytes(2_000_000))
-    assert not trainer.ask('exp.checkpoint("m")')
-    assert "save it by reference" in trainer.stderr
+    write(world.work / "m", noise(1))
+    assert trainer.ask('exp.checkpoint("m", 10, {"acc": 1}, aliases="large") and exp.finish()')
+    assert trainer.stderr == ""
+    assert world.connect().checkpoint("a@large").open().read() == noise(1)
+
+
+def test_a_slow_link_is_progress(world, server, relay):
+    relay.bytes_per_second = 125_000
+    trainer = world.trainer('"a"', TRACKD_SERVER=relay.address, TRACKD_EXIT_TIMEOUT=6)
+    write(world.work / "m", noise(1, 1_500_000))
+    assert trainer.ask('exp.checkpoint("m", 1) and exp.flush()')
 
 
 def test_cpp_reads_what_it_saved(world, server):

@@ -165,3 +165,88 @@ def test_reduce_forgets_the_ranks_that_a_resume_dropped(world, boards):
     assert world.curve("a", "x") == curve
     for board in boards:
         eventually(lambda b=board: b.curve("p/a", "x"), curve)
+
+
+def test_a_key_from_the_environment_does_not_merge_the_trainings_of_a_process(world, server):
+    script = """
+        for seed in eval(os.environ["SEEDS"]):
+            with trackd.init(f"seed-{seed}") as exp:
+                print(exp.restore() and open("m").read())
+                open("m", "w").write(str(seed))
+                exp.checkpoint("m", 1)
+    """
+    runs = [world.python(script, TRACKD_KEY="k", SEEDS=s) for s in ([0, 1, 2], [0, 1], [2])]
+    assert [run.stdout.split() for run in runs] == [["None"] * 3, ["0", "1"], ["2"]]
+    assert sorted(e["key"] for e in world.json("ls")) == ["k", "k/seed-1", "k/seed-2"]
+
+
+def test_the_trials_of_a_pool_under_srun_are_experiments_of_their_own(world, server):
+    script = """
+        import multiprocessing
+        def trial(depth):
+            trackd.init("t", params={"depth": depth}).finish()
+        with multiprocessing.get_context("fork").Pool(2, maxtasksperchild=1) as pool:
+            pool.map(trial, [1, 2], chunksize=1)
+    """
+    srun(world, script, tasks=2)
+    assert ranks_by_experiment(world) == [[(0, 1)]] * 4
+
+
+def test_each_independent_task_of_an_srun_gets_what_a_lone_training_does(world, server):
+    script = """
+        from trackd.measurements import Checkpoint
+        exp = trackd.init("t" + os.environ["SLURM_PROCID"], path=".")
+        saving = Checkpoint("../m", lambda path: open(path, "w").close())
+        trackd.Recorder(exp, [saving]).end_epoch(1)
+    """
+    srun(world, script, tasks=2)
+    for shown in map(world.show, ("t0", "t1")):
+        assert shown["provenance"][0]["code"] and shown["provenance"][0]["packages"]
+        assert len(shown["checkpoints"]) == 1
+
+
+def test_a_port_that_is_used_again_joins_no_earlier_launch(world, server):
+    port = {"WORLD_SIZE": 2, "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": 29500}
+    for rank in (0, 1, 1, 0):
+        world.python(LOG_RANK, RANK=rank, **port)
+    assert ranks_by_experiment(world) == [[(0, 1), (1, 1)]] * 2
+
+
+def test_the_restart_counts_of_torchrun_do_not_order_attempts(world, server):
+    torchrun = {"RANK": 0, "WORLD_SIZE": 2, "LOCAL_WORLD_SIZE": 1, "TORCHELASTIC_RUN_ID": "j"}
+    for value, count in ((1, 3), (2, 0)):
+        script = f'exp = trackd.init(key="a")\nfor s in (0, 1): exp.log({{"x": {value}}}, s)'
+        world.python(script, TORCHELASTIC_RESTART_COUNT=count, **torchrun)
+    assert world.curve("a", "x") == flat([0, 1], 2)
+
+
+@pytest.mark.heavy
+def test_spawned_ranks_join_by_their_process_group(world, train):
+    train("""
+        import torch.distributed, torch.multiprocessing
+        def work(rank):
+            meeting = f"file://{os.getcwd()}/meeting"
+            torch.distributed.init_process_group("gloo", meeting, rank=rank, world_size=2)
+            trackd.init("job").finish()
+            torch.distributed.barrier()
+            torch.distributed.destroy_process_group()
+        if __name__ == "__main__":
+            torch.multiprocessing.spawn(work, nprocs=2)
+    """)
+    assert ranks_by_experiment(world) == [[(0, 1), (1, 1)]]
+
+
+@pytest.mark.heavy
+def test_the_ranks_that_lightning_starts_join_what_their_parent_began(world, train):
+    train("""
+        import functools, lightning, torch.distributed
+        from lightning.pytorch.demos.boring_classes import BoringModel
+        torch.distributed.init_process_group = functools.partial(
+            torch.distributed.init_process_group, init_method=f"file://{os.getcwd()}/meeting")
+        with trackd.init(f"job-{os.getpid()}"):
+            trainer = lightning.Trainer(accelerator="cpu", devices=2, strategy="ddp", max_steps=1,
+                                        logger=False, enable_checkpointing=False)
+            trainer.fit(BoringModel())
+        trainer.strategy.barrier()
+    """)
+    assert ranks_by_experiment(world) == [[(0, 1), (1, 1)]]

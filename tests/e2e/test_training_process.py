@@ -199,18 +199,29 @@ def test_a_spool_that_fills_up_loses_only_what_comes_meanwhile(world, server):
     (world.work / "m").write_bytes(os.urandom(1 << 20))
     trainer.do("exp.checkpoint('m', step=1); exp.flush()")
     with disk.full():
-        trainer.do("exp.checkpoint('m', step=2)")
+        assert trainer.ask("exp.checkpoint('m', step=2)")
         trainer.do("for step in range(100_000): exp.log({'x': step}, step)")
     wait_until(lambda: trainer.do("exp.log({'y': 1})") or world.curve("a", "y"))
     trainer.do("exp.checkpoint('m', step=3)")
-    assert trainer.exit() == 0
+    assert trainer.ask("[exp.flush(), exp.finish()]") == [False, False]
     assert "values were lost" in trainer.stderr
+    assert "values were lost" in world.show("a")["notices"][-1]["text"]
     with_files = [c.step for c in world.connect().experiment("a").checkpoints() if c.size]
-    assert with_files == [1, 3]
+    assert with_files == [1, 2, 3]
     kept = world.curve("a", "x")
     # There may be gaps: what is delivered meanwhile makes room.
     assert kept[0] == (0, 0) and all(value == step for step, value in kept)
     assert len(kept) < 100_000
+
+
+def test_an_edit_and_the_end_arrive_though_the_spool_is_full(world, server):
+    disk = small_disk(world, "16m")
+    trainer = world.trainer('"a"', prefix=disk.prefix, TRACKD_SPOOL=disk.mount_point / "spool")
+    trainer.do("exp.flush()")
+    with disk.full():
+        assert trainer.ask("exp.update({'lr': 1}, notes='n') or exp.finish()")
+    shown = world.show("a")
+    assert (shown["params"], shown["notes"], shown["status"]) == ({"lr": 1}, "n", "finished")
 
 
 @pytest.mark.parametrize("error", [errno.EIO, errno.ESTALE])
@@ -229,17 +240,31 @@ def test_every_value_that_a_network_disk_refuses_is_counted(world, server, error
     assert (world.curve("a", "x"), world.status("a")) == (counting(100), "finished")
 
 
-def test_a_spool_that_is_deleted_is_reported(world, server):
+def delete_spool(world):
+    wait_until(lambda: shutil.rmtree(world.spool, ignore_errors=True) or not world.spool.exists())
+
+
+def test_a_spool_that_is_deleted_is_made_again(world, server):
     trainer = world.trainer('"a"')
     trainer.do("exp.log({'x': 0}); exp.flush(); open('m', 'w').close()")
-    wait_until(lambda: shutil.rmtree(world.spool, ignore_errors=True) or not world.spool.exists())
-    trainer.do("for _ in range(100_000): exp.log({'y': 1})")
-    trainer.do("exp.checkpoint('m'); exp.log_text('t', 'text')")
-    assert trainer.ask("exp.flush()") is False
-    assert trainer.exit() == 0
-    assert "values were lost" in trainer.stderr
-    assert world.curve("a", "x") == [(0, 0)]
+    delete_spool(world)
+    trainer.do("for step in range(1, 100_000): exp.log({'x': step})")
+    assert trainer.ask("exp.checkpoint('m', 1)")
+    trainer.do("exp.log_text('t', 'text')")
+    assert trainer.ask("exp.finish()")
+    assert world.curve("a", "x") == counting(100_000)
+    assert (world.steps("a"), world.status("a")) == ([1], "finished")
     eventually(lambda: world.daemons("agent"), [])
+
+
+def test_what_goes_with_a_deleted_spool_is_a_notice(world, server):
+    trainer = world.trainer('"a"')
+    server.stop()
+    trainer.do("open('m', 'w').close(); exp.checkpoint('m', 1)")
+    delete_spool(world)
+    server.start()
+    assert trainer.ask("[exp.flush(), exp.finish()]") == [False, False]
+    assert "the spool was deleted" in world.show("a")["notices"][0]["text"]
 
 
 def test_a_hundred_checkpoints_keep_to_the_spools_limit(world, server):

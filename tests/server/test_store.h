@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "server/core/ingest/endings.h"
 #include "server/core/ingest/leases.h"
 #include "server/core/ingest/point_ingest.h"
 #include "server/core/ingest/writers.h"

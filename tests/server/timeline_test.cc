@@ -29,16 +29,33 @@ struct ModelSource {
   bool from_file;
   v1::Writer writer;  // For a file, the one that sends it.
   std::vector<Point> points;
+  // The step of the checkpoint that its attempt resumed from.
+  std::optional<int64_t> resumed_step;
   size_t sent = 0;
 };
+
+bool ReplacesOnlyItsOwnStep(const ModelSource& source, const Point& point) {
+  return (source.resumed_step && point.step <= *source.resumed_step) ||
+         std::ranges::count(source.points, point.step, &Point::step) == std::ssize(source.points);
+}
+
+// Whether a later point of the same source supersedes it.
+bool IsRewound(const ModelSource& source, size_t index) {
+  const Point& point = source.points[index];
+  return std::ranges::any_of(std::span(source.points).subspan(index + 1), [&](const Point& later) {
+    return later.tag == point.tag && later.step <= point.step;
+  });
+}
 
 bool Supersedes(const ModelSource& by, size_t by_index, const ModelSource& source, size_t index) {
   const Point& other = by.points[by_index];
   const Point& point = source.points[index];
   if (by.writer.rank() != source.writer.rank() || other.tag != point.tag) return false;
   if (by.from_file != source.from_file) return source.from_file;
-  const bool later = &by == &source ? by_index > index : by.attempt > source.attempt;
-  return later && other.step <= point.step;
+  if (&by == &source) return IsRewound(source, index);
+  if (by.attempt <= source.attempt) return false;
+  return ReplacesOnlyItsOwnStep(by, other) ? other.step == point.step && !IsRewound(by, by_index)
+                                           : other.step <= point.step;
 }
 
 PlainCurve ModelCurve(const std::vector<ModelSource>& job, const std::string& tag, int32_t rank) {
@@ -98,6 +115,8 @@ class Simulation {
   void AddAttempt(int32_t rank, int attempt, bool counted) {
     const double offset = static_cast<double>(dice_.Between(-3, 3)) * 10 * kAttemptLength;
     const double start = 1e6 + attempt * 2 * kAttemptLength;
+    std::optional<int64_t> resumed_step;
+    if (attempt > 0 && dice_.OneIn(2)) resumed_step = dice_.Between(0, 20);
     v1::Writer first;
     for (int64_t member = 0, count = dice_.Between(1, 3); member < count; ++member) {
       v1::Writer writer;
@@ -109,15 +128,17 @@ class Simulation {
       writer.set_clock_offset(counted ? 0 : offset);
       writer.set_launch(counted ? "job" : "");
       writer.set_restart_count(attempt);
+      if (resumed_step) writer.set_resumed_step(*resumed_step);
       if (member == 0) first = writer;
       if (member > 0 && dice_.OneIn(2)) {
         writer.set_parent_id(first.id());
         writer.set_started_at(first.started_at());
       }
       offsets_[writer.id()] = offset;
-      job_.push_back({attempt, false, writer, RandomPoints(start, dice_.OneIn(2) ? 0 : 1, 2)});
+      job_.push_back(
+          {attempt, false, writer, RandomPoints(start, dice_.OneIn(2) ? 0 : 1, 2), resumed_step});
       if (!counted && dice_.OneIn(2))
-        job_.push_back({attempt, true, writer, RandomPoints(start, 0, 1)});
+        job_.push_back({attempt, true, writer, RandomPoints(start, 0, 1), resumed_step});
     }
   }
 
@@ -125,8 +146,9 @@ class Simulation {
   std::vector<Point> RandomPoints(double start, int first_tag, int last_tag) {
     std::vector<Point> points;
     int64_t step = dice_.Between(-2, 15);
+    const bool has_one_step = dice_.OneIn(6);
     for (int64_t i = 0, count = dice_.Between(2, 14); i < count; ++i) {
-      step += dice_.OneIn(8) ? dice_.Between(-4, 0) : dice_.Between(1, 2);
+      if (!has_one_step) step += dice_.OneIn(8) ? dice_.Between(-4, 0) : dice_.Between(1, 2);
       const double value = ++values_;
       const double time =
           start + 10 + 900 * static_cast<double>(i) / static_cast<double>(count - 1) + value / 1024;

@@ -51,7 +51,7 @@ class EditCommand final : public Command {
       return Invalid(
           "give --metric for a checkpoint, or any of --name, --notes, --label, --unlabel and "
           "--param");
-    ASSIGN_OR_RETURN(const Finder finder, Connect());
+    ASSIGN_OR_RETURN(const Finder finder, ConnectToChange());
     return edits_experiment ? EditExperiment(finder) : EditCheckpoint(finder);
   }
 
@@ -122,7 +122,7 @@ class Alias final : public Command {
   }
 
   Status Run() override {
-    ASSIGN_OR_RETURN(const Finder finder, Connect());
+    ASSIGN_OR_RETURN(const Finder finder, ConnectToChange());
     ASSIGN_OR_RETURN(v1::FindCheckpointResponse found, finder.Checkpoint(reference_));
     RETURN_IF_ERROR(CheckAlias(alias_));
     if (remove_) {

@@ -37,7 +37,7 @@ class RetentionCommand final : public Command {
                         static_cast<int>(unset_);
     if (choices > 1)
       return Invalid("give numbers to keep, --keep-all or --unset, but only one of those");
-    ASSIGN_OR_RETURN(const Finder finder, Connect());
+    ASSIGN_OR_RETURN(const Finder finder, ConnectToChange());
     v1::SetRetentionRequest request;
     std::string subject;
     if (experiment_.empty()) {

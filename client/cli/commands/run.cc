@@ -11,6 +11,7 @@
 #include "client/cli/child/console.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/terminal/terminal.h"
+#include "client/lib/setup/own_process.h"
 #include "storage/base/names.h"
 #include "storage/base/text.h"
 

@@ -73,8 +73,11 @@ void PrintOverview(const Description& description, const Path& export_path) {
   const v1::Origin& origin = experiment.started_from();
   // The newest attempt's, as the params and the code are.
   std::string command;
+  std::string token_name;
   for (const v1::Writer& writer : description.writers()) {
-    if (writer.rank() == description.writers(0).rank()) command = writer.command();
+    if (writer.rank() != description.writers(0).rank()) continue;
+    command = writer.command();
+    token_name = writer.token_name();
   }
   Rows facts = {
       {"Name", experiment.name()},
@@ -91,6 +94,7 @@ void PrintOverview(const Description& description, const Path& export_path) {
                            : ""},
       {"Retention", experiment.has_retention() ? RetentionText(experiment.retention()) : ""},
       {"User", experiment.user()},
+      {"Token", token_name},
       {"Command", command}};
   if (!description.provenance().empty())
     std::ranges::copy(ProvenanceFacts(*description.provenance().rbegin()),

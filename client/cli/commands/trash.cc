@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <iterator>
 #include <memory>
 #include <optional>
 #include <string>
@@ -62,18 +63,22 @@ class Remove final : public Command {
   Status Run() override {
     if (references_.empty() == filters_.empty())
       return Invalid("give experiments, checkpoints or --filter");
-    ASSIGN_OR_RETURN(const Finder finder, Connect());
+    ASSIGN_OR_RETURN(const Finder finder, ConnectToChange());
     // All are found first, so that a typing mistake removes nothing.
     std::vector<Item> items;
     for (const std::string& reference : references_) {
-      ASSIGN_OR_RETURN(items.emplace_back(), Find(finder, reference));
+      RETURN_IF_ERROR(Find(finder, reference, items));
     }
     if (!filters_.empty()) {
+      ASSIGN_OR_RETURN(const std::string project, finder.ProjectToChange());
       ASSIGN_OR_RETURN(const v1::ListExperimentsResponse listed,
-                       finder.List({.filters = filters_, .with_details = false}));
+                       Finder(finder.remote(), project, reporter_)
+                           .List({.filters = filters_, .with_details = false}));
       for (const v1::Experiment& experiment : listed.experiments())
         *items.emplace_back().mutable_experiment() = experiment;
-      if (items.empty()) Note("no experiment matches");
+      if (items.empty())
+        Note(project.empty() ? "no experiment matches"
+                             : "no experiment matches in project " + Quoted(project));
     }
     int64_t refused = 0;
     for (const Item& item : items) {
@@ -96,22 +101,28 @@ class Remove final : public Command {
   }
 
  private:
-  static StatusOr<Item> Find(const Finder& finder, const std::string& reference) {
-    Item item;
+  // Adds an experiment, or a checkpoint with its other parts.
+  static Status Find(const Finder& finder, const std::string& reference, std::vector<Item>& items) {
     const StatusOr<v1::Experiment> experiment = finder.Experiment(reference);
     if (!absl::IsNotFound(experiment.status())) {
-      ASSIGN_OR_RETURN(*item.mutable_experiment(), experiment);
-      return item;
+      ASSIGN_OR_RETURN(*items.emplace_back().mutable_experiment(), experiment);
+      return OkStatus();
     }
-    const StatusOr<v1::FindCheckpointResponse> found = finder.Checkpoint(reference);
+    StatusOr<v1::FindCheckpointResponse> found = finder.Checkpoint(reference);
     if (absl::IsNotFound(found.status())) {
-      if (std::optional<Item> incomplete = FindIncomplete(finder, reference))
-        return *std::move(incomplete);
+      if (std::optional<Item> incomplete = FindIncomplete(finder, reference)) {
+        items.push_back(*std::move(incomplete));
+        return OkStatus();
+      }
     }
     RETURN_IF_ERROR(found.status());
-    *item.mutable_experiment() = found->experiment();
-    *item.mutable_checkpoint() = found->checkpoint();
-    return item;
+    if (found->checkpoint().id().starts_with(reference)) found->clear_parts();
+    *found->add_parts() = found->checkpoint();
+    for (const v1::Checkpoint& part : found->parts()) {
+      *items.emplace_back().mutable_experiment() = found->experiment();
+      *items.back().mutable_checkpoint() = part;
+    }
+    return OkStatus();
   }
 
   // By EXP@STEP or EXP@ID.
@@ -159,28 +170,64 @@ class Restore final : public Command {
     ASSIGN_OR_RETURN(v1::ListTrashResponse trash, finder.remote().ListTrash(request));
     if (references_.empty()) Print(trash);
     for (const std::string& reference : references_) {
-      auto& items = *trash.mutable_items();
-      auto found = std::ranges::find_if(items, [&](const Item& item) {
-        return NameOf(item) == reference ||
-               (!item.has_checkpoint() && item.experiment().key() == reference);
-      });
-      if (found == items.end())
-        found = std::ranges::find_if(
-            items, [&](const Item& item) { return IdOf(item).starts_with(reference); });
-      if (found == items.end() || reference.empty()) {
-        Suggester suggester(reference);
-        for (const Item& item : items) suggester.Consider(NameOf(item));
-        return NotFound("{} is not in the trash, which `track restore` lists{}", Quoted(reference),
-                        suggester.Question());
+      ASSIGN_OR_RETURN(const std::vector<Item> found, Find(finder, trash, reference));
+      for (const Item& item : found) {
+        RETURN_IF_ERROR(SetTrashed(finder.remote(), item, /*trashed=*/false, /*force=*/false));
+        PrintLine(fmt::format("restored {} ({})", NameOf(item), ShortId(IdOf(item))));
+        auto& items = *trash.mutable_items();
+        items.erase(std::ranges::find(items, IdOf(item), IdOf));
       }
-      RETURN_IF_ERROR(SetTrashed(finder.remote(), *found, /*trashed=*/false, /*force=*/false));
-      PrintLine(fmt::format("restored {} ({})", NameOf(*found), ShortId(IdOf(*found))));
-      items.erase(found);
     }
     return OkStatus();
   }
 
  private:
+  // What went to the trash last under that name, with its other parts if it is a checkpoint.
+  static StatusOr<std::vector<Item>> Find(const Finder& finder, const v1::ListTrashResponse& trash,
+                                          const std::string& reference) {
+    std::vector<Item> named;
+    std::ranges::copy_if(trash.items(), std::back_inserter(named), [&](const Item& item) {
+      return NameOf(item) == reference ||
+             (!item.has_checkpoint() && item.experiment().key() == reference);
+    });
+    if (named.empty() || reference.empty()) return FindById(trash, reference);
+    RETURN_IF_ERROR(KeepOneProject(finder, reference, named));
+    const Item last = named.front();
+    std::erase_if(named, [&](const Item& item) {
+      return item.experiment().id() != last.experiment().id() ||
+             item.checkpoint().writer_id() != last.checkpoint().writer_id();
+    });
+    return named;
+  }
+
+  static Status KeepOneProject(const Finder& finder, const std::string& reference,
+                               std::vector<Item>& named) {
+    const auto project_of = [](const Item& item) { return item.experiment().project(); };
+    ASSIGN_OR_RETURN(std::string project, finder.ProjectToChange());
+    if (std::ranges::count(named, finder.home_project(), project_of) > 0)
+      project = finder.home_project();
+    const std::string first = project_of(named.front());
+    if (project.empty() && std::ranges::count(named, first, project_of) < std::ssize(named))
+      return Invalid("{} is in the trash of several projects; give the project", Quoted(reference));
+    std::erase_if(
+        named, [&](const Item& item) { return !project.empty() && project_of(item) != project; });
+    if (!named.empty()) return OkStatus();
+    return NotFound(
+        "{} is not in the trash of project {}, but of {}; to mean that, give the project",
+        Quoted(reference), Quoted(project), Quoted(first));
+  }
+
+  static StatusOr<std::vector<Item>> FindById(const v1::ListTrashResponse& trash,
+                                              const std::string& reference) {
+    Suggester suggester(reference);
+    for (const Item& item : trash.items()) {
+      if (!reference.empty() && IdOf(item).starts_with(reference)) return std::vector{item};
+      suggester.Consider(NameOf(item));
+    }
+    return NotFound("{} is not in the trash, which `track restore` lists{}", Quoted(reference),
+                    suggester.Question());
+  }
+
   void Print(const v1::ListTrashResponse& trash) const {
     if (json_) {
       return PrintJson(JsonList(trash.items(), [](const Item& item) {

@@ -117,9 +117,8 @@ std::string RetentionText(const v1::Retention& retention) {
   if (!retention.has_keep_best() && !retention.has_keep_last()) return "all checkpoints";
   const std::string last =
       fmt::format("the last {}", Counted(std::max(retention.keep_last(), 1), "checkpoint"));
-  return retention.keep_best() == 0
-             ? last
-             : fmt::format("the best {} and {}", retention.keep_best(), last);
+  const int best = retention.has_keep_best() ? retention.keep_best() : 1;
+  return best == 0 ? last : fmt::format("the best {} and {}", best, last);
 }
 
 std::string DateText(double time) {

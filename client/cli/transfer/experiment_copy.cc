@@ -77,6 +77,7 @@ class Copier {
     experiment.set_renumber_steps(experiment_.renumber_steps());
     *request.mutable_writer() = writer;
     request.mutable_writer()->clear_logs_folder_id();  // Each file's rank is settled.
+    request.mutable_writer()->set_runs_elsewhere(writer.status() == v1::STATUS_RUNNING);
     request.set_start_from(start_from_);
     ASSIGN_OR_RETURN(const v1::OpenWriterResponse opened, target_.OpenWriter(request));
     reporter_.Pass(opened.notices());

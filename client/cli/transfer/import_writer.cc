@@ -28,11 +28,13 @@ StatusOr<ImportWriter> ImportWriter::Open(Remote& remote, v1::OpenWriterRequest 
   request.mutable_writer()->set_id(DerivedId({"writer", wanted.id()}));
   ASSIGN_OR_RETURN(const v1::OpenWriterResponse opened, remote.OpenWriter(request));
   reporter.Pass(opened.notices());
-  return ImportWriter(remote, request.writer().id(), opened.experiment());
+  return ImportWriter(remote, reporter, request.writer().id(), opened.experiment());
 }
 
-ImportWriter::ImportWriter(Remote& remote, std::string id, v1::Experiment experiment)
+ImportWriter::ImportWriter(Remote& remote, Reporter& reporter, std::string id,
+                           v1::Experiment experiment)
     : remote_(&remote),
+      reporter_(&reporter),
       id_(std::move(id)),
       experiment_(std::move(experiment)),
       heartbeats_([&remote, id = id_](const std::stop_token& stop) {
@@ -43,12 +45,15 @@ ImportWriter::ImportWriter(Remote& remote, std::string id, v1::Experiment experi
           remote.AppendPoints(heartbeat).IgnoreError();
       }) {}
 
-Status ImportWriter::End(v1::Status status, double alive_at) {
+Status ImportWriter::End(v1::Status status, std::optional<double> alive_at) {
   v1::EndWriterRequest request;
   request.set_writer_id(id_);
-  request.set_alive_at(alive_at);
+  request.set_alive_at(alive_at.value_or(0));
+  request.set_times_of_files(!alive_at);
   request.mutable_ending()->set_status(status);
-  return remote_->EndWriter(request).status();
+  ASSIGN_OR_RETURN(const v1::EndWriterResponse response, remote_->EndWriter(request));
+  reporter_->Pass(response.notices());
+  return OkStatus();
 }
 
 }  // namespace trackd

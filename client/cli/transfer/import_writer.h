@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <thread>
 
@@ -21,12 +22,14 @@ class ImportWriter {
   const std::string& id() const { return id_; }
   const v1::Experiment& experiment() const { return experiment_; }
 
-  Status End(v1::Status status, double alive_at = 0);
+  // Without `alive_at`, it and its experiment take the times of its event files.
+  Status End(v1::Status status, std::optional<double> alive_at = std::nullopt);
 
  private:
-  ImportWriter(Remote& remote, std::string id, v1::Experiment experiment);
+  ImportWriter(Remote& remote, Reporter& reporter, std::string id, v1::Experiment experiment);
 
   Remote* remote_;
+  Reporter* reporter_;
   std::string id_;
   v1::Experiment experiment_;
   std::jthread heartbeats_;

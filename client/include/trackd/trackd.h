@@ -33,12 +33,21 @@ class Run;
 #pragma GCC visibility push(default)
 namespace trackd {
 
+// What a framework such as torch.distributed knows of the processes that train together.
+struct ProcessGroup {
+  int rank = 0;
+  int size = 0;
+  // The same for all of them, and for no other process. Empty if they have agreed on none.
+  std::string id{};
+};
+
 // An empty field has the default that its comment gives.
 struct InitOptions {
   // Only a label: the same name twice gives two experiments. Default: the key.
   std::string name{};
-  // An identity: all who give it join one experiment. Default: TRACKD_KEY; else ranks that a
-  // launcher started together join one, and so does a requeued SLURM job.
+  // An identity: all who give it join one experiment. Default: TRACKD_KEY, from which a process's
+  // later trainings derive keys of their own; else ranks that a launcher started together join one,
+  // and so does a requeued SLURM job.
   std::string key{};
   // Without a key: joins the experiment that has this id().
   std::string id{};
@@ -47,6 +56,8 @@ struct InitOptions {
   // Default: what torchrun, mpirun or srun says, else rank 0.
   std::optional<int> rank{};
   std::optional<int> world_size{};
+  // Counts before what launchers say.
+  std::optional<ProcessGroup> process_group{};
   Params params{};
   std::vector<std::string> labels{};
   std::string notes{};
@@ -54,6 +65,9 @@ struct InitOptions {
   // The project's folder. Rank 0 takes a snapshot of the code in it, and files in it are
   // checkpointed under their paths relative to it. Default: no snapshot, and the working folder.
   std::filesystem::path path{};
+  // The folder in which the job was started, if it has changed folders since. Without `path`, the
+  // settings, the default project and the git commit are that folder's.
+  std::filesystem::path start_folder{};
   // A TensorBoard log folder, whose files are sent as they grow. It need not exist yet.
   std::filesystem::path logs_path{};
   // Gives a point whose step does not rise the next free step, so that it hides nothing.
@@ -63,7 +77,8 @@ struct InitOptions {
   bool system_metrics = true;
   // The checkpoint that this experiment continues, named as for Client::Checkpoint.
   std::string start_from{};
-  // If either is given, other checkpoints go to the trash. Default: the project's policy.
+  // If either is given, other checkpoints go to the trash. The best one stays unless keep_best is
+  // 0. Default: the project's policy.
   std::optional<int> keep_best{};
   std::optional<int> keep_last{};
 
@@ -79,17 +94,22 @@ struct InitOptions {
   std::function<bool()> interrupted{};
   // The `track` program. Default: beside this program, else with the library, else on PATH.
   std::filesystem::path track_program{};
+  // For bindings. With `id`: this process helps that writer, as a forked child of it would.
+  std::string parent_writer_id{};
 };
 
 // How the ranks' values of a tag combine into one curve. The server does that.
 enum class Reduction : uint8_t { kNone, kMean, kSum, kMin, kMax };
 
 struct LogOptions {
-  // Default: the last step plus 1, counting from 0 or from where the previous attempt stopped.
+  // Default: the last step plus 1, counting from 0, from the checkpoint that was restored, or else
+  // from where the previous attempt stopped.
   std::optional<int64_t> step{};
   // "train", "eval" or any relative path: a curve of its own, on the same step axis.
   std::string_view mode{};
   Reduction reduce = Reduction::kNone;
+  // In seconds since the Unix epoch. Default: now.
+  std::optional<double> wall_time{};
 };
 
 struct CheckpointOptions {
@@ -156,28 +176,35 @@ class Experiment {
   // Of any shape, kept bit for bit. TensorBoard has no tab for it.
   void LogArray(std::string_view tag, const ArrayView& array, const LogOptions& options = {});
 
-  // Copies a file or a folder to the spool, after which it may be overwritten. The log folder is
-  // left out. An empty path saves only the metrics. False, with a warning, if the files were not
-  // saved; if that is because the spool is at its limit, the metrics are.
+  // Saves a file or a folder, which may be overwritten once this returns. The log folder is left
+  // out. An empty path saves only the metrics. The calls at one step are parts of one checkpoint.
+  // It copies the files to the spool. If they do not fit, it waits for the server for as long as
+  // that takes data. False, with a warning and a notice, if the files were not saved.
   bool Checkpoint(const std::filesystem::path& path, const CheckpointOptions& options = {});
 
-  // The experiment's latest complete checkpoint: this rank's own, if it has any. Without one, that
-  // of `start_from`, if given. Warns if a newer one waits in the spool. Throws Error if an
-  // earlier attempt may have left one, but the server has been away for TRACKD_EXIT_TIMEOUT.
+  // The experiment's latest checkpoint that is whole: this rank's own, if it has any, and at the
+  // same step for all ranks. Without one, that of `start_from`, if given. Warns if a newer one
+  // waits in the spool. Throws Error if an earlier attempt may have left one, but the server has
+  // been away for TRACKD_EXIT_TIMEOUT. Before anything is logged or saved, this counts as resuming
+  // from it.
   std::optional<StoredCheckpoint> LastCheckpoint();
-  // The same, and writes its files over those in `folder`; by default, back to where they were.
+  // The same, and writes its files to `folder`; by default, back to where they were. A file in the
+  // way of which the server has no copy is moved to ".trackd-replaced" beside it. Throws Error if
+  // another running job has restored another checkpoint to that place.
   std::optional<StoredCheckpoint> Restore(const std::filesystem::path& folder = {});
 
-  // Only rank 0 replaces params that are there.
+  // Only the lowest rank replaces params that are there.
   void Update(const Edit& edit);
   // Records the versions of libraries, by name. Only rank 0's count.
   void RecordPackages(const std::map<std::string, std::string>& versions);
 
-  // Keeps one file in sync under its own name, as if it lay in the log folder.
+  // Keeps one file in sync under its own name, as if it lay in the log folder. If another file has
+  // that name, those of its folders go in front.
   void LogFile(const std::filesystem::path& path);
 
   // Waits until the server has all that was logged, checkpointed or written to the log folder.
-  // False if it has not: offline, after `timeout`, or after TRACKD_EXIT_TIMEOUT without progress.
+  // False if it has not: offline, after `timeout`, after TRACKD_EXIT_TIMEOUT without progress, or
+  // once anything has been lost.
   bool Flush(std::optional<std::chrono::duration<double>> timeout = std::nullopt);
 
   // End the experiment, then wait like Flush. Only the first of these calls sets the status. At

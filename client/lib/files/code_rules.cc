@@ -12,7 +12,8 @@ using Verdict = IgnoreRules::Verdict;
 // Both lists have the patterns of an ignore file, with spaces between them.
 constexpr std::string_view kFilesOfTools =
     ".git .hg/ .svn/ __pycache__/ *.pyc .mypy_cache/ .pytest_cache/ .ruff_cache/ .tox/ "
-    ".ipynb_checkpoints/ node_modules/ .keepsake/ mlruns/ *tfevents* **/.dvc/cache/";
+    ".ipynb_checkpoints/ node_modules/ .keepsake/ mlruns/ *tfevents* **/.dvc/cache/ "
+    ".trackd-replaced/";
 
 constexpr std::string_view kFilesWithSecrets =
     // By their usual names. A folder called "token" is a package.

@@ -9,13 +9,14 @@
 namespace trackd {
 
 StatusOr<std::shared_ptr<HelperLink>> HelperLink::Create(ConnectOptions options) {
-  ASSIGN_OR_RETURN(Destination destination, ChooseDestination(options.server));
-  ASSIGN_OR_RETURN(const std::optional<Setting> project, ConfiguredProject(options.project, "."));
-  options.project = project.value_or(Setting()).value;
+  ASSIGN_OR_RETURN(const Settings settings, Settings::Load());
+  ASSIGN_OR_RETURN(Destination destination, settings.ChooseDestination(options.server));
+  options.project = settings.Find("project", options.project).value_or(Setting()).value;
   ASSIGN_OR_RETURN(options.track_program, options.track_program.empty()
                                               ? FindProgram("track")
                                               : RealPath(ExpandHome(options.track_program)));
-  return std::make_shared<HelperLink>(std::move(destination), std::move(options));
+  return std::make_shared<HelperLink>(std::move(destination), std::move(options),
+                                      settings.ChooseProject(""));
 }
 
 StatusOr<HelperMessage> HelperLink::Call(HelperRequest request, Seconds patience) {
@@ -27,7 +28,8 @@ StatusOr<HelperMessage> HelperLink::Call(HelperRequest request, Seconds patience
       .Add("certificate_key", destination_.certificate_key)
       .Add("named_only_by", destination_.named_only_by)
       .Add("project_authority", destination_.project_authority)
-      .Add("project", options_.project);
+      .Add("project", options_.project)
+      .Add("home_project", home_project_);
   const HelperMessage message{.text = request.Encode()};
   std::unique_ptr<Connection> connection(idle_.exchange(nullptr));
   StatusOr<HelperMessage> reply = absl::UnavailableError("");

@@ -19,10 +19,12 @@ class HelperLink {
   // Resolves the server, the project and the program. An error names the setting and the remedy.
   static StatusOr<std::shared_ptr<HelperLink>> Create(ConnectOptions options);
 
-  // `options.track_program` and `options.project` count as they are.
-  HelperLink(Destination destination, ConnectOptions options)
+  // `options.track_program` and `options.project` count as they are. `home_project` is as for
+  // Finder.
+  HelperLink(Destination destination, ConnectOptions options, std::string home_project)
       : destination_(std::move(destination)),
         options_(std::move(options)),
+        home_project_(std::move(home_project)),
         warnings_(options_.on_warning) {}
   HelperLink(const HelperLink&) = delete;
   HelperLink& operator=(const HelperLink&) = delete;
@@ -44,6 +46,7 @@ class HelperLink {
 
   const Destination destination_;
   const ConnectOptions options_;
+  const std::string home_project_;
   const Warnings warnings_;
   std::atomic<Connection*> idle_ = nullptr;
 };

@@ -2,10 +2,9 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-#include <atomic>
-
+#include "client/lib/setup/identity.h"
 #include "client/lib/setup/launcher.h"
+#include "client/lib/setup/own_process.h"
 #include "client/spool/folder_id.h"
 #include "client/spool/known_secrets.h"
 #include "client/spool/spool.h"
@@ -20,12 +19,6 @@ namespace {
 
 constexpr size_t kMaxParamsBytes = 8 << 20;
 
-std::vector<std::string> CommandWords() {
-  const std::string line = ReadFile("/proc/self/cmdline").value_or("");
-  const std::vector<std::string_view> words = Split(line, '\0');
-  return {words.begin(), words.end() - 1};
-}
-
 // Those of its command line and its environment.
 void RememberSecretsOfProcess() {
   Blanker blanker;
@@ -38,108 +31,116 @@ void RememberSecretsOfProcess() {
   RememberSecrets(blanker.found());
 }
 
-// Counts the experiments that this process has begun under one name, so that those of a loop stay
-// apart while each still joins its fellows on the other ranks.
-int NextOrdinal(const std::string& name) {
-  struct Begun {
-    std::string name;
-    const Begun* previous;
-  };
-  // No lock, which a fork could leave held.
-  static std::atomic<const Begun*> last;
-  auto* begun = new Begun{name, last};
-  while (!last.compare_exchange_weak(begun->previous, begun)) {
-  }
-  int ordinal = 0;
-  for (const Begun* other = begun->previous; other != nullptr; other = other->previous) {
-    ordinal += other->name == name ? 1 : 0;
-  }
-  return ordinal;
-}
-
-// Inside `track run`, joins its experiment unless told to go elsewhere. Only a process's first
-// `init` does, or the trials of a sweep would supersede each other.
-bool JoinEnclosingRun(const InitOptions& options, const Launch& launch, Setup& setup) {
+// The run of `track run`, if this process is inside one and is not told to go to another server.
+std::optional<RunManifest> FindEnclosingRun(const InitOptions& options) {
   const std::optional<std::string> folder = GetEnv(kEnclosingRunVariable);
-  if (!folder || !options.server.empty()) return false;
-  StatusOr<RunManifest> enclosing = LoadManifest<RunManifest>(RunFolder(*folder).manifest());
-  if (!enclosing.ok()) return false;
+  if (!folder || !options.server.empty()) return std::nullopt;
+  StatusOr<RunManifest> run = LoadManifest<RunManifest>(RunFolder(*folder).manifest());
+  return run.ok() ? std::optional(*std::move(run)) : std::nullopt;
+}
+
+// Only a process's first training joins, or the trials of a sweep would supersede each other.
+bool JoinsEnclosingRun(const InitOptions& options, const Launch& launch,
+                       const RunManifest& enclosing, Setup& setup) {
   if (!options.id.empty()) {
-    setup.stores_console &= options.id != enclosing->experiment_id;
+    setup.stores_console &= options.id != enclosing.experiment_id;
     return false;
   }
-  if (!options.key.empty() && options.key != enclosing->key) {
+  if (!options.key.empty() && options.key == enclosing.key) return true;
+  const bool is_first = CountEarlier("inside " + enclosing.experiment_id) == 0;
+  if (launch.is_worker && !options.rank) return false;
+  if (is_first && !options.key.empty()) {
     setup.warnings.push_back(fmt::format(
-        "the console output goes to another experiment; to have it here, give `track run` --key {}",
+        "`track run` has begun an experiment of its own; to have only this one, give it --key {}",
         ShellQuoted(options.key)));
-    return false;
   }
-  if (NextOrdinal(*folder) > 0) return false;
-  enclosing->logs_path = setup.run.logs_path;
-  enclosing->offline = setup.run.offline;
-  enclosing->params.clear();
-  enclosing->system_interval = 0;  // Its agent measures all its processes.
+  return is_first && options.key.empty();
+}
+
+void JoinEnclosingRun(RunManifest enclosing, Setup& setup) {
+  enclosing.logs_path = setup.run.logs_path;
+  enclosing.offline = setup.run.offline;
+  enclosing.params.clear();
+  enclosing.system_interval = 0;  // Its agent measures all its processes.
   setup.stores_console = false;
-  setup.run = *std::move(enclosing);
-  setup.may_resume = !setup.run.key.empty() || launch.restarted;
-  return true;
+  setup.run = std::move(enclosing);
+  setup.may_resume |= !setup.run.key.empty();
 }
 
-Status ResolveIdentity(const InitOptions& options, const Settings& settings, const Launch& launch,
-                       Setup& setup) {
+StatusOr<InitFacts> GatherInitFacts(const InitOptions& options, const Settings& settings,
+                                    const std::map<std::string, std::string>& params) {
+  InitFacts init{.project = settings.ChooseProject(options.project),
+                 .name = Blanker().Prose(options.name),
+                 .key = options.key,
+                 .id = options.id,
+                 .rank = options.rank,
+                 .world_size = options.world_size,
+                 .job_key = settings.Find("key").value_or(Setting()).value,
+                 .script = ScriptOf(CommandWords()),
+                 .count_earlier = CountEarlier};
+  for (const auto& [name, json] : params) init.params = DerivedId({init.params, name, json});
+  RETURN_IF_ERROR(CheckLabel("the name", init.name));
+  RETURN_IF_ERROR(CheckLabel("the key", init.key.empty() ? init.job_key : init.key));
+  RETURN_IF_ERROR(CheckLabel("the project", init.project));
+  if (!init.id.empty() && !IsId(init.id))
+    return Invalid("the id is {}; give all 32 digits of an experiment's", Quoted(init.id));
+  return init;
+}
+
+void TakeIdentity(const InitFacts& init, const Launch& launch, const Identity& identity,
+                  Setup& setup) {
   RunManifest& run = setup.run;
-  run.name = Blanker().Prose(options.name);
-  const std::optional<Setting> key = settings.Find("key", options.key);
-  run.key = key ? key->value : "";
-  run.project = settings.ChooseProject(options.project);
-  RETURN_IF_ERROR(CheckLabel("the name", run.name));
-  RETURN_IF_ERROR(CheckLabel("the key", run.key));
-  RETURN_IF_ERROR(CheckLabel("the project", run.project));
-  setup.may_resume = !run.key.empty() || launch.restarted;
-  if (!run.key.empty()) {
-    run.experiment_id = DerivedId({"key", run.project, run.key});
-    return OkStatus();
-  }
-  if (!options.id.empty()) {
-    if (!IsId(options.id))
-      return Invalid("the id is {}; give all 32 digits of an experiment's", Quoted(options.id));
-    run.experiment_id = options.id;
-    setup.may_resume = true;
-    return OkStatus();
-  }
-  run.job = launch.job.empty() ? launch.group : launch.job;
-  if (!launch.group.empty()) {
-    run.experiment_id =
-        DerivedId({"launch", run.project, run.name, launch.group, ScriptOf(CommandWords()),
-                   std::to_string(NextOrdinal(run.name))});
-    return OkStatus();
-  }
-  run.experiment_id = RandomId();
-  if (launch.rank > 0) {
-    setup.warnings.push_back(fmt::format(
-        "rank {} has an experiment of its own, because its launcher gives the ranks no common "
-        "identity; set TRACKD_KEY to join them",
-        launch.rank));
-  }
-  return OkStatus();
+  run.experiment_id = identity.experiment_id.empty() ? RandomId() : identity.experiment_id;
+  run.project = init.project;
+  run.name = init.name;
+  run.key = identity.key;
+  run.own_key = identity.own_key;
+  run.job = identity.job;
+  run.launcher = launch.launcher;
+  run.id_reuse = launch.id_reuse;
+  if (!identity.is_cut_off) return;
+  setup.warnings.push_back(fmt::format(
+      "rank {} has an experiment of its own, because its launcher gives the ranks no common "
+      "identity; set TRACKD_KEY to join them",
+      launch.rank));
 }
 
-Status ResolveWriter(const InitOptions& options, const Launch& launch, Setup& setup) {
+Status ResolveWriter(const InitOptions& options, const Launch& launch, const Identity& identity,
+                     Setup& setup) {
+  RETURN_IF_ERROR(CheckRank(identity.rank, identity.world_size));
   WriterManifest& writer = setup.writer;
   writer.id = RandomId();
-  writer.rank = options.rank.value_or(launch.rank);
-  writer.world_size =
-      options.world_size.value_or(writer.rank < launch.world_size ? launch.world_size : 0);
-  RETURN_IF_ERROR(CheckRank(writer.rank, writer.world_size));
+  writer.parent_id = options.parent_writer_id;
+  writer.rank = identity.rank;
+  writer.world_size = identity.world_size;
   writer.host = HostName();
   writer.process = ProcessId::Of(getpid());
   writer.user = UserName();
   writer.command = ShellCommand(Blanker(KnownSecrets()).Command(CommandWords()));
   writer.started_at = WallTime();
-  writer.launch = launch.restart_scope;
+  writer.launch = launch.job;
   writer.restart_count = launch.restart_count;
   if (!setup.run.logs_path.empty()) writer.logs_folder_id = FolderId(setup.run.logs_path);
   return OkStatus();
+}
+
+Status ResolveIdentity(const InitOptions& options, InitFacts init, Setup& setup) {
+  ProcessFacts facts = GatherProcessFacts();
+  facts.process_group = options.process_group;
+  ASSIGN_OR_RETURN(const Launch launch, DetectLaunch(facts));
+  std::optional<RunManifest> enclosing = FindEnclosingRun(options);
+  if (enclosing && !enclosing->key.empty()) init.job_key = enclosing->key;
+  const Identity identity = ChooseIdentity(init, launch);
+  setup.may_resume = identity.may_resume;
+  if (enclosing && JoinsEnclosingRun(options, launch, *enclosing, setup)) {
+    JoinEnclosingRun(*std::move(enclosing), setup);
+    setup.may_lead = identity.rank == 0;
+  } else {
+    TakeIdentity(init, launch, identity, setup);
+    setup.may_lead = identity.may_lead;
+  }
+  setup.may_lead &= options.parent_writer_id.empty();
+  return ResolveWriter(options, launch, identity, setup);
 }
 
 Status ResolvePaths(const InitOptions& options, Setup& setup) {
@@ -151,6 +152,9 @@ Status ResolvePaths(const InitOptions& options, Setup& setup) {
                      Quoted(options.path.native()));
     }
   }
+  setup.start_folder = !setup.root.empty()            ? setup.root
+                       : options.start_folder.empty() ? RealPath(".")
+                                                      : RealPath(options.start_folder);
   if (options.logs_path.empty()) return OkStatus();
   setup.run.logs_path = RealPath(ExpandHome(options.logs_path));
   if (options.logs_path.native().find("://") != std::string::npos ||
@@ -214,17 +218,10 @@ std::map<std::string, std::string> EncodeParams(const Params& params,
   return encoded;
 }
 
-std::string ScriptOf(const std::vector<std::string>& words) {
-  if (words.empty() || !Path(words.front()).filename().native().starts_with("python")) return "";
-  const auto script = std::find_if(words.begin() + 1, words.end(),
-                                   [](const std::string& word) { return !word.starts_with('-'); });
-  return script == words.end() ? "" : *script;
-}
-
 StatusOr<Setup> ResolveSetup(const InitOptions& options) {
   Setup setup;
   RETURN_IF_ERROR(ResolvePaths(options, setup));
-  ASSIGN_OR_RETURN(const Settings settings, Settings::Load(setup.root.empty() ? "." : setup.root));
+  ASSIGN_OR_RETURN(const Settings settings, Settings::Load(setup.start_folder));
   RETURN_IF_ERROR(TakeSettings(options, settings, setup));
   // Before the command line is recorded, which may have a param's secret under a short option.
   RememberSecretsOfProcess();
@@ -234,10 +231,8 @@ StatusOr<Setup> ResolveSetup(const InitOptions& options) {
                                      : RealPath(ExpandHome(options.track_program));
   if (!setup.run.offline) RETURN_IF_ERROR(program.status());
   setup.track_program = program.value_or("");
-  ASSIGN_OR_RETURN(const Launch launch, DetectLaunch());
-  RETURN_IF_ERROR(ResolveWriter(options, launch, setup));
-  if (!JoinEnclosingRun(options, launch, setup))
-    RETURN_IF_ERROR(ResolveIdentity(options, settings, launch, setup));
+  ASSIGN_OR_RETURN(InitFacts init, GatherInitFacts(options, settings, params));
+  RETURN_IF_ERROR(ResolveIdentity(options, std::move(init), setup));
   RETURN_IF_ERROR(ResolveCheckpointing(options, setup));
   setup.run.params.merge(params);
   setup.run.renumber_steps |= options.renumber_steps;

@@ -15,6 +15,8 @@ struct Setup {
   Path spool;
   // The project's folder; empty for the working folder of the moment.
   Path root;
+  // Whose settings and git commit count: the project's folder, else where the job was started.
+  Path start_folder;
   // Empty if it cannot be found, which is no error when offline.
   Path track_program;
   // False if the settings say so, or if `track run` stores the output already.
@@ -24,13 +26,11 @@ struct Setup {
   Seconds exit_timeout{};
   // Whether an earlier attempt may have logged to the experiment.
   bool may_resume = false;
+  // As in Identity.
+  bool may_lead = false;
   // What is odd, but no reason to fail.
   std::vector<std::string> warnings;
 };
-
-// The script or module that a command has Python run, or else empty. Ranks agree on it, if not on
-// their arguments.
-std::string ScriptOf(const std::vector<std::string>& words);
 
 // The params as JSON, with their secrets blanked and remembered. Adds to `refusals` why each of the
 // others is left out.

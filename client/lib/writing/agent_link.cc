@@ -52,6 +52,7 @@ std::vector<std::string> AgentLink::Poll() {
       const std::optional<AgentMessage>& message = *received;
       if (!message) break;
       // Also a greeting that came too late for init, with the cause of the delay.
+      if (message->type == Type::kLoss) lost_any_ = true;
       if (message->type != Type::kOpened) warnings.push_back(message->text);
       continue;
     }
@@ -92,7 +93,8 @@ Status AgentLink::Flush(Seconds patience, const std::function<bool()>& go_on) {
     if (message && message->type == Type::kProgress) since_progress.Restart();
     if (message && message->type == Type::kFlushed) {
       if (run_.IsRefused()) return Invalid("the experiment was deleted");
-      return message->text.empty() ? OkStatus() : Invalid("{}", message->text);
+      if (!message->text.empty()) lost_any_ = true;
+      return OkStatus();
     }
   } while (since_progress.elapsed() < patience && go_on());
   return since_progress.elapsed() < patience ? MakeError(StatusCode::kCancelled, "stopped waiting")

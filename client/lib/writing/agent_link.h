@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <mutex>
 #include <optional>
@@ -27,9 +28,13 @@ class AgentLink {
   // it again.
   std::vector<std::string> Poll();
 
-  // Returns OK once the server has everything. Gives up after `patience` without progress, or when
-  // `go_on`, which is asked several times a second, says no.
+  // Returns OK once the server has everything that it will ever get. Gives up after `patience`
+  // without progress, or when `go_on`, which is asked several times a second, says no.
+  // InvalidArgument: the experiment was deleted.
   Status Flush(Seconds patience, const std::function<bool()>& go_on);
+
+  // Whether the agent has told of something that will never be stored.
+  bool lost_any() const { return lost_any_; }
 
   // Closes the connection for good.
   void Close();
@@ -39,6 +44,8 @@ class AgentLink {
 
   const RunFolder run_;
   const Path track_program_;
+
+  std::atomic<bool> lost_any_ = false;
 
   std::mutex mutex_;
   std::optional<AgentConnection> connection_;

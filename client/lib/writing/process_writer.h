@@ -44,14 +44,39 @@ class ProcessWriter {
   // FailedPrecondition: the writer has ended.
   Status CheckOpen() const;
 
-  // Whether it is time to look after the agent; true about once a second.
-  bool IsAgentDue(int64_t micros);
+  // Whether it is time to look after the spool and the agent; true about once a second.
+  bool IsCheckDue(int64_t micros);
+
+  enum class Repair : uint8_t { kNotNeeded, kDone, kDoneWithLoss };
+  // Makes the writer's part of the spool again if somebody has deleted any of it. The journal's
+  // current segment is put back. kDoneWithLoss: staged items or values may have gone with it.
+  StatusOr<Repair> RepairSpool();
+
+  // How much has been handed to the spool besides points. Pass it on once the server has that.
+  struct Handed {
+    int64_t staged = 0;
+    int64_t values = 0;
+  };
+  Handed handed() const { return {staged_, values_}; }
+  void NoteDelivered(Handed handed);
+
+  // As RunFolder::AddFile.
+  Status AddFile(const Path& target, const Path& name);
 
   // Where to stage something of this size. Sets `*number`, if given, to one that rises.
   Staged NextStaged(int64_t bytes, int64_t* number = nullptr);
+  // Such a number for something that is not staged.
+  int64_t NextSequence() { return ++staged_; }
 
+  // An edit that the spool cannot take stays in memory, and is tried again with the next.
   // FailedPrecondition: the writer has ended.
   Status StageEdit(EditManifest edit);
+  // Tries that now, and returns those that are left, in order.
+  std::vector<EditManifest> RetryEdits();
+  // Forgets those up to this sequence number.
+  void NoteEditsDelivered(int64_t sequence);
+
+  const std::string& id() const { return manifest_.id; }
 
   const RunFolder& run() const { return run_; }
   // Null when offline.
@@ -60,7 +85,10 @@ class ProcessWriter {
  private:
   ProcessWriter(const Setup& setup, RunFolder run, const WriterManifest& writer,
                 JournalWriter journal)
-      : run_(std::move(run)),
+      : run_manifest_(setup.run),
+        manifest_(writer),
+        spool_limit_(setup.spool_limit),
+        run_(std::move(run)),
         folder_(run_.writer(writer.id)),
         events_(std::make_unique<EventSpool>(run_, writer, setup.spool_limit)),
         journal_(std::make_unique<JournalWriter>(std::move(journal))) {}
@@ -68,14 +96,27 @@ class ProcessWriter {
   static StatusOr<std::unique_ptr<ProcessWriter>> Open(const Setup& setup, const RunFolder& run,
                                                        const WriterManifest& manifest, bool listen);
 
+  // The caller holds edit_mutex_.
+  void StageWaitingEdits();
+
+  const RunManifest run_manifest_;
+  const WriterManifest manifest_;
+  const SpoolLimit spool_limit_;
   const RunFolder run_;
   const WriterFolder folder_;
   std::unique_ptr<AgentLink> agent_;
   std::atomic<int64_t> staged_ = 0;
-  // The server skips an edit that comes after a later one.
-  std::mutex edit_mutex_;
-  std::atomic<int64_t> agent_checked_at_ = 0;
+  std::atomic<int64_t> values_ = 0;
+  // How many of those two the server is known to have.
+  std::atomic<int64_t> delivered_staged_ = 0;
+  std::atomic<int64_t> delivered_values_ = 0;
+  std::atomic<int64_t> checked_at_ = 0;
   std::atomic<bool> ended_ = false;
+
+  // Keeps edits in order, since the server skips one that comes after a later one. Taken last.
+  std::mutex edit_mutex_;
+  std::vector<EditManifest> waiting_edits_;
+  std::map<Path, Path> files_;  // Targets by name.
 
   // Not the journal's, so that a large value holds up no scalars. Taken first.
   std::timed_mutex events_mutex_;

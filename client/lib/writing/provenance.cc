@@ -9,9 +9,9 @@ namespace trackd {
 namespace {
 
 // Returns the uncommitted changes, if there are rules for them.
-StatusOr<GitDiff> RecordGit(const Path& root, const std::optional<CodeRules>& rules,
+StatusOr<GitDiff> RecordGit(const Path& folder, const std::optional<CodeRules>& rules,
                             ProvenanceManifest& manifest) {
-  const Git git(root.empty() ? "." : root, root);
+  const Git git(folder, folder);
   if (!git.repository()) return GitDiff();
   ASSIGN_OR_RETURN(GitState state, git.ReadState());
   manifest.git_commit = state.commit;
@@ -74,7 +74,7 @@ std::vector<std::string> StageProvenance(const Setup& setup, ProcessWriter& writ
                                    Message(listed.status())));
     }
   }
-  StatusOr<GitDiff> recorded = RecordGit(setup.root, rules, manifest);
+  StatusOr<GitDiff> recorded = RecordGit(setup.start_folder, rules, manifest);
   // Whoever asked for no snapshot is not troubled with git's absence.
   if (rules && !rules->git_status().ok()) {
     losses.push_back(

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "client/lib/files/saved_files.h"
 #include "client/lib/reading/helper_link.h"
 #include "client/lib/warnings.h"
 #include "client/lib/writing/process_writer.h"
@@ -13,7 +14,7 @@ namespace trackd {
 
 // What stands behind an Experiment, whose header has the contracts. It hands each call to the
 // writer of the calling process, and turns errors into warnings. run.cc has its life and its
-// points, run_saving.cc what it stages and gets back.
+// points, run_edits.cc what describes it, and run_checkpoints.cc what it saves and gets back.
 class Run {
  public:
   static StatusOr<std::shared_ptr<Run>> Start(const InitOptions& options);
@@ -27,7 +28,8 @@ class Run {
   const RunFolder& folder() const { return folder_; }
   const Setup& setup() const { return setup_; }
 
-  // Passes on the agent's warnings, and starts it again if it died. Log does that by itself.
+  // Passes on the agent's warnings, starts it again if it died, and makes the spool again if it was
+  // deleted. Log does that by itself.
   void TendAgent();
 
   void Log(std::span<const Scalar> scalars, const LogOptions& options);
@@ -48,6 +50,9 @@ class Run {
   // there is now something to wait for with AwaitEnd().
   bool RecordEnd(Ending ending, bool amend);
   bool AwaitEnd();
+
+  // Waits as Flush does, but is true also if something has been lost.
+  bool AwaitDelivery(std::optional<Seconds> timeout);
 
   // What AwaitEnd() returned.
   bool delivered() const { return delivered_; }
@@ -73,10 +78,23 @@ class Run {
   CheckpointManifest ManifestFor(const CheckpointOptions& options);
   Status Save(const Path& path, const CheckpointOptions& options, CheckpointManifest& manifest,
               ProcessWriter& writer);
-  // Waits for the agents on this machine that have staged something. False if none gets it
-  // delivered.
-  bool AwaitRoomInSpool();
+  // Aborted: a file has changed since it was listed.
+  Status SaveFiles(const std::vector<SavedFile>& files, CheckpointManifest& manifest,
+                   ProcessWriter& writer);
+  // Waits until the server has what this run has staged. Fails soon if it is away.
+  Status AwaitUploads(ProcessWriter& writer);
+  // Calls the helper until the server has been away for `patience`.
+  StatusOr<HelperMessage> CallPatiently(const HelperRequest& request, Seconds patience);
+  // Warns, leaves a notice, and makes Flush false for good.
+  void Lose(std::string text);
+  void TellOfLostValues();
+  bool HasLostAny(ProcessWriter& writer) const;
+  void RepairSpool(ProcessWriter& writer);
+  void Tend(ProcessWriter& writer);
   void HearAgent(ProcessWriter& writer);
+  // Sends the edits and the ending that the spool could not take.
+  Status SendUnstaged(ProcessWriter& writer);
+  bool IsInterrupted() const { return interrupted_ && interrupted_(); }
   Status Wait(ProcessWriter& writer, std::optional<Seconds> timeout);
 
   const Setup setup_;
@@ -92,8 +110,15 @@ class Run {
 
   std::atomic<int64_t> last_step_ = -1;
   std::atomic<bool> step_is_guess_ = false;
-  // Values that the spool could not take.
+  std::atomic<bool> has_logged_ = false;
+  // Values that the spool could not take, and how many of them a notice has told of.
   std::atomic<int64_t> lost_ = 0;
+  std::atomic<int64_t> lost_and_told_ = 0;
+  std::atomic<bool> lost_any_ = false;
+  // When a checkpoint last gave up on the server, if the server has not answered one since.
+  std::atomic<double> gave_up_at_ = 0;
+  // Set by RecordEnd if the spool could not take it.
+  std::optional<Ending> unrecorded_ending_;
   std::atomic<bool> delivered_ = false;
   std::atomic<bool> checkpointed_ = false;
 };

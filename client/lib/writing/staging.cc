@@ -1,7 +1,6 @@
 #include "client/lib/writing/staging.h"
 
 #include "client/lib/files/code_files.h"
-#include "storage/base/id.h"
 #include "storage/base/names.h"
 #include "storage/base/text.h"
 #include "storage/secrets/blanking.h"
@@ -11,8 +10,8 @@ namespace {
 
 bool IsLeftOut(const SourceFile& file, const Setup& setup) {
   const RunManifest& run = setup.run;
-  if (file.path == run.logs_path || file.path == setup.spool.native() ||
-      file.path == run.destination.embedded_data)
+  if (Path(file.path).filename() == kReplacedFolder || file.path == run.logs_path ||
+      file.path == setup.spool.native() || file.path == run.destination.embedded_data)
     return true;
   return IsEventFileName(std::string_view(file.path).substr(file.path.rfind('/'))) &&
          IsWithin(file.path, run.logs_path);
@@ -40,23 +39,24 @@ Status CheckRoom(const Staged& staged, const Setup& setup) {
   const int64_t others = StagedBytes(setup.spool) - staged.bytes();
   const int64_t limit = setup.spool_limit.For(setup.spool, others);
   if (others + staged.bytes() <= limit) return OkStatus();
-  return MakeError(StatusCode::kOutOfRange,
-                   "it has {}, and {} of the spool's limit of {} wait for the server; raise "
-                   "TRACKD_SPOOL_LIMIT{}",
-                   HumanSize(staged.bytes()), HumanSize(others), HumanSize(limit),
-                   staged.bytes() > limit ? ", or save it by reference"
-                   : setup.spool_limit.wait || setup.run.offline
-                       ? ""
-                       : ", or set TRACKD_SPOOL_FULL=wait");
+  return MakeError(
+      StatusCode::kResourceExhausted,
+      "it has {}, and {} of the spool's limit of {} are in use; raise TRACKD_SPOOL_LIMIT",
+      HumanSize(staged.bytes()), HumanSize(others), HumanSize(limit));
 }
 
-Status Fill(const Staged& staged, const std::vector<SourceFile>& files,
+Status Fill(const Staged& staged, const std::vector<SavedFile>& files,
             const CheckpointManifest& manifest, const Setup& setup) {
   RETURN_IF_ERROR(staged.Create());
   RETURN_IF_ERROR(CheckRoom(staged, setup));
   if (!files.empty())
-    RETURN_IF_ERROR(MakeDirectories((staged.files() / files.front().place).parent_path()));
-  for (const SourceFile& file : files) RETURN_IF_ERROR(CopySourceFile(file, staged.files()));
+    RETURN_IF_ERROR(MakeDirectories((staged.files() / files.front().source.place).parent_path()));
+  Status copied;
+  for (auto file = files.begin(); copied.ok() && file != files.end(); ++file)
+    copied = CopySavedFile(*file, staged.files());
+  // First, since a change may be why a copy has failed.
+  RETURN_IF_ERROR(CheckUnchanged(files));
+  RETURN_IF_ERROR(copied);
   return SaveManifest(staged.checkpoint(), manifest);
 }
 
@@ -67,9 +67,7 @@ StatusOr<CheckpointFiles> ListCheckpointFiles(const Path& source, const Setup& s
   CheckpointFiles listed;
   const SourceFile top{RealPath(source), PlaceOf(source, setup.root, listed.saved_from),
                        info.st_mode, info.st_size};
-  listed.files = {top};
-  if (S_ISREG(info.st_mode)) return listed;
-  if (!S_ISDIR(info.st_mode))
+  if (!S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode))
     return Invalid("{} is neither a file nor a folder", Quoted(source.native()));
   // Restoring it would otherwise roll back the git repository, too.
   const bool is_project = IsWithin(RealPath("."), top.path) || IsWithin(setup.root, top.path);
@@ -79,7 +77,10 @@ StatusOr<CheckpointFiles> ListCheckpointFiles(const Path& source, const Setup& s
     listed.left_out.push_back(file.place);
     return false;
   };
-  RETURN_IF_ERROR(ListSourceFiles(top, takes, listed.files));
+  // A project's links to folders lead to its data sets.
+  ASSIGN_OR_RETURN(
+      listed.files,
+      ListSavedFiles(top, takes, is_project ? OutsideFolders::kKeepLinks : OutsideFolders::kTake));
   return listed;
 }
 
@@ -93,12 +94,12 @@ StatusOr<std::string> ReferenceTo(const Path& source) {
   return reference;
 }
 
-Status StageCheckpoint(const std::vector<SourceFile>& files, CheckpointManifest manifest,
+Status StageCheckpoint(const std::vector<SavedFile>& files, CheckpointManifest manifest,
                        const Setup& setup, ProcessWriter& writer) {
   RETURN_IF_ERROR(writer.CheckOpen());
-  const Staged staged = writer.NextStaged(RoomFor(files), &manifest.sequence);
-  manifest.id = RandomId();
-  manifest.created_at = WallTime();
+  int64_t room = 0;
+  for (const SavedFile& file : files) room += RoomFor({file.source});
+  const Staged staged = writer.NextStaged(room, &manifest.sequence);
   manifest.has_files = !files.empty();
   Status status = Fill(staged, files, manifest, setup);
   if (!status.ok()) RemoveAll(staged.folder).IgnoreError();

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "client/lib/files/file_copy.h"
+#include "client/lib/files/saved_files.h"
 #include "client/lib/setup/setup.h"
 #include "client/lib/writing/process_writer.h"
 #include "client/spool/manifests.h"
@@ -13,7 +13,8 @@
 namespace trackd {
 
 struct CheckpointFiles {
-  std::vector<SourceFile> files;
+  // The first is the one that was given.
+  std::vector<SavedFile> files;
   // As Checkpoint.saved_from.
   std::string saved_from;
   // Secrets and tools' files.
@@ -28,11 +29,9 @@ StatusOr<CheckpointFiles> ListCheckpointFiles(const Path& source, const Setup& s
 // What is recorded of a path that is saved by reference.
 StatusOr<std::string> ReferenceTo(const Path& source);
 
-// Copies the files, and then writes the manifest. After an error nothing is left. IsOverLimit()
-// says whether the error is that they would take the spool past its limit.
-Status StageCheckpoint(const std::vector<SourceFile>& files, CheckpointManifest manifest,
+// Copies the files, and then writes the manifest. After an error nothing is left. Aborted: a file
+// has changed since it was listed. ResourceExhausted: the spool or its disk has no room for them.
+Status StageCheckpoint(const std::vector<SavedFile>& files, CheckpointManifest manifest,
                        const Setup& setup, ProcessWriter& writer);
-
-inline bool IsOverLimit(const Status& status) { return absl::IsOutOfRange(status); }
 
 }  // namespace trackd

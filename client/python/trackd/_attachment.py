@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from trackd import _exit
 from trackd._experiment import Experiment, init
-from trackd._values import to_params
+from trackd._params import to_params
 
 # A script that reads its results back finds them, but an upload holds up no further training.
 _WAIT_AT_END = 2

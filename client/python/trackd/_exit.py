@@ -75,7 +75,7 @@ def failure_of(error: BaseException | None) -> str | None:
 
 def record_packages(experiment: _native.Experiment) -> None:
     """Again at each checkpoint and at the end, since programs import as they go."""
-    if experiment.rank == 0 and _open.get(experiment) not in (None, len(sys.modules)):
+    if experiment.may_lead and _open.get(experiment) not in (None, len(sys.modules)):
         _open[experiment] = len(sys.modules)
         experiment.record_packages(imported_versions())
 

@@ -9,18 +9,19 @@ from __future__ import annotations
 import operator
 import os
 
-from trackd import _console, _exit, _native, _programs
+from trackd import _console, _exit, _launch, _native, _programs
 from trackd._errors import SetupError, UnavailableError
+from trackd._params import to_params
 from trackd._rich import RichLogging
 from trackd._values import (
     AnyPath,
     to_goal,
-    to_params,
     to_path,
     to_scalars,
     to_step,
     to_text,
     to_texts,
+    to_time,
     warn,
 )
 
@@ -34,6 +35,22 @@ if TYPE_CHECKING:
     from trackd._stored import StoredExperiment
 
 _REDUCTIONS = (None, "mean", "sum", "min", "max")
+
+# The arguments of `init`: by how the library takes them, and by what they are kept for.
+_TEXTS = ("name", "key", "id", "project", "server", "notes", "start_from")
+_COUNTS = ("rank", "world_size", "keep_best", "keep_last")
+_JOINING = (
+    "id",
+    "name",
+    "key",
+    "project",
+    "server",
+    "path",
+    "renumber_steps",
+    "console",
+    "system_metrics",
+)
+_DESCRIBING = ("params", "labels", "notes", "start_from", "keep_best", "keep_last")
 
 
 class Experiment(RichLogging):
@@ -61,31 +78,38 @@ class Experiment(RichLogging):
     def rank(self) -> int:
         return self._native.rank
 
+    @property
+    def _writer_id(self) -> str:
+        return self._native.writer_id
+
     def log(
         self,
         values: Mapping[str, Any],
         step: int | None = None,
         mode: str | None = None,
         reduce: Literal["mean", "sum", "min", "max"] | None = None,
+        *,
+        wall_time: float | None = None,
     ) -> None:
         """Logs scalars. It never waits for the network, and they survive the death of the process.
 
         Args:
             values: floats, ints, NumPy scalars or one-element tensors, by tag. A nested dict gives
                 tags like "a/b".
-            step: by default the last one plus 1, counting from 0 or from where the previous attempt
-                stopped.
+            step: by default the last one plus 1, counting from 0, from the checkpoint that was
+                restored, or else from where the previous attempt stopped.
             mode: "train", "eval" or any relative path: a curve of its own on the same step axis.
             reduce: shows one curve over all ranks instead of one for each. The server derives it.
+            wall_time: when the values arose, in seconds since the epoch. By default now.
         """
-        if self._log_plain(values, step, mode, reduce):
+        if self._log_plain(values, step, mode, reduce, wall_time):
             return
         try:
             if reduce not in _REDUCTIONS:
                 warn(f'reduce={reduce!r} is ignored: give "mean", "sum", "min" or "max"')
                 reduce = None
             mode = None if mode is None else to_text(mode)
-            self._log_plain(to_scalars(values), to_step(step), mode, reduce)
+            self._log_plain(to_scalars(values), to_step(step), mode, reduce, to_time(wall_time))
         except Exception as error:
             warn(f"not logged: {error}")
 
@@ -100,7 +124,10 @@ class Experiment(RichLogging):
         sharded: bool = False,
         by_reference: bool = False,
     ) -> bool:
-        """Saves a file or a folder. Returns once it is copied, and may be overwritten.
+        """Saves a file or a folder. Once this returns, it may be overwritten.
+
+        If the spool has no room for it, this waits for as long as the server takes data. The calls
+        at one step are parts of one checkpoint.
 
         Args:
             path: what to save; the log folder is left out of it. None saves only the metrics.
@@ -134,14 +161,18 @@ class Experiment(RichLogging):
     def restore(self, folder: AnyPath | None = None) -> StoredCheckpoint | None:
         """Writes the files of `last_checkpoint()` back to where they were, or to `folder`.
 
-        Files that are there are replaced, and only what differs is fetched.
+        Only what differs is fetched. A file in the way of which the server has no copy is moved to
+        `.trackd-replaced` beside it.
+
+        Raises:
+            Error: another running job has restored another checkpoint to that place.
         """
         return self._last_checkpoint(True, b"" if folder is None else to_path(folder))
 
     def last_checkpoint(self) -> StoredCheckpoint | None:
         """The latest complete checkpoint, this rank's own if it has any; else that of `start_from`.
 
-        Warns if a newer one still waits in the spool.
+        All ranks get the same step. Warns if a newer one still waits in the spool.
 
         Raises:
             UnavailableError: an earlier attempt may have left one, but the server has been away for
@@ -167,7 +198,7 @@ class Experiment(RichLogging):
         add_labels: Iterable[str] = (),
         remove_labels: Iterable[str] = (),
     ) -> None:
-        """Adds params, and changes the rest. Only rank 0 replaces params that are there."""
+        """Adds params, and changes the rest. Only the lowest rank replaces params that are there."""
         try:
             self._native.update(
                 to_params({} if params is None else params),
@@ -190,7 +221,8 @@ class Experiment(RichLogging):
         """Waits until the server has all that was logged, saved or written to the log folder.
 
         Returns False if it has not: offline, after `timeout` seconds, or by default after 30 s
-        without progress. What is missing is still delivered later.
+        without progress. What waits in the spool is still delivered later. Once anything has been
+        lost, such as a checkpoint that could not be saved, it returns False for good.
         """
         return self._native.flush(timeout)
 
@@ -203,7 +235,7 @@ class Experiment(RichLogging):
         from trackd._helper import Helper
         from trackd._stored import StoredExperiment
 
-        if not self.flush():
+        if not self._native.await_delivery():
             raise UnavailableError(
                 "the server does not have all that was logged; after `track sync`, read it with "
                 f"trackd.connect().experiment({self.id[:8]!r})"
@@ -239,7 +271,7 @@ class Experiment(RichLogging):
     def __reduce__(self) -> tuple[Any, ...]:
         from trackd._unpickled import UnpickledExperiment
 
-        return UnpickledExperiment, (self._joining, self.rank)
+        return UnpickledExperiment, (self._joining, self.rank, self._writer_id)
 
     def __repr__(self) -> str:
         return f"<trackd.Experiment {self.id[:8]}, rank {self.rank}>"
@@ -271,12 +303,13 @@ def init(
     Args:
         name: only a label; the same name twice gives two experiments. By default the key.
         key: an identity: all in the project who give it join one experiment, as ranks or later
-            attempts. By default TRACKD_KEY; else one launch's ranks join, as does a requeued job.
+            attempts. By default TRACKD_KEY, from which a process's later trainings derive keys
+            of their own; else one launch's ranks join, as does a requeued job.
         id: without a key, joins the experiment that has this id.
-        rank: by default what torchrun, mpirun or srun says, else 0.
+        rank: by default what torch.distributed or the launcher says, else 0.
         world_size: the number of ranks, by default from the same source.
         project: by default TRACKD_PROJECT, trackd.toml, else the git repository's or folder's name.
-        params: a dict, a dataclass or an argparse namespace.
+        params: a dict or any other config, such as a dataclass or argparse's.
         labels: words to find it by.
         notes: any text.
         path: the project's folder. Rank 0 takes a snapshot of the code in it, and files in it are
@@ -284,7 +317,8 @@ def init(
         logs_path: a TensorBoard log folder, whose files are sent as they grow.
         start_from: the checkpoint that it continues, such as "pretrain@best". `restore` fetches it.
         keep_best, keep_last: how many checkpoints stay, by the primary metric and by time. The
-            others go to the trash. By default the project's policy holds, else all stay.
+            others go to the trash, but the best one only with `keep_best=0`. By default the
+            project's policy holds, else all stay.
         renumber_steps: gives a point whose step does not rise the next free step.
         console: stores what Python prints, unless TRACKD_CONSOLE is 0.
         system_metrics: has the agent measure CPU, memory, disk, network and GPUs.
@@ -293,48 +327,48 @@ def init(
     Raises:
         SetupError: a setting is wrong.
     """
+    arguments = dict(locals())
+    if key is None and id is None and (begun := _launch.parents_experiment(str(name or ""))):
+        arguments["id"], arguments["key"] = begun
+    experiment = begin(arguments)
+    _launch.tell_children(str(name or ""), experiment.id, experiment._native.key)
+    return experiment
+
+
+def begin(arguments: Mapping[str, Any], parent_writer_id: str = "") -> Experiment:
+    """Takes all the arguments of `init`."""
+    given = {**arguments}
+    given["start_from"] = getattr(given["start_from"], "id", given["start_from"])
     try:
-        origin = getattr(start_from, "id", start_from)
-        names = {
-            "name": name,
-            "key": key,
-            "id": id,
-            "project": project,
-            "server": server,
-            "notes": notes,
-            "start_from": origin,
+        texts = {n: b"" if given[n] is None else os.fsencode(str(given[n])) for n in _TEXTS}
+        texts["parent_writer_id"] = parent_writer_id.encode()
+        paths = {
+            "path": given["path"],
+            "logs_path": given["logs_path"],
+            "start_folder": _launch.start_folder(),
+            "track_program": _programs.path_of("track"),
         }
-        paths = {"path": path, "logs_path": logs_path, "track_program": _programs.path_of("track")}
-        texts = {n: b"" if v is None else os.fsencode(str(v)) for n, v in names.items()}
         texts |= {n: b"" if v is None else to_path(v) for n, v in paths.items()}
-        counts = {
-            "rank": rank,
-            "world_size": world_size,
-            "keep_best": keep_best,
-            "keep_last": keep_last,
-        }
-        counts = {n: _to_count(n, v) for n, v in counts.items()}
-        words = to_texts(labels)
-        encoded = to_params({} if params is None else params)
+        counts = {n: _to_count(n, given[n]) for n in _COUNTS}
+        given["labels"] = to_texts(given["labels"])
+        params = to_params({} if given["params"] is None else given["params"])
     except (TypeError, ValueError) as error:
         raise SetupError(str(error)) from None
     native = _native.start(
-        texts, counts, encoded, words, bool(renumber_steps), bool(system_metrics)
+        texts,
+        counts,
+        params,
+        given["labels"],
+        bool(given["renumber_steps"]),
+        bool(given["system_metrics"]),
+        _launch.process_group(),
     )
-    if console:
+    if given["console"]:
         _console.start(native)
-    joining: dict[str, Any] = {
-        "id": native.id,
-        "name": name,
-        "key": key,
-        "project": project,
-        "server": server,
-    }
-    joining |= {"path": path and os.path.abspath(os.path.expanduser(path))}
-    joining |= {"renumber_steps": renumber_steps}
-    begun = Experiment(native, joining | {"console": console, "system_metrics": system_metrics})
-    begun._description = {"params": params, "labels": words, "notes": notes, "start_from": origin}
-    begun._description |= {"keep_best": keep_best, "keep_last": keep_last}
+    given["path"] = given["path"] and os.path.abspath(os.path.expanduser(given["path"]))
+    given |= {"id": native.id, "key": native.key or None}
+    begun = Experiment(native, {name: given[name] for name in _JOINING})
+    begun._description = {name: given[name] for name in _DESCRIBING}
     _exit.watch(native, begun)
     return begun
 

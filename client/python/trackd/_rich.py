@@ -8,15 +8,15 @@ from _collections_abc import Sequence
 from trackd import _native
 from trackd._arrays import to_array, to_image_file, to_labels
 from trackd._extras import require
-from trackd._values import to_step, to_text, warn
+from trackd._values import to_step, to_text, to_time, warn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-# The tag, the step and the mode.
-Place = tuple[str, int | None, str]
+# The tag, the step, the mode and the wall time.
+Place = tuple[str, int | None, str, float | None]
 
 
 class RichLogging:
@@ -24,7 +24,8 @@ class RichLogging:
 
     A value is as safe as a scalar, and a wrong one only warns. The default step is the last one
     logged, or the next if the tag already has a value there. Texts, images and sounds that are
-    given the same step are all kept; of other values, the later replaces the earlier.
+    given the same step are all kept; of other values, the later replaces the earlier. `wall_time` is
+    as for `log`.
     """
 
     _native: _native.Experiment
@@ -37,6 +38,7 @@ class RichLogging:
         mode: str | None = None,
         *,
         bins: int | Sequence[float] = 64,
+        wall_time: float | None = None,
     ) -> None:
         """Counts the finite `values` into equal buckets, or into those whose edges are `bins`."""
 
@@ -50,16 +52,24 @@ class RichLogging:
             else:
                 self._native.log_histogram(place, array, operator.index(bins))
 
-        self._log_value(tag, step, mode, log)
+        self._log_value(tag, step, mode, wall_time, log)
 
     def log_buckets(
-        self, tag: str, edges: Any, counts: Any, step: int | None = None, mode: str | None = None
+        self,
+        tag: str,
+        edges: Any,
+        counts: Any,
+        step: int | None = None,
+        mode: str | None = None,
+        *,
+        wall_time: float | None = None,
     ) -> None:
         """Logs a histogram that is already counted, with one more edge than counts."""
         self._log_value(
             tag,
             step,
             mode,
+            wall_time,
             lambda at: self._native.log_buckets(at, to_array(edges), to_array(counts)),
         )
 
@@ -72,6 +82,7 @@ class RichLogging:
         *,
         layout: str | None = None,
         range: tuple[float, float] | None = None,
+        wall_time: float | None = None,
     ) -> None:
         """Logs an array, a PIL image, a matplotlib figure, or a PNG, JPEG or GIF file or its bytes.
 
@@ -90,13 +101,21 @@ class RichLogging:
                 limits = None if range is None else (float(range[0]), float(range[1]))
                 self._native.log_image(place, to_array(image), layout or "", limits)
 
-        self._log_value(tag, step, mode, log)
+        self._log_value(tag, step, mode, wall_time, log)
 
     def log_text(
-        self, tag: str, text: str, step: int | None = None, mode: str | None = None
+        self,
+        tag: str,
+        text: str,
+        step: int | None = None,
+        mode: str | None = None,
+        *,
+        wall_time: float | None = None,
     ) -> None:
         """Logs text, which TensorBoard shows as Markdown."""
-        self._log_value(tag, step, mode, lambda at: self._native.log_text(at, to_text(text)))
+        self._log_value(
+            tag, step, mode, wall_time, lambda at: self._native.log_text(at, to_text(text))
+        )
 
     def log_audio(
         self,
@@ -106,12 +125,14 @@ class RichLogging:
         mode: str | None = None,
         *,
         sample_rate: int = 44100,
+        wall_time: float | None = None,
     ) -> None:
         """Logs floats from -1 to 1, or int16. Of two axes, the shorter is the channels."""
         self._log_value(
             tag,
             step,
             mode,
+            wall_time,
             lambda at: self._native.log_audio(at, to_array(samples), int(sample_rate)),
         )
 
@@ -126,6 +147,7 @@ class RichLogging:
         label_names: Sequence[str] | None = None,
         images: Any = None,
         layout: str | None = None,
+        wall_time: float | None = None,
     ) -> None:
         """Logs points for TensorBoard's projector.
 
@@ -143,7 +165,7 @@ class RichLogging:
                 place, to_array(vectors), cells, names, pictures, layout or ""
             )
 
-        self._log_value(tag, step, mode, log)
+        self._log_value(tag, step, mode, wall_time, log)
 
     def log_pr_curve(
         self,
@@ -155,6 +177,7 @@ class RichLogging:
         *,
         thresholds: int = 127,
         weights: Any = None,
+        wall_time: float | None = None,
     ) -> None:
         """Logs a PR curve. Labels other than 0 are positive; predictions are from 0 to 1."""
 
@@ -165,27 +188,55 @@ class RichLogging:
                 spread = to_array(require("numpy").broadcast_to(to_array(weights), scores.shape))
             self._native.log_pr_curve(place, truths, scores, int(thresholds), spread)
 
-        self._log_value(tag, step, mode, log)
+        self._log_value(tag, step, mode, wall_time, log)
 
     def log_pr_table(
-        self, tag: str, table: Any, step: int | None = None, mode: str | None = None
+        self,
+        tag: str,
+        table: Any,
+        step: int | None = None,
+        mode: str | None = None,
+        *,
+        wall_time: float | None = None,
     ) -> None:
         """Logs a PR curve that is already counted: six rows, as the fields of `trackd.PrCurve`."""
-        self._log_value(tag, step, mode, lambda at: self._native.log_pr_table(at, to_array(table)))
+        self._log_value(
+            tag, step, mode, wall_time, lambda at: self._native.log_pr_table(at, to_array(table))
+        )
 
     def log_array(
-        self, tag: str, array: Any, step: int | None = None, mode: str | None = None
+        self,
+        tag: str,
+        array: Any,
+        step: int | None = None,
+        mode: str | None = None,
+        *,
+        wall_time: float | None = None,
     ) -> None:
         """Logs an array of any shape, bit for bit. TensorBoard has no tab for it."""
-        self._log_value(tag, step, mode, lambda at: self._native.log_array(at, to_array(array)))
+        self._log_value(
+            tag, step, mode, wall_time, lambda at: self._native.log_array(at, to_array(array))
+        )
 
     def _log_value(
-        self, tag: str, step: int | None, mode: str | None, log: Callable[[Place], None]
+        self,
+        tag: str,
+        step: int | None,
+        mode: str | None,
+        wall_time: float | None,
+        log: Callable[[Place], None],
     ) -> None:
         try:
             if not isinstance(tag, str):
                 warn(f"not logged: give the tag first, not this {type(tag).__name__}")
                 return
-            log((to_text(tag), to_step(step), "" if mode is None else to_text(mode)))
+            log(
+                (
+                    to_text(tag),
+                    to_step(step),
+                    "" if mode is None else to_text(mode),
+                    to_time(wall_time),
+                )
+            )
         except Exception as error:
             warn(f"{tag!r} is not logged: {error}")

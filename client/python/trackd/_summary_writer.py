@@ -34,8 +34,8 @@ class SummaryWriter:
     """Has the methods and arguments of `torch.utils.tensorboard.SummaryWriter`.
 
     A log folder is one experiment, as it is one run in TensorBoard: a writer on the same folder
-    continues it. Values are safe at once, and the timeline rule replaces `purge_step`; so that, the
-    arguments for buffering and `walltime` are ignored.
+    continues it. Values are safe at once, and the timeline rule replaces `purge_step`; so that and
+    the arguments for buffering are ignored.
     """
 
     def __init__(
@@ -95,7 +95,9 @@ class SummaryWriter:
         double_precision: bool = False,
     ) -> None:
         self._has_curves = True
-        self.experiment.log({tag: scalar_value}, _to_whole(global_step), self._mode)
+        self.experiment.log(
+            {tag: scalar_value}, _to_whole(global_step), self._mode, wall_time=walltime
+        )
 
     def add_scalars(
         self,
@@ -108,7 +110,7 @@ class SummaryWriter:
         self._has_curves = True
         for tag, value in tag_scalar_dict.items():
             mode = os.path.join(self._mode or "", f"{main_tag.replace('/', '_')}_{tag}")
-            self.experiment.log({main_tag: value}, _to_whole(global_step), mode)
+            self.experiment.log({main_tag: value}, _to_whole(global_step), mode, wall_time=walltime)
 
     def add_hparams(
         self,
@@ -149,7 +151,9 @@ class SummaryWriter:
     def add_tensor(
         self, tag: str, tensor: Any, global_step: int | None = None, walltime: float | None = None
     ) -> None:
-        self.experiment.log_array(tag, tensor, _to_whole(global_step), self._mode)
+        self.experiment.log_array(
+            tag, tensor, _to_whole(global_step), self._mode, wall_time=walltime
+        )
 
     def add_histogram(
         self,
@@ -166,7 +170,9 @@ class SummaryWriter:
         except Exception as error:
             warn(f"{tag!r} is not logged: {error}")
             return
-        self.experiment.log_histogram(tag, values, _to_whole(global_step), self._mode, bins=buckets)
+        self.experiment.log_histogram(
+            tag, values, _to_whole(global_step), self._mode, bins=buckets, wall_time=walltime
+        )
 
     def add_histogram_raw(
         self,
@@ -184,7 +190,9 @@ class SummaryWriter:
         edges = to_array([float(min), *to_array(bucket_limits).tolist()]).clip(
             float(min), float(max)
         )
-        self.experiment.log_buckets(tag, edges, bucket_counts, _to_whole(global_step), self._mode)
+        self.experiment.log_buckets(
+            tag, edges, bucket_counts, _to_whole(global_step), self._mode, wall_time=walltime
+        )
 
     def add_image(
         self,
@@ -202,6 +210,7 @@ class SummaryWriter:
             self._mode,
             layout=dataformats,
             range=None if is_bytes else (0, 1),
+            wall_time=walltime,
         )
 
     def add_images(
@@ -226,7 +235,11 @@ class SummaryWriter:
         several = isinstance(figure, Sequence)
         for number, one in enumerate(figure if several else [figure]):
             self.experiment.log_image(
-                f"{tag}/{number}" if several else tag, one, _to_whole(global_step), self._mode
+                f"{tag}/{number}" if several else tag,
+                one,
+                _to_whole(global_step),
+                self._mode,
+                wall_time=walltime,
             )
             if close and "matplotlib.pyplot" in sys.modules:
                 sys.modules["matplotlib.pyplot"].close(one)
@@ -241,7 +254,12 @@ class SummaryWriter:
     ) -> None:
         samples = snd_tensor.squeeze() if hasattr(snd_tensor, "squeeze") else snd_tensor
         self.experiment.log_audio(
-            tag, samples, _to_whole(global_step), self._mode, sample_rate=sample_rate
+            tag,
+            samples,
+            _to_whole(global_step),
+            self._mode,
+            sample_rate=sample_rate,
+            wall_time=walltime,
         )
 
     def add_text(
@@ -251,7 +269,9 @@ class SummaryWriter:
         global_step: int | None = None,
         walltime: float | None = None,
     ) -> None:
-        self.experiment.log_text(tag, text_string, _to_whole(global_step), self._mode)
+        self.experiment.log_text(
+            tag, text_string, _to_whole(global_step), self._mode, wall_time=walltime
+        )
 
     def add_embedding(
         self,
@@ -291,6 +311,7 @@ class SummaryWriter:
             self._mode,
             thresholds=num_thresholds,
             weights=weights,
+            wall_time=walltime,
         )
 
     def add_pr_curve_raw(
@@ -314,7 +335,11 @@ class SummaryWriter:
             false_negative_counts,
         )
         self.experiment.log_pr_table(
-            tag, [*counts, precision, recall], _to_whole(global_step), self._mode
+            tag,
+            [*counts, precision, recall],
+            _to_whole(global_step),
+            self._mode,
+            wall_time=walltime,
         )
 
     def __getattr__(self, name: str) -> Callable[..., None]:

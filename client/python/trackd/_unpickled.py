@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from trackd import _exit, _native
-from trackd._experiment import Experiment, init
+from trackd._experiment import Experiment, begin, init
 
 
 class UnpickledExperiment(Experiment):
@@ -15,8 +15,8 @@ class UnpickledExperiment(Experiment):
     Most copies never are: a data set carries one to each worker, or a saved model refers to one.
     """
 
-    def __init__(self, joining: Mapping[str, Any], rank: int) -> None:
-        self._joining, self._rank = joining, rank
+    def __init__(self, joining: Mapping[str, Any], rank: int, writer_id: str) -> None:
+        self._joining, self._rank, self._parent_writer_id = joining, rank, writer_id
         self._description = {}
 
     @property
@@ -26,6 +26,10 @@ class UnpickledExperiment(Experiment):
     @property
     def rank(self) -> int:
         return self._rank
+
+    @property
+    def _writer_id(self) -> str:
+        return self._parent_writer_id
 
     def __getattr__(self, name: str) -> Any:
         if name not in ("_native", "_log_plain"):
@@ -39,5 +43,6 @@ class UnpickledExperiment(Experiment):
         if (joined := _exit.find_open(self.id, self.rank)) is not None:
             return joined
         # The process that began it already records these.
-        arguments = {**self._joining, "console": False, "system_metrics": False}
-        return init(**arguments, rank=self.rank)._native
+        changes = {"console": False, "system_metrics": False, "rank": self.rank}
+        arguments = {**(init.__kwdefaults__ or {}), **self._joining, **changes}
+        return begin(arguments, self._parent_writer_id)._native

@@ -46,6 +46,13 @@ def to_step(step: Any) -> int | None:
     return operator.index(whole)
 
 
+def to_time(wall_time: Any) -> float | None:
+    """Seconds since the epoch, from those or from a datetime."""
+    if wall_time is None:
+        return None
+    return to_number(wall_time.timestamp() if hasattr(wall_time, "timestamp") else wall_time)
+
+
 def to_text(value: object) -> str:
     """Text that UTF-8 can hold, which a lone surrogate from a file name is not."""
     # Of a member of `class Mode(str, Enum)`, `str` would give the name and not the text.
@@ -99,12 +106,6 @@ def to_scalars(values: Any) -> dict[str, float]:
                 "log_array, log_histogram, log_image and log_text take other values"
             )
     return scalars
-
-
-def to_params(params: Any) -> dict[str, str]:
-    from trackd import _params  # noqa: PLC0415 - which imports this module
-
-    return _params.to_params(params)
 
 
 def _kind(value: object) -> str:

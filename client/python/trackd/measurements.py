@@ -9,12 +9,14 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from trackd import _weights
+from trackd import _launch, _weights
 from trackd._arrays import to_array, to_list
 from trackd._checkpoint import PrimaryMetric
+from trackd._errors import Error
 from trackd._experiment import Experiment
 from trackd._extras import require
 from trackd._frequency import Frequency
+from trackd._helper import Helper
 from trackd._measurement import Gatherer, Measurement
 from trackd._values import AnyPath, flatten, to_number, to_texts
 
@@ -243,7 +245,7 @@ class Embeddings(Gatherer):
 
 
 class Checkpoint(Measurement):
-    """Calls `save(path)` on rank 0, and stores that as a checkpoint.
+    """Calls `save(path)` on the lowest rank, and stores that as a checkpoint.
 
     `metrics` name measurements, or else inputs; one that fails does not cost the checkpoint. With
     `sharded`, every rank calls `save`, and stores its own part.
@@ -276,12 +278,23 @@ class Checkpoint(Measurement):
     def write(
         self, experiment: Experiment, tag: str, value: Any, step: int, mode: str | None
     ) -> None:
-        if experiment.rank == 0 or self._sharded:
+        if self._sharded or _is_lowest_rank(experiment):
             os.makedirs(os.path.dirname(os.path.abspath(self._path)), exist_ok=True)
             self._save(self._path)
             experiment.checkpoint(
                 self._path, step, dict(value), self._primary_metric, sharded=self._sharded
             )
+
+
+def _is_lowest_rank(experiment: Experiment) -> bool:
+    """The tasks of one srun may be ranks or independent trainings, which only the server knows."""
+    if experiment.rank == 0 or not experiment._native.may_lead or _launch.process_group():
+        return experiment.rank == 0
+    try:
+        described = Helper(experiment._native.helper()).get("describe", experiment=experiment.id)
+    except Error:
+        return False
+    return all(writer["rank"] >= experiment.rank for writer in described["writers"])
 
 
 def _rows(batch: Any) -> list[Any]:

@@ -59,8 +59,9 @@ Rule RuleFor(v1::OpenWriterRequest& request) {
           request.writer().id(), /*may_be_new=*/true};
 }
 
-Rule RuleFor(OneOf<v1::AppendPointsRequest, v1::EndWriterRequest, v1::FindLogFileRequest,
-                   v1::AppendLogFileRequest> auto& request) {
+Rule RuleFor(
+    OneOf<v1::AppendPointsRequest, v1::EndWriterRequest, v1::FindLogFileRequest,
+          v1::AppendLogFileRequest, v1::ResumeWriterRequest, v1::ClaimPathsRequest> auto& request) {
   return On(Owned::kWriter, request.writer_id(), kWrite);
 }
 
@@ -133,6 +134,7 @@ StatusOr<db::Token> Admit(Store& store, std::string_view secret, Request& reques
     RETURN_IF_ERROR(Enforce(tx, RuleFor(request), token));
     if constexpr (std::is_same_v<Request, v1::OpenWriterRequest>) {
       if (!token.project.empty()) request.set_start_within_project(true);
+      request.mutable_writer()->set_token_name(token.name);
     }
     return token;
   });

@@ -3,41 +3,107 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
-#include "server/core/experiments/roster.h"
 #include "storage/metadata/sources.h"
 
 namespace trackd {
 
 StatusOr<CheckpointList> CheckpointList::Load(Transaction& tx, int64_t experiment) {
+  ASSIGN_OR_RETURN(std::vector<db::Checkpoint> all, db::ListCheckpoints(tx, experiment));
+  return Arrange(tx, experiment, std::move(all));
+}
+
+StatusOr<CheckpointList> CheckpointList::LoadUnremoved(Transaction& tx, int64_t experiment) {
+  ASSIGN_OR_RETURN(std::vector<db::Checkpoint> all, db::ListUnremovedCheckpoints(tx, experiment));
+  return Arrange(tx, experiment, std::move(all));
+}
+
+StatusOr<CheckpointList> CheckpointList::Arrange(Transaction& tx, int64_t experiment,
+                                                 std::vector<db::Checkpoint> all) {
   CheckpointList list;
-  ASSIGN_OR_RETURN(list.all_, db::ListCheckpoints(tx, experiment));
-  if (list.all_.empty()) return list;
-  ASSIGN_OR_RETURN(const Roster roster, Roster::Load(tx, experiment));
-
-  // A writer's checkpoints stay in their sequence even if its clock was set back.
-  std::ranges::sort(list.all_, {},
-                    [](const db::Checkpoint& checkpoint) { return checkpoint.info.sequence(); });
-  std::map<int64_t, double> writer_times;
-  std::map<int64_t, std::pair<int32_t, double>> places;
-  for (db::Checkpoint& checkpoint : list.all_) {
-    const db::Writer& writer = roster.WriterOf(checkpoint.writer);
-    double& time = writer_times[checkpoint.writer];
-    time = std::max(time, checkpoint.info.created_at() + writer.source.clock_offset);
-    checkpoint.info.set_attempt(roster.AttemptOf(writer));
-    places[checkpoint.id] = {checkpoint.info.attempt(), time};
-  }
-  std::ranges::stable_sort(
-      list.all_, {}, [&](const db::Checkpoint& checkpoint) { return places.at(checkpoint.id); });
-
-  for (const db::Checkpoint& checkpoint : list.all_) {
+  if (all.empty()) return list;
+  list.all_ = std::move(all);
+  ASSIGN_OR_RETURN(list.roster_, Roster::Load(tx, experiment));
+  list.SortByAttempt();
+  for (size_t place = 0; place < list.all_.size(); ++place) {
+    const db::Checkpoint& checkpoint = list.all_[place];
+    list.by_step_[checkpoint.info.step()].push_back(place);
     if (!checkpoint.complete || checkpoint.info.primary_metric().empty()) continue;
     list.primary_metric_ = checkpoint.info.primary_metric();
     list.maximize_ = checkpoint.info.maximize();
   }
+  list.ShareLoneMetrics();
   const db::Checkpoint* best = list.Best(std::nullopt);
   for (db::Checkpoint& checkpoint : list.all_) checkpoint.info.set_best(&checkpoint == best);
   return list;
+}
+
+void CheckpointList::SortByAttempt() {
+  // A writer's checkpoints stay in their sequence even if its clock was set back.
+  std::ranges::sort(all_, {},
+                    [](const db::Checkpoint& checkpoint) { return checkpoint.info.sequence(); });
+  std::map<int64_t, double> writer_times;
+  std::map<int64_t, std::pair<int32_t, double>> places;
+  for (db::Checkpoint& checkpoint : all_) {
+    const db::Writer& writer = roster_->WriterOf(checkpoint.writer);
+    double& time = writer_times[checkpoint.writer];
+    time = std::max(time, checkpoint.info.created_at() + writer.source.clock_offset);
+    checkpoint.info.set_attempt(roster_->AttemptOf(writer));
+    places[checkpoint.id] = {checkpoint.info.attempt(), time};
+  }
+  std::ranges::stable_sort(
+      all_, {}, [&](const db::Checkpoint& checkpoint) { return places.at(checkpoint.id); });
+}
+
+// A call with only metrics says how good the files are that were saved just before or after it.
+void CheckpointList::ShareLoneMetrics() {
+  for (const auto& [step, places] : by_step_) {
+    std::map<std::pair<int32_t, int32_t>, size_t> previous;  // By rank and attempt.
+    for (const size_t place : places) {
+      db::Checkpoint& call = all_[place];
+      const auto [last, is_first] =
+          previous.try_emplace({call.info.rank(), call.info.attempt()}, place);
+      db::Checkpoint& before = all_[std::exchange(last->second, place)];
+      if (is_first || before.has_content() == call.has_content()) continue;
+      const auto& metrics = (call.has_content() ? before : call).info.metrics();
+      (call.has_content() ? call : before)
+          .info.mutable_metrics()
+          ->insert(metrics.begin(), metrics.end());
+    }
+  }
+}
+
+bool CheckpointList::AreOfOneAttempt(const db::Checkpoint& a, const db::Checkpoint& b) const {
+  if (roster_->WriterOf(a.writer).source.rank == roster_->WriterOf(b.writer).source.rank)
+    return a.info.attempt() == b.info.attempt();
+  return roster_->AreOfOneAttempt({a.writer, a.info.created_at()}, {b.writer, b.info.created_at()});
+}
+
+CheckpointList::Choice CheckpointList::SavedWith(const db::Checkpoint& checkpoint,
+                                                 int32_t rank) const {
+  Choice calls;
+  for (const size_t place : by_step_.at(checkpoint.info.step())) {
+    const db::Checkpoint& call = all_[place];
+    if (call.complete && call.has_content() &&
+        (call.info.rank() == rank || call.info.shard_count() > 0) &&
+        AreOfOneAttempt(call, checkpoint))
+      calls.push_back(&call);
+  }
+  return calls;
+}
+
+CheckpointParts CheckpointList::PartsOf(const db::Checkpoint& checkpoint,
+                                        std::optional<int32_t> rank) const {
+  const Choice calls = SavedWith(checkpoint, rank.value_or(checkpoint.info.rank()));
+  if (std::ranges::count(calls, &checkpoint) == 0) return {.current = {&checkpoint}};
+  return FindParts(calls, checkpoint);
+}
+
+bool CheckpointList::LacksShardsAt(const db::Checkpoint& checkpoint) const {
+  return std::ranges::any_of(by_step_.at(checkpoint.info.step()), [&](size_t place) {
+    return !all_[place].complete && AreOfOneAttempt(all_[place], checkpoint);
+  });
 }
 
 CheckpointList::Choice CheckpointList::OfRank(std::optional<int32_t> rank) const {

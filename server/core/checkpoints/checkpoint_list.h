@@ -1,10 +1,13 @@
 // The order of an experiment's checkpoints, and which are the latest and the best.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "server/core/checkpoints/parts.h"
+#include "server/core/experiments/roster.h"
 #include "storage/metadata/checkpoints.h"
 
 namespace trackd {
@@ -15,6 +18,8 @@ class CheckpointList {
 
   // Leaves out those in the trash.
   static StatusOr<CheckpointList> Load(Transaction& tx, int64_t experiment);
+  // Leaves out only those that a user has moved there.
+  static StatusOr<CheckpointList> LoadUnremoved(Transaction& tx, int64_t experiment);
 
   // Complete or not, by attempt and then as written.
   const std::vector<db::Checkpoint>& all() const { return all_; }
@@ -32,8 +37,31 @@ class CheckpointList {
   const db::Checkpoint* Latest(std::optional<int32_t> rank) const;
   const db::Checkpoint* Best(std::optional<int32_t> rank) const;
 
+  // The complete ones with content that a rank, or all ranks in shards, saved at the step of
+  // `checkpoint` in its attempt. Oldest first.
+  Choice SavedWith(const db::Checkpoint& checkpoint, int32_t rank) const;
+
+  // Those of that rank, by default of the checkpoint's own.
+  CheckpointParts PartsOf(const db::Checkpoint& checkpoint,
+                          std::optional<int32_t> rank = std::nullopt) const;
+
+  // Whether one that was saved at that step in that attempt still lacks shards.
+  bool LacksShardsAt(const db::Checkpoint& checkpoint) const;
+
+  // Only if there is any checkpoint.
+  const Roster& roster() const { return *roster_; }
+
  private:
+  static StatusOr<CheckpointList> Arrange(Transaction& tx, int64_t experiment,
+                                          std::vector<db::Checkpoint> all);
+  void SortByAttempt();
+  void ShareLoneMetrics();
+  bool AreOfOneAttempt(const db::Checkpoint& a, const db::Checkpoint& b) const;
+
+  std::optional<Roster> roster_;
   std::vector<db::Checkpoint> all_;
+  // Places in all_.
+  std::map<int64_t, std::vector<size_t>> by_step_;
   std::string primary_metric_;
   bool maximize_ = false;
 };

@@ -33,7 +33,8 @@ Status CheckCheckpoint(const v1::Checkpoint& checkpoint) {
                    Quoted(checkpoint.id()));
   }
   if (!std::isfinite(checkpoint.created_at())) return Invalid("a checkpoint's time must be finite");
-  if (std::max(checkpoint.external_uri().size(), checkpoint.saved_from().size()) > kMaxPathBytes)
+  if (std::max({checkpoint.external_uri().size(), checkpoint.saved_from().size(),
+                checkpoint.path().size()}) > kMaxPathBytes)
     return Invalid("a reference or a path may have {} bytes at most", kMaxPathBytes);
   RETURN_IF_ERROR(CheckRank(0, checkpoint.shard_count()));
   return CheckNames(checkpoint.metrics(), checkpoint.primary_metric(), checkpoint.aliases());
@@ -120,11 +121,14 @@ StatusOr<v1::EditCheckpointResponse> EditCheckpoint(Store& store,
     ASSIGN_OR_RETURN(db::Checkpoint checkpoint, db::GetCheckpoint(tx, request.checkpoint_id()));
     if (checkpoint.purged)
       return NotFound("checkpoint {} was deleted", ShortId(checkpoint.info.id()));
+    if (checkpoint.removed)
+      return NotFound("checkpoint {0} is in the trash; `track restore {0}` brings it back",
+                      ShortId(checkpoint.info.id()));
     if (!request.primary_metric().empty()) {
       checkpoint.info.set_primary_metric(request.primary_metric());
       checkpoint.info.set_maximize(request.maximize());
     }
-    // Retention may have removed it while it was evaluated, and now judges it anew.
+    // Retention may have moved it to the trash while it was evaluated, and now judges it anew.
     checkpoint.info.set_trashed_at(0);
     RETURN_IF_ERROR(db::UpdateCheckpoint(tx, checkpoint));
     for (const std::string& alias : request.remove_aliases())

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "server/core/checkpoints/checkpoint_list.h"
+#include "server/core/checkpoints/resume_point.h"
 #include "server/core/experiments/experiments.h"
-#include "server/core/experiments/roster.h"
 #include "storage/base/names.h"
 #include "storage/metadata/annotations.h"
 #include "storage/metadata/checkpoints.h"
@@ -17,16 +17,47 @@ namespace {
 
 using Policy = std::optional<v1::Retention>;
 
-// Takes those that the policy keeps out of one rank's checkpoints.
-CheckpointList::Choice Unkept(const CheckpointList& list, CheckpointList::Choice own,
-                              const v1::Retention& policy) {
-  CheckpointList::Choice best = list.BestFirst(own);
-  if (!policy.has_keep_last() && best.empty()) return {};
-  best.resize(std::min<size_t>(best.size(), policy.keep_best()));
-  own.resize(own.size() - std::min<size_t>(own.size(), std::max(policy.keep_last(), 1)));
-  const std::set<const db::Checkpoint*> kept(best.begin(), best.end());
-  std::erase_if(own, [&](const db::Checkpoint* checkpoint) { return kept.contains(checkpoint); });
-  return own;
+using Kept = std::set<const db::Checkpoint*>;
+
+void KeepParts(const CheckpointList& list, const db::Checkpoint& checkpoint, Kept& kept) {
+  for (const db::Checkpoint* part : list.PartsOf(checkpoint).current) kept.insert(part);
+}
+
+// The parts of one checkpoint count as one.
+void KeepFirst(const CheckpointList& list, const CheckpointList::Choice& ranked, int32_t count,
+               Kept& kept) {
+  Kept counted;
+  for (const db::Checkpoint* checkpoint : ranked) {
+    if (counted.contains(checkpoint)) continue;
+    if (count-- == 0) return;
+    const CheckpointParts parts = list.PartsOf(*checkpoint);
+    kept.insert(parts.current.begin(), parts.current.end());
+    counted.insert(parts.current.begin(), parts.current.end());
+    counted.insert(parts.replaced.begin(), parts.replaced.end());
+  }
+}
+
+// Of the complete ones with content.
+Kept FindKept(const CheckpointList& list, const v1::Retention& policy) {
+  Kept kept;
+  // By rank; those with shards are a kind of their own.
+  std::map<int32_t, CheckpointList::Choice> kinds;
+  for (const db::Checkpoint& checkpoint : list.all()) {
+    if (!checkpoint.info.aliases().empty() || checkpoint.started_from || checkpoint.restored)
+      KeepParts(list, checkpoint, kept);
+    if (checkpoint.complete && checkpoint.has_content())
+      kinds[checkpoint.info.shard_count() > 0 ? -1 : checkpoint.info.rank()].push_back(&checkpoint);
+  }
+  const db::Checkpoint* resume_point = FindResumePoint(list);
+  for (auto& [rank, own] : kinds) {
+    if (resume_point != nullptr) KeepParts(list, ShareOfRank(list, *resume_point, rank), kept);
+    const CheckpointList::Choice best = list.BestFirst(own);
+    if (!policy.has_keep_last() && best.empty()) kept.insert(own.begin(), own.end());
+    KeepFirst(list, best, policy.has_keep_best() ? policy.keep_best() : 1, kept);
+    std::ranges::reverse(own);
+    KeepFirst(list, own, std::max(policy.keep_last(), 1), kept);
+  }
+  return kept;
 }
 
 StatusOr<std::vector<db::Checkpoint>> FindUnkept(Transaction& tx, int64_t experiment,
@@ -34,25 +65,17 @@ StatusOr<std::vector<db::Checkpoint>> FindUnkept(Transaction& tx, int64_t experi
   std::vector<db::Checkpoint> unkept;
   if (!policy || (!policy->has_keep_best() && !policy->has_keep_last())) return unkept;
   ASSIGN_OR_RETURN(const CheckpointList list, CheckpointList::Load(tx, experiment));
-  ASSIGN_OR_RETURN(const Roster roster, Roster::Load(tx, experiment));
   const db::Checkpoint* latest = list.Latest(std::nullopt);
-  // By rank; those with shards are a kind of their own.
-  std::map<int32_t, CheckpointList::Choice> kinds;
-  CheckpointList::Choice doomed;
+  if (latest == nullptr) return unkept;
+  const auto was_restarted = [&](const db::Checkpoint& checkpoint) {
+    return list.roster().WasRestarted(list.roster().WriterOf(checkpoint.writer));
+  };
+  const Kept kept = FindKept(list, *policy);
   for (const db::Checkpoint& checkpoint : list.all()) {
-    if (checkpoint.complete && checkpoint.has_content()) {
-      kinds[checkpoint.info.shard_count() > 0 ? -1 : checkpoint.info.rank()].push_back(&checkpoint);
-    } else if (!checkpoint.complete && latest != nullptr &&
-               roster.WasRestarted(roster.WriterOf(checkpoint.writer)) &&
-               !roster.WasRestarted(roster.WriterOf(latest->writer))) {
-      doomed.push_back(&checkpoint);  // A preemption cut it short.
-    }
-  }
-  for (auto& [kind, own] : kinds)
-    std::ranges::copy(Unkept(list, std::move(own), *policy), std::back_inserter(doomed));
-  for (const db::Checkpoint* checkpoint : doomed) {
-    if (checkpoint->info.aliases().empty() && !checkpoint->started_from && !checkpoint->restored)
-      unkept.push_back(*checkpoint);
+    // An incomplete one goes if a preemption cut it short, and the job has saved since.
+    const bool may_go = checkpoint.complete ? checkpoint.has_content()
+                                            : was_restarted(checkpoint) && !was_restarted(*latest);
+    if (may_go && !kept.contains(&checkpoint)) unkept.push_back(checkpoint);
   }
   return unkept;
 }

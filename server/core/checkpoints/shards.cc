@@ -33,6 +33,9 @@ void TakeOver(const db::Checkpoint& shard, bool leads, db::Checkpoint& whole) {
     whole.writer = shard.writer;
     info.set_sequence(shard.info.sequence());
     info.set_created_at(shard.info.created_at());
+    info.set_saved_from(shard.info.saved_from());
+    info.set_path(shard.info.path());
+    if (shard.info.has_logged_step()) info.set_logged_step(shard.info.logged_step());
   }
   if (!shard.info.primary_metric().empty() && (leads || info.primary_metric().empty())) {
     info.set_primary_metric(shard.info.primary_metric());
@@ -87,7 +90,7 @@ Status Complete(Store& store, const db::Checkpoint& checkpoint, const std::strin
       return MakeError(StatusCode::kAborted, "chunks went while the shards were joined");
     now.complete = true;
     // Retention may have given up on it, and now judges it anew.
-    now.info.set_trashed_at(0);
+    if (!now.removed) now.info.set_trashed_at(0);
     ASSIGN_OR_RETURN(const std::vector<db::Shard> shards, db::ListShards(tx, now.id));
     for (const db::Shard& shard : shards) {
       for (const std::string& alias : shard.aliases)

@@ -84,7 +84,8 @@ StatusOr<v1::EditExperimentResponse> EditExperiment(Store& store,
     if (!is_new) return OkStatus();
     RETURN_IF_ERROR(AddPackages(tx, writer.source.id, request.packages()));
     Notices notices(tx, writer.source.experiment, *response.mutable_notices());
-    return Edit(tx, writer.source.experiment, request, writer.source.rank == 0, notices);
+    ASSIGN_OR_RETURN(const int64_t lowest, db::GetLowestRank(tx, writer.source.experiment));
+    return Edit(tx, writer.source.experiment, request, writer.source.rank == lowest, notices);
   }));
   return response;
 }

@@ -59,12 +59,14 @@ Status SetExperimentTrashed(Transaction& tx, const v1::SetTrashedRequest& reques
 
 Status SetCheckpointTrashed(Transaction& tx, const v1::SetTrashedRequest& request, double now) {
   ASSIGN_OR_RETURN(db::Checkpoint checkpoint, db::GetCheckpoint(tx, request.checkpoint_id()));
-  if (checkpoint.trashed() == request.trashed()) return OkStatus();
+  if (request.trashed() ? checkpoint.removed || checkpoint.purged : !checkpoint.trashed())
+    return OkStatus();
   if (checkpoint.purged)
     return NotFound("`track gc` has deleted checkpoint {} for good", ShortId(checkpoint.info.id()));
   if (request.trashed() && !request.force()) RETURN_IF_ERROR(CheckUnwanted(checkpoint));
   checkpoint.info.set_trashed_at(request.trashed() ? now : 0);
   checkpoint.restored = !request.trashed();
+  checkpoint.removed = request.trashed();
   RETURN_IF_ERROR(db::UpdateCheckpoint(tx, checkpoint));
   return db::TouchExperiment(tx, checkpoint.experiment);
 }

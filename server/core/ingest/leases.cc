@@ -6,7 +6,7 @@
 
 #include "server/core/experiments/experiments.h"
 #include "server/core/experiments/roster.h"
-#include "storage/metadata/streaks.h"
+#include "server/core/series/series_writer.h"
 
 namespace trackd {
 namespace {
@@ -25,7 +25,8 @@ StatusOr<std::vector<db::Writer>> FindLost(Transaction& tx, const Store& store) 
     ASSIGN_OR_RETURN(const Roster roster, Roster::Load(tx, experiment));
     for (const db::Writer& writer : roster.writers()) {
       const double silence = now - std::max(writer.heard_at, store.listening_since());
-      if (writer.status != v1::STATUS_RUNNING || silence <= short_lease) continue;
+      if (writer.status != v1::STATUS_RUNNING || writer.runs_elsewhere || silence <= short_lease)
+        continue;
       if (silence > store.lease() || roster.WasRestarted(writer)) lost.push_back(writer);
     }
   }
@@ -59,7 +60,7 @@ Status MarkLostWriters(Store& store) {
     std::set<int64_t> experiments;
     for (db::Writer& writer : lost) {
       writer.status = v1::STATUS_LOST;
-      RETURN_IF_ERROR(db::EndStreak(tx, writer.source.id).status());
+      RETURN_IF_ERROR(ReorderRank(tx, writer.source.experiment, writer.source.rank));
       RETURN_IF_ERROR(db::UpdateWriter(tx, writer));
       experiments.insert(writer.source.experiment);
     }

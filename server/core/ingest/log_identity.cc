@@ -16,12 +16,15 @@ bool WroteFile(const db::Writer& writer, std::string_view path) {
 // In a folder that several ranks watch, whichever sends a file first is chance. So the file is that
 // of the writer that wrote it, or else of the lowest rank.
 StatusOr<db::Writer> FindOwner(Transaction& tx, const db::Writer& sender, std::string_view path) {
-  if (sender.logs_folder_id.empty() || WroteFile(sender, path)) return sender;
+  if (WroteFile(sender, path)) return sender;
   ASSIGN_OR_RETURN(std::vector<db::Writer> writers, db::ListWriters(tx, sender.source.experiment));
   db::Writer* lowest = nullptr;
   for (db::Writer& writer : writers) {
-    if (writer.logs_folder_id != sender.logs_folder_id) continue;
-    if (WroteFile(writer, path)) return std::move(writer);
+    const bool shares_folder =
+        !sender.logs_folder_id.empty() && writer.logs_folder_id == sender.logs_folder_id;
+    if ((shares_folder || writer.source.rank == sender.source.rank) && WroteFile(writer, path))
+      return std::move(writer);
+    if (!shares_folder) continue;
     if (writer.source.rank < (lowest != nullptr ? *lowest : sender).source.rank) lowest = &writer;
   }
   return lowest != nullptr ? *lowest : sender;
@@ -81,7 +84,9 @@ StatusOr<db::LogFile> CreateLogFile(Transaction& tx, const db::Writer& sender,
                       .attempt = fmt::format("{} {}", ToUtf8(file.path), file.uid),
                       .launch = key,
                       .restart_count = version,
-                      .clock_offset = owner.source.clock_offset};
+                      .clock_offset = owner.source.clock_offset,
+                      .owner = owner.source.owner,
+                      .resumed_step = owner.source.resumed_step};
     RETURN_IF_ERROR(db::InsertSource(tx, source));
     file.source = source.id;
   } else if (!earlier.empty()) {

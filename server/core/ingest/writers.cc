@@ -10,15 +10,14 @@
 #include "server/core/experiments/roster.h"
 #include "server/core/experiments/trash.h"
 #include "server/core/ingest/jobs.h"
-#include "server/core/ingest/leases.h"
+#include "server/core/ingest/resuming.h"
 #include "server/core/search/lookup.h"
+#include "server/core/series/series_writer.h"
 #include "server/core/store/notices.h"
 #include "storage/base/id.h"
 #include "storage/base/names.h"
 #include "storage/base/text.h"
 #include "storage/metadata/annotations.h"
-#include "storage/metadata/series.h"
-#include "storage/metadata/streaks.h"
 
 namespace trackd {
 namespace {
@@ -52,32 +51,40 @@ Status AddWriter(Transaction& tx, int64_t experiment, const v1::OpenWriterReques
   ASSIGN_OR_RETURN(const Roster roster, Roster::Load(tx, experiment));
   const v1::Writer& given = request.writer();
   const double started_at = given.started_at() == 0 ? now : given.started_at();
-  db::Writer writer{
-      .source = {.uid = given.id(),
-                 .experiment = experiment,
-                 .rank = given.rank(),
-                 .attempt = given.parent_id().empty() ? given.id() : given.parent_id(),
-                 .launch = Shortened(given.launch()),
-                 .restart_count = given.restart_count(),
-                 .started_at = started_at,
-                 .alive_until = started_at,
-                 .clock_offset = SettledOffset(request, roster.writers())},
-      .world_size = given.world_size(),
-      .host = Shortened(given.host()),
-      .pid = given.pid(),
-      .user = Shortened(given.user()),
-      .logs_folder_id = Shortened(given.logs_folder_id()),
-      .heard_at = now,
-      .command = Shortened(given.command())};
+  const std::string& attempt = given.parent_id().empty() ? given.id() : given.parent_id();
+  db::Writer writer{.source = {.uid = given.id(),
+                               .experiment = experiment,
+                               .rank = given.rank(),
+                               .attempt = attempt,
+                               .launch = Shortened(given.launch()),
+                               .restart_count = given.restart_count(),
+                               .started_at = started_at,
+                               .alive_until = started_at,
+                               .clock_offset = SettledOffset(request, roster.writers()),
+                               .owner = attempt},
+                    .world_size = given.world_size(),
+                    .host = Shortened(given.host()),
+                    .pid = given.pid(),
+                    .user = Shortened(given.user()),
+                    .logs_folder_id = Shortened(given.logs_folder_id()),
+                    .heard_at = now,
+                    .command = Shortened(given.command()),
+                    .token_name = given.token_name(),
+                    .runs_elsewhere = given.runs_elsewhere()};
+  for (const db::Writer& other : roster.writers()) {
+    if (other.source.owner == attempt) writer.source.resumed_step = other.source.resumed_step;
+  }
   return db::InsertWriter(tx, writer);
 }
 
-// Whether no writer of its rank started after it, so that a late spool does not pass for news.
-bool IsNewestOfRank(const Roster& roster, const db::Writer& writer) {
+// Whether what it says of the experiment replaces what is there: no lower rank has come, and no
+// writer of its own started after it, so that a late spool does not pass for news.
+bool Leads(const Roster& roster, const db::Writer& writer) {
   const auto& writers = roster.writers();
-  return std::find_if(writers.rbegin(), writers.rend(), [&](const db::Writer& other) {
-           return other.source.rank == writer.source.rank;
-         })->source.id == writer.source.id;
+  return std::min_element(
+             writers.rbegin(), writers.rend(),
+             [](const db::Writer& a, const db::Writer& b) { return a.source.rank < b.source.rank; })
+             ->source.id == writer.source.id;
 }
 
 void ReportPreviousStep(const Roster& roster, const db::Writer& writer,
@@ -102,6 +109,7 @@ Status SetOrigin(Transaction& tx, const db::Experiment& experiment,
   request.set_project(experiment.info.project());
   StatusOr<FoundCheckpoint> found = ResolveCheckpoint(tx, request);
   request.clear_project();
+  request.set_strict(true);
   if (absl::IsNotFound(found.status()) && !opening.start_within_project())
     found = ResolveCheckpoint(tx, request);
   // Once it has checkpoints, its own name finds those.
@@ -132,16 +140,32 @@ Status WarnOfChangedParams(Transaction& tx, db::Experiment experiment, const Tex
   return notices.Warn(text, text);
 }
 
-// Takes what a new writer says of its experiment. `leads` if that replaces what is there.
+// Takes what a new writer says of its experiment.
 Status Describe(Transaction& tx, const db::Experiment& experiment,
-                const v1::OpenWriterRequest& request, bool leads, Notices& notices) {
+                const v1::OpenWriterRequest& request, const Roster& roster,
+                const db::Writer& writer, Notices& notices) {
+  const bool leads = Leads(roster, writer);
+  // Not so for a rank 0 that arrives after the others, whose params may have their rank.
+  const bool is_restart = roster.AttemptOf(writer) > 1;
   const v1::Experiment& given = request.experiment();
-  if (leads) RETURN_IF_ERROR(WarnOfChangedParams(tx, experiment, given.params(), notices));
+  if (leads && is_restart)
+    RETURN_IF_ERROR(WarnOfChangedParams(tx, experiment, given.params(), notices));
   RETURN_IF_ERROR(AddParams(tx, experiment.id, given.params(), leads, notices));
   ASSIGN_OR_RETURN(const auto retention,
                    db::FindRetention(tx, experiment.info.project(), experiment.id));
   if (!given.has_retention() || (retention && !leads)) return OkStatus();
   return db::SetRetention(tx, experiment.info.project(), experiment.id, given.retention());
+}
+
+// What a copy from another store says again each time that it is pushed.
+Status TakeFactsOfCopy(Transaction& tx, const v1::Writer& given) {
+  ASSIGN_OR_RETURN(db::Writer writer, db::GetWriter(tx, given.id()));
+  if (writer.runs_elsewhere != given.runs_elsewhere()) {
+    writer.runs_elsewhere = given.runs_elsewhere();
+    RETURN_IF_ERROR(db::UpdateWriter(tx, writer));
+  }
+  if (!given.has_resumed_step()) return OkStatus();
+  return SetResumedStep(tx, writer.source.experiment, {writer.source.owner}, given.resumed_step());
 }
 
 StatusOr<v1::OpenWriterResponse> Open(Transaction& tx, const v1::OpenWriterRequest& request,
@@ -153,10 +177,7 @@ StatusOr<v1::OpenWriterResponse> Open(Transaction& tx, const v1::OpenWriterReque
     const double started_at = given.started_at() == 0
                                   ? now
                                   : std::min(now, given.started_at() + SettledOffset(request, {}));
-    ASSIGN_OR_RETURN(const int64_t experiment,
-                     request.job().empty() || !request.experiment().key().empty()
-                         ? CreateOrJoinExperiment(tx, request.experiment(), started_at)
-                         : ChooseExperimentInJob(tx, request, started_at));
+    ASSIGN_OR_RETURN(const int64_t experiment, ChooseExperiment(tx, request, started_at));
     RETURN_IF_ERROR(AddWriter(tx, experiment, request, now));
     writer = db::GetWriter(tx, request.writer().id());
   }
@@ -170,11 +191,12 @@ StatusOr<v1::OpenWriterResponse> Open(Transaction& tx, const v1::OpenWriterReque
   // Also for a known writer: the checkpoint may have arrived since.
   RETURN_IF_ERROR(SetOrigin(tx, before, request, notices));
   if (is_new) {
-    RETURN_IF_ERROR(Describe(tx, before, request,
-                             writer->source.rank == 0 && IsNewestOfRank(roster, *writer), notices));
+    RETURN_IF_ERROR(Describe(tx, before, request, roster, *writer, notices));
+    RETURN_IF_ERROR(ResumeWithOtherRanks(tx, roster, *writer, now));
     RETURN_IF_ERROR(db::SetExperimentStatus(tx, experiment, roster.ExperimentStatus()));
     RETURN_IF_ERROR(db::TouchExperiment(tx, experiment));
   }
+  RETURN_IF_ERROR(TakeFactsOfCopy(tx, request.writer()));
   ASSIGN_OR_RETURN(db::Experiment joined, db::GetExperiment(tx, experiment));
   if (joined.trashed()) *response.add_notices() = InTrashNotice(joined);
   *response.mutable_experiment() = std::move(joined.info);
@@ -197,30 +219,6 @@ StatusOr<v1::OpenWriterResponse> OpenWriter(Store& store, const v1::OpenWriterRe
   RETURN_IF_ERROR(CheckRetention(request.experiment().retention()));
   return store.database().WriteValue(
       [&](Transaction& tx) { return Open(tx, request, store.Now()); });
-}
-
-StatusOr<v1::EndWriterResponse> EndWriter(Store& store, const v1::EndWriterRequest& request) {
-  const v1::Status status = request.ending().status();
-  if (status != v1::STATUS_FINISHED && status != v1::STATUS_FAILED && status != v1::STATUS_KILLED) {
-    return Invalid("a writer ends as finished, failed or killed");
-  }
-  RETURN_IF_ERROR(store.database().Write([&](Transaction& tx) -> Status {
-    ASSIGN_OR_RETURN(db::Writer writer, db::GetWriter(tx, request.writer_id()));
-    if (writer.ended() && (writer.status != v1::STATUS_FINISHED || status != v1::STATUS_FAILED)) {
-      return OkStatus();
-    }
-    writer.status = status;
-    writer.reason = Shortened(request.ending().reason());
-    NoteAlive(writer, store.Now(), request.alive_at());
-    const int64_t experiment = writer.source.experiment;
-    RETURN_IF_ERROR(db::UpdateWriter(tx, writer));
-    // Only now is it certain which writers were alive beside it.
-    RETURN_IF_ERROR(db::EndStreaksOfRank(tx, experiment, writer.source.rank));
-    RETURN_IF_ERROR(db::MarkSharedSeriesStale(tx, experiment, writer.source.rank));
-    RETURN_IF_ERROR(RefreshStatus(tx, experiment));
-    return db::TouchExperiment(tx, experiment);
-  }));
-  return v1::EndWriterResponse();
 }
 
 }  // namespace trackd

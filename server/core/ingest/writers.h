@@ -1,4 +1,3 @@
-// How a writer begins and ends.
 #pragma once
 
 #include "server/core/store/store.h"
@@ -7,7 +6,5 @@
 namespace trackd {
 
 StatusOr<v1::OpenWriterResponse> OpenWriter(Store& store, const v1::OpenWriterRequest& request);
-
-StatusOr<v1::EndWriterResponse> EndWriter(Store& store, const v1::EndWriterRequest& request);
 
 }  // namespace trackd

@@ -1,6 +1,7 @@
 // Nearly always, new points come from the newest attempt, and are passed on as they are: a consumer
 // lets each point remove those at and after its step, which is the timeline rule. Otherwise (a late
-// spool, sources alive together) the curve is repaired: sent anew from the lowest step affected.
+// spool, sources alive together, points that replace only their own step) the curve is repaired:
+// sent anew from the lowest step affected.
 #include "server/core/read/changes.h"
 
 #include <algorithm>
@@ -55,6 +56,9 @@ std::map<int64_t, uint32_t> HashPredecessors(const SeriesReader& reader,
       return for_good;
     });
     group.others.push_back({place, Crc32c(source.uid)});
+    // These two decide how much of its predecessors it supersedes.
+    if (source.resumed_step) hash += Crc32c(std::to_string(*source.resumed_step));
+    if (source.distinct_steps == 1) hash += 1;
   }
   return hashes;
 }
@@ -153,7 +157,7 @@ class PageBuilder {
     if (source.from_file) file_bytes_ += page.end - after;
     positions_[source.id] = page.end;
     ASSIGN_OR_RETURN(const std::optional<db::Streak> streak, db::FindStreak(tx_, source.id));
-    if (streak && streak->since <= after && FollowsAllOfItsRank(source)) {
+    if (streak && streak->since <= after && SupersedesAllOfItsRank(source)) {
       // No point is the first of its track, and no other source hides any.
       for (const db::Streak::Member& member : streak->members) {
         const auto points = page.batch.find(member.series);
@@ -170,7 +174,8 @@ class PageBuilder {
     return OkStatus();
   }
 
-  bool FollowsAllOfItsRank(const db::Source& writer) const {
+  bool SupersedesAllOfItsRank(const db::Source& writer) const {
+    if (writer.distinct_steps < 2) return false;
     return std::ranges::all_of(writers_by_rank_.at(writer.rank), [&](int64_t other) {
       return other == writer.id || reader_.order().Follows(writer.id, other);
     });
@@ -188,7 +193,8 @@ class PageBuilder {
 
     for (const Track& other : tracks) {
       if (other.source == source) continue;
-      if (!SupersededFrom(other, own, reader_.order())) {
+      const std::optional<int64_t> cut = SupersededFrom(other, own, reader_.order());
+      if (!cut || *cut > lowest) {
         Repair(series, lowest);
       } else if (other.from_file != own.from_file) {
         // The first point from `log` removes all that came from files.

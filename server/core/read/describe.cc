@@ -36,6 +36,9 @@ void AddWriters(const Roster& roster, Description& description) {
     out.set_restart_count(source.restart_count);
     out.set_logs_folder_id(writer.logs_folder_id);
     out.set_clock_offset(source.clock_offset);
+    if (source.resumed_step) out.set_resumed_step(*source.resumed_step);
+    out.set_runs_elsewhere(writer.runs_elsewhere);
+    out.set_token_name(writer.token_name);
     out.set_status(writer.status);
     out.set_reason(writer.reason);
     out.set_alive_until(source.alive_until);

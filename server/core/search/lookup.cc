@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "server/core/checkpoints/checkpoint_list.h"
 #include "server/core/checkpoints/provenance.h"
@@ -20,20 +21,74 @@ using Choice = CheckpointList::Choice;
 // Fewer digits of a checkpoint's id are more likely a mistyped step.
 constexpr size_t kShortestIdPrefix = 4;
 
+// Where a reference is looked for, as FindExperimentRequest says.
+struct Scope {
+  std::string project;
+  std::string home;
+  bool strict = false;
+};
+
+template <typename Request>
+Scope ScopeOf(const Request& request) {
+  return {request.project(), request.project().empty() ? request.home_project() : "",
+          request.strict()};
+}
+
+StatusOr<std::vector<db::Experiment>> FindLive(Transaction& tx, const std::string& project,
+                                               db::Match match, const std::string& reference) {
+  ASSIGN_OR_RETURN(std::vector<db::Experiment> found,
+                   db::FindExperiments(tx, project, match, reference));
+  std::erase_if(found, [](const db::Experiment& experiment) { return experiment.trashed(); });
+  return found;
+}
+
+// For `what` that was found only in `projects`, none of which is the home.
+Status CheckMayLeaveHome(Transaction& tx, const Scope& scope, const std::set<std::string>& projects,
+                         const std::string& what) {
+  if (!scope.strict || projects.empty()) return OkStatus();
+  const std::string names = absl::StrJoin(
+      projects, ", ", [](std::string* out, const std::string& name) { *out += Quoted(name); });
+  ASSIGN_OR_RETURN(const bool has_home, db::ProjectExists(tx, scope.home));
+  if (has_home)
+    return NotFound("{} is not in project {}, but in {}; to mean that, give the project", what,
+                    Quoted(scope.home), names);
+  if (projects.size() == 1) return OkStatus();
+  return Invalid("{} is in the projects {}; give the project", what, names);
+}
+
+// By key, else by name.
+StatusOr<std::vector<db::Experiment>> MatchLabel(Transaction& tx, const Scope& scope,
+                                                 const std::string& reference) {
+  ASSIGN_OR_RETURN(const auto by_key, FindLive(tx, scope.project, db::Match::kKey, reference));
+  ASSIGN_OR_RETURN(const auto by_name, FindLive(tx, scope.project, db::Match::kName, reference));
+  std::set<std::string> projects;
+  for (const auto* matches : {&by_key, &by_name}) {
+    std::vector<db::Experiment> at_home;
+    for (const db::Experiment& experiment : *matches) {
+      projects.insert(experiment.info.project());
+      if (experiment.info.project() == scope.home) at_home.push_back(experiment);
+    }
+    if (!at_home.empty()) return at_home;
+  }
+  RETURN_IF_ERROR(CheckMayLeaveHome(tx, scope, projects, Quoted(reference)));
+  return by_key.empty() ? by_name : by_key;
+}
+
 // Newest first; empty if there is none.
-StatusOr<std::vector<db::Experiment>> MatchExperiments(Transaction& tx, const std::string& project,
+StatusOr<std::vector<db::Experiment>> MatchExperiments(Transaction& tx, const Scope& scope,
                                                        const std::string& reference) {
   if (reference.empty()) return Invalid("give an experiment's name, key or id");
-  for (const db::Match match : {db::Match::kKey, db::Match::kName, db::Match::kIdPrefix}) {
-    ASSIGN_OR_RETURN(std::vector<db::Experiment> found,
-                     db::FindExperiments(tx, project, match, reference));
-    std::erase_if(found, [](const db::Experiment& experiment) { return experiment.trashed(); });
-    if (match == db::Match::kIdPrefix && found.size() > 1) {
-      return Invalid("{} ids start with {}; give more digits", found.size(), Quoted(reference));
-    }
-    if (!found.empty()) return found;
+  // A whole id means what has it, even if an evaluation is named after that.
+  const bool is_known_id = IsId(reference) && (db::GetExperiment(tx, reference).ok() ||
+                                               db::GetCheckpoint(tx, reference).ok());
+  if (!is_known_id) {
+    StatusOr<std::vector<db::Experiment>> found = MatchLabel(tx, scope, reference);
+    if (!found.ok() || !found->empty()) return found;
   }
-  return std::vector<db::Experiment>();
+  StatusOr<std::vector<db::Experiment>> found =
+      FindLive(tx, scope.project, db::Match::kIdPrefix, reference);
+  if (!found.ok() || found->size() <= 1) return found;
+  return Invalid("{} ids start with {}; give more digits", found->size(), Quoted(reference));
 }
 
 Status NoSuchExperiment(Transaction& tx, const std::string& project, const std::string& reference) {
@@ -140,7 +195,7 @@ StatusOr<FoundCheckpoint> ChooseIn(Transaction& tx, db::Experiment experiment,
     RETURN_IF_ERROR(CheckStepIsNotHidden(tx, list, found.experiment, ParseNumber<int64_t>(which)));
   if (chosen == nullptr)
     return NoSuchCheckpoint(list, list.OfRank(rank), found.experiment.info.name(), which);
-  found.checkpoint = *chosen;
+  found.Choose(list, *chosen, rank);
   const auto is_of_other_rank = [&](const db::Checkpoint& other) {
     return other.info.step() == chosen->info.step() && other.info.rank() != chosen->info.rank();
   };
@@ -152,18 +207,21 @@ StatusOr<FoundCheckpoint> ChooseIn(Transaction& tx, db::Experiment experiment,
   return found;
 }
 
-StatusOr<FoundCheckpoint> Take(Transaction& tx, const db::Checkpoint& checkpoint) {
-  ASSIGN_OR_RETURN(db::Experiment experiment, db::GetExperiment(tx, checkpoint.experiment));
-  return ChooseIn(tx, std::move(experiment), checkpoint.info.id(), std::nullopt);
-}
-
-StatusOr<FoundCheckpoint> FindByAlias(Transaction& tx, const std::string& project,
-                                      const std::string& alias) {
-  ASSIGN_OR_RETURN(const std::vector<db::Checkpoint> all,
-                   db::FindCheckpointsByAlias(tx, project, alias));
+StatusOr<FoundCheckpoint> FindByAlias(Transaction& tx, Scope scope, const std::string& alias) {
+  ASSIGN_OR_RETURN(
+      std::vector<db::Checkpoint> all,
+      db::FindCheckpointsByAlias(tx, scope.home.empty() ? scope.project : scope.home, alias));
+  if (all.empty() || scope.home.empty()) {
+    ASSIGN_OR_RETURN(const std::vector<std::string> projects,
+                     db::ListProjectsWithAlias(tx, scope.project, alias));
+    scope.strict = true;
+    RETURN_IF_ERROR(CheckMayLeaveHome(tx, scope, {projects.begin(), projects.end()},
+                                      "the alias " + Quoted(alias)));
+    ASSIGN_OR_RETURN(all, db::FindCheckpointsByAlias(tx, scope.project, alias));
+  }
   if (all.empty())
     return NotFound("no checkpoint has the alias {}; `track alias` gives one", Quoted(alias));
-  ASSIGN_OR_RETURN(FoundCheckpoint found, Take(tx, all.front()));
+  ASSIGN_OR_RETURN(FoundCheckpoint found, TakeCheckpoint(tx, all.front()));
   if (all.size() > 1) {
     found.remarks.push_back(fmt::format("several experiments have the alias {}; {} got it last",
                                         Quoted(alias), Quoted(found.experiment.info.name())));
@@ -178,7 +236,7 @@ StatusOr<FoundCheckpoint> FindById(Transaction& tx, const std::string& project,
   if (all.empty() || prefix.size() < kShortestIdPrefix)
     return NoSuchExperiment(tx, project, prefix);
   if (all.size() > 1) return Invalid("several ids start with {}; give more digits", Quoted(prefix));
-  return Take(tx, all.front());
+  return TakeCheckpoint(tx, all.front());
 }
 
 }  // namespace
@@ -186,7 +244,7 @@ StatusOr<FoundCheckpoint> FindById(Transaction& tx, const std::string& project,
 StatusOr<v1::FindExperimentResponse> FindExperiment(Store& store,
                                                     const v1::FindExperimentRequest& request) {
   return store.database().ReadValue([&](Transaction& tx) -> StatusOr<v1::FindExperimentResponse> {
-    ASSIGN_OR_RETURN(auto found, MatchExperiments(tx, request.project(), request.reference()));
+    ASSIGN_OR_RETURN(auto found, MatchExperiments(tx, ScopeOf(request), request.reference()));
     if (found.empty()) return NoSuchExperiment(tx, request.project(), request.reference());
     if (request.with_details())
       RETURN_IF_ERROR(LoadDetails(tx, found.front(), MetricDepth::kQuick));
@@ -199,11 +257,12 @@ StatusOr<v1::FindExperimentResponse> FindExperiment(Store& store,
 
 StatusOr<FoundCheckpoint> ResolveCheckpoint(Transaction& tx,
                                             const v1::FindCheckpointRequest& request) {
-  const std::string& project = request.project();
+  const Scope scope = ScopeOf(request);
+  const std::string& project = scope.project;
   std::string name = request.reference();
   std::string which;
   // A name may have an "@" of its own.
-  ASSIGN_OR_RETURN(std::vector<db::Experiment> matches, MatchExperiments(tx, project, name));
+  ASSIGN_OR_RETURN(std::vector<db::Experiment> matches, MatchExperiments(tx, scope, name));
   if (matches.empty()) {
     const size_t at = name.rfind('@');
     if (at == std::string::npos) return FindById(tx, project, name);
@@ -211,8 +270,8 @@ StatusOr<FoundCheckpoint> ResolveCheckpoint(Transaction& tx,
     name.resize(at);
     if (which.empty())
       return Invalid(R"(after the "@", give latest, best, a step, an alias or an id)");
-    if (name.empty()) return FindByAlias(tx, project, which);
-    ASSIGN_OR_RETURN(matches, MatchExperiments(tx, project, name));
+    if (name.empty()) return FindByAlias(tx, scope, which);
+    ASSIGN_OR_RETURN(matches, MatchExperiments(tx, scope, name));
     if (matches.empty()) return NoSuchExperiment(tx, project, name);
   }
   ASSIGN_OR_RETURN(FoundCheckpoint found,
@@ -226,18 +285,35 @@ StatusOr<FoundCheckpoint> ResolveCheckpoint(Transaction& tx,
   return found;
 }
 
+StatusOr<FoundCheckpoint> TakeCheckpoint(Transaction& tx, const db::Checkpoint& checkpoint) {
+  ASSIGN_OR_RETURN(db::Experiment experiment, db::GetExperiment(tx, checkpoint.experiment));
+  return ChooseIn(tx, std::move(experiment), checkpoint.info.id(), std::nullopt);
+}
+
+void FoundCheckpoint::Choose(const CheckpointList& list, const db::Checkpoint& chosen,
+                             std::optional<int32_t> rank) {
+  checkpoint = chosen;
+  for (const db::Checkpoint* part : list.PartsOf(chosen, rank).current) {
+    if (part != &chosen) parts.push_back(*part);
+  }
+}
+
+StatusOr<v1::FindCheckpointResponse> FoundCheckpoint::ToResponse(Transaction& tx) const {
+  v1::FindCheckpointResponse response;
+  *response.mutable_experiment() = experiment.info;
+  if (checkpoint) *response.mutable_checkpoint() = checkpoint->info;
+  for (const db::Checkpoint& part : parts) *response.add_parts() = part.info;
+  ASSIGN_OR_RETURN(*response.mutable_provenance(),
+                   FindProvenanceOf(tx, experiment.id, checkpoint ? &*checkpoint : nullptr));
+  for (const std::string& remark : remarks) response.add_notices()->set_text(remark);
+  return response;
+}
+
 StatusOr<v1::FindCheckpointResponse> FindCheckpoint(Store& store,
                                                     const v1::FindCheckpointRequest& request) {
   return store.database().ReadValue([&](Transaction& tx) -> StatusOr<v1::FindCheckpointResponse> {
     ASSIGN_OR_RETURN(const FoundCheckpoint found, ResolveCheckpoint(tx, request));
-    v1::FindCheckpointResponse response;
-    *response.mutable_experiment() = found.experiment.info;
-    if (found.checkpoint) *response.mutable_checkpoint() = found.checkpoint->info;
-    ASSIGN_OR_RETURN(
-        *response.mutable_provenance(),
-        FindProvenanceOf(tx, found.experiment.id, found.checkpoint ? &*found.checkpoint : nullptr));
-    for (const std::string& remark : found.remarks) response.add_notices()->set_text(remark);
-    return response;
+    return found.ToResponse(tx);
   });
 }
 

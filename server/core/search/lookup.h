@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "server/core/checkpoints/checkpoint_list.h"
 #include "server/core/store/store.h"
 #include "storage/metadata/checkpoints.h"
 #include "storage/metadata/experiments.h"
@@ -21,8 +22,18 @@ struct FoundCheckpoint {
   db::Experiment experiment;
   // None if the reference is a bare experiment that has none.
   std::optional<db::Checkpoint> checkpoint;
+  // Its other parts.
+  std::vector<db::Checkpoint> parts;
   std::vector<std::string> remarks;
+
+  // Takes one of `list` with its parts: those of `rank`, by default of its own.
+  void Choose(const CheckpointList& list, const db::Checkpoint& chosen,
+              std::optional<int32_t> rank);
+  StatusOr<v1::FindCheckpointResponse> ToResponse(Transaction& tx) const;
 };
+
+// NotFound: it is in the trash.
+StatusOr<FoundCheckpoint> TakeCheckpoint(Transaction& tx, const db::Checkpoint& checkpoint);
 
 // As FindCheckpoint.
 StatusOr<FoundCheckpoint> ResolveCheckpoint(Transaction& tx,

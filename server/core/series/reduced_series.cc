@@ -9,7 +9,9 @@ namespace {
 
 std::optional<int64_t> Horizon(const Roster& roster, const std::vector<db::Series>& ranks) {
   const std::map<int32_t, const db::Writer*> leaders = roster.Leaders();
-  for (int32_t rank = 0; rank < roster.WorldSize(); ++rank) {
+  // A rank that has not come by the end never will. It may be a training of its own.
+  const bool is_running = roster.ExperimentStatus() == v1::STATUS_RUNNING;
+  for (int32_t rank = 0; is_running && rank < roster.WorldSize(); ++rank) {
     if (!leaders.contains(rank)) return std::nullopt;
   }
   int64_t horizon = INT64_MAX;
@@ -49,9 +51,7 @@ StatusOr<std::optional<ReducedSeries>> ReducedSeries::Open(Transaction& tx,
     for (const db::Series& series : reduced.ranks_) {
       if (series.name.rank != writer.source.rank) continue;
       ASSIGN_OR_RETURN(const auto track, db::FindTrack(tx, series.id, writer.source.id));
-      if (track)
-        reduced.smaller_.push_back(
-            {{.source = track->source, .min_step = track->min_step}, writer.world_size});
+      if (track) reduced.smaller_.push_back({reader.ToTrack(*track), writer.world_size});
     }
   }
   return reduced;
@@ -66,7 +66,7 @@ Columns ReducedSeries::WithoutDropped(int32_t rank, Curve curve) const {
     for (size_t k = 0; is_new && k < smaller_.size(); ++k) {
       const auto& [track, world_size] = smaller_[k];
       if (world_size <= rank && reader_->order().Follows(track.source, curve.sources[i])) {
-        cut->second = std::min(cut->second, track.min_step);
+        cut->second = std::min(cut->second, track.supersedes_from.value_or(INT64_MAX));
       }
     }
     if (curve.points.steps[i] < cut->second) kept.AddFrom(curve.points, i);

@@ -27,6 +27,17 @@ int32_t SeriesReader::LowestRank() const {
   return lowest;
 }
 
+Track SeriesReader::ToTrack(const db::Track& stored) const {
+  const db::Source& from = source(stored.source);
+  Track track{.source = from.id,
+              .from_file = from.from_file,
+              .min_step = stored.min_step,
+              .clock_offset = from.clock_offset};
+  if (from.distinct_steps > 1)
+    track.supersedes_from = from.resumed_step ? stored.min_new_step : stored.min_step;
+  return track;
+}
+
 StatusOr<std::vector<Track>> SeriesReader::Tracks(int64_t series,
                                                   const Positions& positions) const {
   ASSIGN_OR_RETURN(const std::vector<db::Track> stored, db::ListTracksOfSeries(*tx_, series));
@@ -34,8 +45,7 @@ StatusOr<std::vector<Track>> SeriesReader::Tracks(int64_t series,
   for (const db::Track& track : stored) {
     const auto position = positions.find(track.source);
     if (position == positions.end() || position->second < track.first_position) continue;
-    const db::Source& from = source(track.source);
-    tracks.push_back({track.source, from.from_file, track.min_step, from.clock_offset});
+    tracks.push_back(ToTrack(track));
   }
   std::ranges::sort(tracks, {},
                     [this](const Track& track) { return order_.PlaceOf(track.source); });
@@ -58,11 +68,12 @@ StatusOr<Curve> SeriesReader::Resolve(int64_t series, const Positions& positions
                                       const Window& window, bool* thinned) const {
   ASSIGN_OR_RETURN(const std::vector<Track> tracks, Tracks(series, positions));
   const std::vector<std::optional<int64_t>> cuts = SupersededFrom(tracks, order_);
-  // Sources that were alive together hide single points of each other, which no outline shows.
+  // Tracks that overlap hide single points of each other, which no outline shows.
   bool in_turn = true;
   for (size_t i = 1; i < tracks.size(); ++i) {
     in_turn &= tracks[i].from_file == tracks[i - 1].from_file &&
-               order_.Follows(tracks[i].source, tracks[i - 1].source);
+               order_.Follows(tracks[i].source, tracks[i - 1].source) &&
+               tracks[i].supersedes_from == tracks[i].min_step;
   }
   std::vector<Columns> written(tracks.size());
   for (size_t i = 0; i < tracks.size(); ++i) {

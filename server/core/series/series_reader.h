@@ -28,6 +28,9 @@ class SeriesReader {
   // All that is stored.
   const Positions& marks() const { return marks_; }
 
+  // A track as the timeline rule takes it.
+  Track ToTrack(const db::Track& stored) const;
+
   // The tracks that have a point within `positions`, oldest attempt first.
   StatusOr<std::vector<Track>> Tracks(int64_t series, const Positions& positions) const;
 

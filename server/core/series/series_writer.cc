@@ -3,16 +3,13 @@
 #include <algorithm>
 #include <span>
 
-#include "storage/base/names.h"
+#include "server/core/series/hidden_points.h"
+#include "storage/metadata/experiments.h"
 #include "storage/metadata/points.h"
 #include "storage/metadata/streaks.h"
 
 namespace trackd {
 namespace {
-
-// From here on, a series whose steps keep starting over hides most of its points.
-constexpr int64_t kWarnAtStartOvers = 2;
-constexpr int64_t kWarnAtPoints = 10;
 
 // Readers of summaries go through a streak's points, so it is cut after this many of one series.
 constexpr int64_t kLongestStreak = 128;
@@ -63,54 +60,55 @@ bool ContinuesCurve(const db::Series& series, int64_t source, const Columns& poi
   return joins && points.StepsRise();
 }
 
-// Keeps the track's lowest step, and returns how often the points go back to it or below.
-StatusOr<int64_t> UpdateTrack(Transaction& tx, const db::Series& series, int64_t source,
+// Whether a step lies beyond the checkpoint that the source resumed from, if it did.
+bool IsNewStep(const db::Source& source, int64_t step) {
+  return !source.resumed_step || step > *source.resumed_step;
+}
+
+void NoteNewSteps(const db::Source& source, std::span<const int64_t> steps, db::Track& track) {
+  if (!source.resumed_step) return;
+  for (const int64_t step : steps) {
+    if (IsNewStep(source, step))
+      track.min_new_step = std::min(step, track.min_new_step.value_or(step));
+  }
+}
+
+// Keeps the track's lowest steps, and returns how often the points go back to the lowest.
+StatusOr<int64_t> UpdateTrack(Transaction& tx, const db::Series& series, const db::Source& source,
                               const Columns& points) {
   std::optional<db::Track> known;
   if (series.written > 0) {
-    ASSIGN_OR_RETURN(known, db::FindTrack(tx, series.id, source));
+    ASSIGN_OR_RETURN(known, db::FindTrack(tx, series.id, source.id));
   }
-  db::Track track =
-      known.value_or(db::Track{series.id, source, points.positions.front(), points.steps.front()});
+  db::Track track = known.value_or(
+      db::Track{series.id, source.id, points.positions.front(), points.steps.front()});
   int64_t start_overs = 0;
-  for (const int64_t step : std::span(points.steps).subspan(known ? 0 : 1)) {
-    if (step > track.min_step) continue;
-    track.min_step = step;
-    ++start_overs;
+  int64_t previous =
+      known && series.last_source == source.id ? series.summary.last_step : INT64_MIN;
+  for (const int64_t step : points.steps) {
+    if (step <= track.min_step && step < previous) ++start_overs;
+    track.min_step = std::min(track.min_step, step);
+    previous = step;
   }
-  if (!known || track.min_step < known->min_step) RETURN_IF_ERROR(db::PutTrack(tx, track));
+  NoteNewSteps(source, points.steps, track);
+  if (!known || track.min_step != known->min_step || track.min_new_step != known->min_new_step)
+    RETURN_IF_ERROR(db::PutTrack(tx, track));
   return start_overs;
 }
 
-Status WarnOfHiddenPoints(const db::Series& series, Notices& notices) {
-  const bool never_rises = series.start_overs + 1 == series.written;
-  return notices.Warn(
-      "hidden points",
-      fmt::format("most points of {} do not show, because {} and a point supersedes those at or "
-                  "after its step; give steps that keep rising, or use renumber_steps=True in init "
-                  "or --renumber-steps in track import",
-                  Quoted(series.name.tag),
-                  never_rises ? "its step never rises (is it missing?)"
-                              : "its steps keep starting over (each epoch?)"));
-}
-
-Status UpdateSeries(Transaction& tx, db::Series& series, int64_t source, const NewPoints& added,
-                    Notices& notices) {
+Status UpdateSeries(Transaction& tx, db::Series& series, const db::Source& source,
+                    const NewPoints& added, Notices& notices) {
   const Columns& points = added.points;
-  int64_t start_overs = 0;
-  const bool continues = ContinuesCurve(series, source, points);
-  if (!continues || series.written == 0) {
-    ASSIGN_OR_RETURN(start_overs, UpdateTrack(tx, series, source, points));
+  const bool continues = ContinuesCurve(series, source.id, points);
+  if (!continues || series.written == 0 || !IsNewStep(source, series.summary.last_step)) {
+    ASSIGN_OR_RETURN(const int64_t start_overs, UpdateTrack(tx, series, source, points));
+    series.start_overs += start_overs;
   }
   series.stale = !continues;
-  series.last_source = source;
+  series.last_source = source.id;
   series.Extend(points);
-  series.start_overs += start_overs;
   if (series.reduction == v1::REDUCTION_NONE) series.reduction = added.reduction;
-  if (start_overs > 0 && series.name.scalar && series.name.mode != kSystemMode &&
-      series.start_overs >= kWarnAtStartOvers && series.written >= kWarnAtPoints) {
-    RETURN_IF_ERROR(WarnOfHiddenPoints(series, notices));
-  }
+  if (!continues) RETURN_IF_ERROR(WarnOfStepsThatDoNotRise(tx, series, source, notices));
   return db::UpdateSeries(tx, series);
 }
 
@@ -128,9 +126,20 @@ bool ContinuesStreak(const db::Streak& streak, const db::Source& source,
 }
 
 // The feed takes a streak's series for nothing but their names.
-bool MayJoinStreak(const db::Series& series, const Columns& points) {
-  return !series.stale && !series.shadowed && series.metadata.empty() &&
-         points.size() <= kDeepestInStreak;
+bool MayJoinStreak(const db::Series& series, const db::Source& source, const Columns& points) {
+  return !source.from_file && IsNewStep(source, series.summary.last_step) && !series.stale &&
+         !series.shadowed && series.metadata.empty() && points.size() <= kDeepestInStreak;
+}
+
+// Call it before the source's newest step moves on.
+void CountSteps(const Batch& batch, db::Source& source) {
+  if (source.distinct_steps > 1 || batch.empty()) return;
+  const int64_t only =
+      source.distinct_steps == 1 ? source.newest_step : batch.begin()->second.steps.front();
+  const bool has_others = std::ranges::any_of(batch, [&](const auto& entry) {
+    return std::ranges::count(entry.second.steps, only) < std::ssize(entry.second.steps);
+  });
+  source.distinct_steps = has_others ? 2 : 1;
 }
 
 // Updates the row of each series, and begins a streak if there is hope for one.
@@ -152,8 +161,8 @@ StatusOr<Batch> UpdateAllSeries(Transaction& tx, const db::Source& source,
     }
     db::Series& series = *found;
     if (experiment.info.renumber_steps()) Renumber(series, added.points.steps);
-    RETURN_IF_ERROR(UpdateSeries(tx, series, source.id, added, notices));
-    if (!source.from_file && MayJoinStreak(series, added.points))
+    RETURN_IF_ERROR(UpdateSeries(tx, series, source, added, notices));
+    if (MayJoinStreak(series, source, added.points))
       streak.members.push_back({series.id, added.reduction, added.name.mode, added.name.tag});
     batch[series.id] = std::move(added.points);
   }
@@ -177,7 +186,39 @@ Status WritePoints(Transaction& tx, db::Source& source, std::vector<NewPoints> a
     if (streak) RETURN_IF_ERROR(db::EndStreak(tx, source.id).status());
     ASSIGN_OR_RETURN(batch, UpdateAllSeries(tx, source, std::move(all), end, notices));
   }
-  return db::AppendPoints(tx, source, batch, end);
+  const bool had_one_step = source.distinct_steps == 1;
+  CountSteps(batch, source);
+  RETURN_IF_ERROR(db::AppendPoints(tx, source, batch, end));
+  if (!had_one_step || source.distinct_steps == 1) return OkStatus();
+  // Its earlier points now supersede more than their own step.
+  ASSIGN_OR_RETURN(const bool is_shared, db::HasOtherSource(tx, source));
+  return is_shared ? ReorderRank(tx, source.experiment, source.rank) : OkStatus();
+}
+
+Status SetResumedStep(Transaction& tx, int64_t experiment, const std::set<std::string>& owners,
+                      int64_t step) {
+  ASSIGN_OR_RETURN(std::vector<db::Source> sources, db::ListSources(tx, experiment));
+  for (db::Source& source : sources) {
+    if (!owners.contains(source.owner) || source.resumed_step == step) continue;
+    source.resumed_step = step;
+    RETURN_IF_ERROR(db::UpdateSource(tx, source));
+    if (source.mark == 0) continue;
+    ASSIGN_OR_RETURN(auto tracks, db::ListTracksOfSource(tx, experiment, source.id));
+    for (db::Track& track : tracks) {
+      ASSIGN_OR_RETURN(const Columns points,
+                       db::ReadTrack(tx, track.series, source.id, INT64_MAX, INT64_MIN));
+      track.min_new_step.reset();
+      NoteNewSteps(source, points.steps, track);
+      RETURN_IF_ERROR(db::PutTrack(tx, track));
+    }
+    RETURN_IF_ERROR(ReorderRank(tx, experiment, source.rank));
+  }
+  return db::TouchExperiment(tx, experiment);
+}
+
+Status ReorderRank(Transaction& tx, int64_t experiment, int32_t rank) {
+  RETURN_IF_ERROR(db::EndStreaksOfRank(tx, experiment, rank));
+  return db::MarkSharedSeriesStale(tx, experiment, rank);
 }
 
 }  // namespace trackd

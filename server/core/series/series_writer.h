@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,5 +25,13 @@ struct NewPoints {
 // the series' summaries. Each series may be given once. The caller saves `source`.
 Status WritePoints(Transaction& tx, db::Source& source, std::vector<NewPoints> all, int64_t end,
                    Notices& notices);
+
+// Records that the sources with these owners go on from a checkpoint at `step`. It saves those
+// sources, so earlier copies of them are out of date.
+Status SetResumedStep(Transaction& tx, int64_t experiment, const std::set<std::string>& owners,
+                      int64_t step);
+
+// Has the summaries of a rank worked out again, after a change in what supersedes what.
+Status ReorderRank(Transaction& tx, int64_t experiment, int32_t rank);
 
 }  // namespace trackd

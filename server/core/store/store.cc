@@ -5,8 +5,10 @@
 #include <thread>
 
 #include "storage/base/closed_folder.h"
+#include "storage/base/log.h"
 #include "storage/database/postgres_database.h"
 #include "storage/database/sqlite_database.h"
+#include "storage/database/upgrade.h"
 #include "storage/metadata/chunks.h"
 #include "storage/metadata/experiments.h"
 
@@ -120,7 +122,32 @@ StatusOr<std::unique_ptr<Store>> Store::Open(Options options) {
   std::unique_ptr<Store> store(new Store(std::move(options), std::move(lock)));
   RETURN_IF_ERROR(store->OpenDatabase());
   RETURN_IF_ERROR(store->OpenPacks());
+  if (!store->options_.as_guest) RETURN_IF_ERROR(store->Upgrade());
   return store;
+}
+
+Status Store::Upgrade() {
+  ASSIGN_OR_RETURN(const int64_t found, UpgradeDatabase(*database_, kSchemaVersion));
+  if (found < kSchemaVersion) {
+    Log(LogLevel::kInfo, "upgraded the store",
+        {{"from", std::to_string(found)}, {"to", std::to_string(kSchemaVersion)}});
+  }
+  return OkStatus();
+}
+
+StatusOr<bool> Store::UseUpgradedCopyIfOld() {
+  ASSIGN_OR_RETURN(const int64_t version, database_->ReadValue([this](Transaction& tx) {
+    return database_->GetVersion(tx);
+  }));
+  if (version == kSchemaVersion) return false;
+  ASSIGN_OR_RETURN(TemporaryFolder folder, TemporaryFolder::Create());
+  const Path path = copy_folder_.emplace(std::move(folder)).path() / kDatabaseName;
+  ASSIGN_OR_RETURN(kept_packs_, KeepPacks());
+  RETURN_IF_ERROR(database_->CopyTo(path));
+  ASSIGN_OR_RETURN(std::unique_ptr<Database> copy, OpenSqliteDatabase(path, [] {}));
+  RETURN_IF_ERROR(UpgradeDatabase(*copy, kSchemaVersion).status());
+  original_ = std::exchange(database_, std::move(copy));
+  return true;
 }
 
 Status Store::OpenDatabase() {

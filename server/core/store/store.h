@@ -39,7 +39,8 @@ class Store {
     // A writer that is silent for this long is lost.
     Seconds lease{30};
     std::shared_ptr<const Clock> clock = std::make_shared<Clock>();
-    // Leaves the folder free for a server, or works beside the one that has it.
+    // Leaves the folder free for a server, or works beside the one that has it. A guest leaves a
+    // store of an earlier release as it is, and can then use only its tokens, chunks and packs.
     bool as_guest = false;
     bool create = true;
   };
@@ -47,6 +48,12 @@ class Store {
   // FailedPrecondition: another server has the folder, or it is another user's, or the folder, the
   // database and the packs do not belong together.
   static StatusOr<std::unique_ptr<Store>> Open(Options options);
+
+  // Brings a store of an earlier release up to date. Open does that, except for a guest.
+  Status Upgrade();
+  // For a guest that reads all of a store: if that is of an earlier release, goes on with an
+  // upgraded copy of its database, and returns true. Call it before any other thread has the store.
+  StatusOr<bool> UseUpgradedCopyIfOld();
 
   Database& database() { return *database_; }
   PackStore& packs() { return *packs_; }
@@ -84,7 +91,11 @@ class Store {
   Wakeup changed_;
 
   std::unique_ptr<PackStore> packs_;
+  std::optional<TemporaryFolder> copy_folder_;
   std::unique_ptr<Database> database_;
+  // Set while database_ is a copy.
+  std::unique_ptr<Database> original_;
+  std::unique_ptr<HeldLock> kept_packs_;
   std::string id_;
 };
 

@@ -29,20 +29,6 @@ StatusOr<bool> CompactTails(Store& store, CompactionScope scope) {
   return any;
 }
 
-StatusOr<std::vector<db::Series>> WorkOutSummaries(Transaction& tx, std::span<const int64_t> ids) {
-  std::vector<db::Series> all;
-  std::optional<SeriesReader> reader;
-  for (const int64_t id : ids) {
-    ASSIGN_OR_RETURN(db::Series series, db::GetSeries(tx, id));
-    if (!reader || all.back().experiment != series.experiment) {
-      ASSIGN_OR_RETURN(reader, SeriesReader::Open(tx, series.experiment));
-    }
-    RETURN_IF_ERROR(reader->Refresh(series));
-    all.push_back(std::move(series));
-  }
-  return all;
-}
-
 // Takes in the points that arrived while `series` was worked out, if they only continue its curve.
 // Without this, a series that is logged faster than it is read would stay stale.
 StatusOr<bool> CatchUp(Transaction& tx, db::Series& series) {
@@ -79,22 +65,42 @@ Status Compact(Store& store, CompactionScope scope) {
   return store.database().ReleaseFreeSpace(/*await_reads=*/false);
 }
 
+StatusOr<std::vector<SummaryDraft>> DraftSummaries(Transaction& tx, std::span<const int64_t> ids) {
+  std::vector<SummaryDraft> drafts;
+  std::optional<SeriesReader> reader;
+  for (const int64_t id : ids) {
+    ASSIGN_OR_RETURN(db::Series series, db::GetSeries(tx, id));
+    if (!reader || drafts.back().series.experiment != series.experiment) {
+      ASSIGN_OR_RETURN(reader, SeriesReader::Open(tx, series.experiment));
+    }
+    RETURN_IF_ERROR(reader->Refresh(series));
+    ASSIGN_OR_RETURN(const int64_t reorderings, db::CountReorderings(tx, series.experiment));
+    drafts.push_back({std::move(series), reorderings});
+  }
+  return drafts;
+}
+
+Status SaveSummaries(Transaction& tx, std::vector<SummaryDraft> drafts) {
+  for (auto& [series, reorderings] : drafts) {
+    ASSIGN_OR_RETURN(const int64_t now, db::CountReorderings(tx, series.experiment));
+    if (now != reorderings) continue;
+    ASSIGN_OR_RETURN(const bool current, CatchUp(tx, series));
+    if (current) RETURN_IF_ERROR(db::UpdateSeries(tx, series));
+  }
+  return OkStatus();
+}
+
 Status RefreshSummaries(Store& store) {
   constexpr size_t kSeriesAtOnce = 100;
   ASSIGN_OR_RETURN(const std::vector<int64_t> stale,
                    store.database().ReadValue(db::ListStaleSeries));
   for (size_t done = 0; done < stale.size(); done += kSeriesAtOnce) {
     const auto ids = std::span(stale).subspan(done, std::min(kSeriesAtOnce, stale.size() - done));
-    ASSIGN_OR_RETURN(std::vector<db::Series> all, store.database().ReadValue([&](Transaction& tx) {
-      return WorkOutSummaries(tx, ids);
+    ASSIGN_OR_RETURN(const auto drafts, store.database().ReadValue([&](Transaction& tx) {
+      return DraftSummaries(tx, ids);
     }));
-    RETURN_IF_ERROR(store.database().Write([&](Transaction& tx) -> Status {
-      for (db::Series& series : all) {
-        ASSIGN_OR_RETURN(const bool current, CatchUp(tx, series));
-        if (current) RETURN_IF_ERROR(db::UpdateSeries(tx, series));
-      }
-      return OkStatus();
-    }));
+    RETURN_IF_ERROR(
+        store.database().Write([&](Transaction& tx) { return SaveSummaries(tx, drafts); }));
   }
   return OkStatus();
 }

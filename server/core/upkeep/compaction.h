@@ -1,6 +1,10 @@
 #pragma once
 
+#include <span>
+#include <vector>
+
 #include "server/core/store/store.h"
+#include "storage/metadata/series.h"
 
 namespace trackd {
 
@@ -17,5 +21,15 @@ Status Compact(Store& store, CompactionScope scope);
 // Works out and saves the summaries of series that were rewound or written by several sources.
 // Until then, each reader does that work itself.
 Status RefreshSummaries(Store& store);
+
+// The two halves of that, between which others write: a read, and a short write.
+struct SummaryDraft {
+  db::Series series;
+  // Of its experiment, when it was read.
+  int64_t reorderings = 0;
+};
+StatusOr<std::vector<SummaryDraft>> DraftSummaries(Transaction& tx, std::span<const int64_t> ids);
+// A series whose draft no longer holds stays stale.
+Status SaveSummaries(Transaction& tx, std::vector<SummaryDraft> drafts);
 
 }  // namespace trackd

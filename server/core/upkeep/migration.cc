@@ -156,6 +156,7 @@ StatusOr<MigrationReport> Migrate(const Store::Options& target) {
   ASSIGN_OR_RETURN(std::unique_ptr<Store> source, OpenSource(target, has_local_packs));
   const Path folder = source->folder();
   ASSIGN_OR_RETURN(const File lock, LockDataFolder(folder));
+  RETURN_IF_ERROR(source->Upgrade());
   RETURN_IF_ERROR(CheckIsSound(*source));
 
   MigrationReport report;

@@ -46,7 +46,7 @@ class Relay:
     """Passes connections on to `target` on loopback, and counts the bytes each way.
 
     While `sent` is at or above `limit`, it cuts every connection. Each piece that it passes on
-    waits for `delay` seconds.
+    waits for `delay` seconds, and for as long as it takes at `bytes_per_second`.
     """
 
     def __init__(self, target):
@@ -54,7 +54,7 @@ class Relay:
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
         self.sent = self.received = self.delay = 0
-        self.limit = float("inf")
+        self.limit = self.bytes_per_second = float("inf")
         threading.Thread(target=self._accept, daemon=True).start()
 
     def _accept(self):
@@ -70,10 +70,12 @@ class Relay:
 
     def _pump(self, source, sink, outward):
         with contextlib.suppress(OSError), source:
-            while (data := source.recv(1 << 20)) and self.sent < self.limit:
+            while (
+                data := source.recv(int(min(1 << 20, self.bytes_per_second / 10)))
+            ) and self.sent < self.limit:
                 self.sent += len(data) if outward else 0
                 self.received += 0 if outward else len(data)
-                time.sleep(self.delay)
+                time.sleep(self.delay + len(data) / self.bytes_per_second)
                 sink.sendall(data)
             sink.shutdown(socket.SHUT_WR)
 
