@@ -83,8 +83,9 @@ std::string Blanker::Word(std::string word, Suspicion& pending) {
   if (IsSecretValue(suspicion, word) || sign == kNone || !IsOptionName(name))
     return Value(suspicion, std::move(word));
   const std::string value = word.substr(sign + 1);
-  // The scan takes apart what has quotes or braces, or is several assignments.
-  if (value.find_first_of("\"'{") == 0 || (!is_option && value.find('=', value.find(' ')) != kNone))
+  // The scan takes apart what has quotes or braces, or is a line for a shell.
+  const bool is_line = value.find('=', value.find(' ')) != kNone || value.find(" --") != kNone;
+  if (value.find_first_of("\"'{") == 0 || (!is_option && is_line))
     return Text(std::move(word), TextKind::kOptions);
   return Text(word.substr(0, sign + 1) + Value(SuspicionOf(name), value), TextKind::kProse);
 }
@@ -146,7 +147,10 @@ std::string StreamBlanker::Pass(std::string_view piece, std::span<const std::str
   // Only what the scan has left open goes on across lines.
   const size_t recent = text_.size() - std::min(text_.size(), kContextBytes);
   const size_t line = recent + std::string_view(text_).substr(recent).rfind('\n') + 1;
-  const size_t dropped = std::min({line, scan.context, returned_});
+  size_t dropped = std::min({line, scan.context, returned_});
+  for (const SecretScan::Place& place : scan.places) {
+    if (place.end > returned_) dropped = std::min(dropped, place.begin);
+  }
   text_.erase(0, dropped);
   returned_ -= dropped;
   return decided;

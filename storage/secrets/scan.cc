@@ -157,10 +157,10 @@ class Scanner {
     const std::string_view url = text_.substr(begin, end - begin);
     std::string_view authority = url.substr(0, url.find_first_of("/?#"));
     const size_t colon = authority.starts_with('[') ? kNone : authority.find(':');
-    const bool has_host = authority.find('@') != kNone;
-    if (colon != kNone && !has_host && !StartsWithPort(url.substr(colon + 1))) {
+    const size_t last_mark = authority.find_last_of(":@");
+    if (colon != kNone && url[last_mark] == ':' && !StartsWithPort(url.substr(last_mark + 1))) {
       // People leave the slashes of a password as they are.
-      authority = url.substr(0, url.find_first_of("/?#", url.find('@')));
+      authority = url.substr(0, url.find_first_of("/?#", url.find('@', last_mark)));
     }
     if (end == text_.size() && authority.size() == url.size()) LeaveOpen(at, begin);
     const size_t host = authority.rfind('@');

@@ -118,7 +118,7 @@ TEST_F(JournalTest, AnotherSenderMayRemoveASegmentThatWasJustListed) {
 }
 
 TEST_F(JournalTest, ALaterVersionIsRefused) {
-  Overwrite(4, "\x02");
+  Overwrite(4, "\x7f");
   EXPECT_TRUE(absl::IsFailedPrecondition(JournalReader(temp_.path(), 0).Read(false).status()));
 }
 

@@ -216,3 +216,20 @@ def test_a_sync_that_cannot_see_the_log_folder_keeps_the_run(world, server, logs
     (world.work / "away").rename(logs)
     world.track("sync")
     assert world.curve("a", "loss") == [(0, 1)]
+
+
+def test_what_an_open_writer_holds_back_is_sent_at_the_end(world, server):
+    world.python("""
+        from tensorboard.compat.proto.event_pb2 import Event
+        from tensorboard.summary.writer import event_file_writer, record_writer
+        os.mkdir("tb")
+        file = record_writer.RecordWriter(open("tb/events.out.tfevents.1", "wb"))
+        writer = event_file_writer._AsyncWriter(file)
+        with trackd.init("a", logs_path="tb"):
+            for step in range(5):
+                event = Event(wall_time=1, step=step)
+                event.summary.value.add(tag="x", simple_value=1)
+                writer.write(event.SerializeToString())
+        os._exit(0)
+    """)
+    assert world.curve("a", "x") == flat(range(5), 1)

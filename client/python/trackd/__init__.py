@@ -1,4 +1,4 @@
-"""Experiment tracking that never slows, breaks or hangs training.
+"""Experiment tracking that keeps up with training and never hangs it.
 
 import trackd
 

@@ -12,6 +12,7 @@ from _thread import get_ident
 from _weakref import ref
 
 from trackd import _console, _native, _sweeps
+from trackd._event_writers import flush_event_writers
 from trackd._packages import imported_versions
 from trackd._values import to_text
 
@@ -82,6 +83,7 @@ def record_packages(experiment: _native.Experiment) -> None:
 
 def end(experiment: _native.Experiment, failure: str | None, timeout: float | None = None) -> bool:
     record_packages(experiment)
+    flush_event_writers()
     _open.pop(experiment, None)
     _origins.pop(experiment, None)
     _console.stop(experiment)
@@ -166,6 +168,7 @@ def _at_exit() -> None:
     try:
         end_those_of_past_jobs(even_in_use=True)
         _end_those_of_past_rounds()
+        flush_event_writers()
         for experiment in list(_open):
             record_packages(experiment)
             _console.stop(experiment)

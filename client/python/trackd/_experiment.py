@@ -11,6 +11,7 @@ import os
 
 from trackd import _console, _exit, _launch, _native, _programs
 from trackd._errors import SetupError, UnavailableError
+from trackd._event_writers import flush_event_writers
 from trackd._params import to_params
 from trackd._rich import RichLogging
 from trackd._values import (
@@ -224,6 +225,7 @@ class Experiment(RichLogging):
         without progress. What waits in the spool is still delivered later. Once anything has been
         lost, such as a checkpoint that could not be saved, it returns False for good.
         """
+        flush_event_writers()
         return self._native.flush(timeout)
 
     def stored(self) -> StoredExperiment:
@@ -235,6 +237,7 @@ class Experiment(RichLogging):
         from trackd._helper import Helper
         from trackd._stored import StoredExperiment
 
+        flush_event_writers()
         if not self._native.await_delivery():
             raise UnavailableError(
                 "the server does not have all that was logged; after `track sync`, read it with "
