@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 
 install(TARGETS track trackd_server)
 install(TARGETS trackd_shared EXPORT trackd)
-install(DIRECTORY client/include/trackd TYPE INCLUDE)
+install(DIRECTORY client/library/include/trackd TYPE INCLUDE)
 install(DIRECTORY proto/trackd/v1 DESTINATION ${CMAKE_INSTALL_DATADIR}/trackd/proto/trackd)
 install(DIRECTORY docs/ TYPE DOC PATTERN tools EXCLUDE)
 install(FILES LICENSE TYPE DOC RENAME copyright)

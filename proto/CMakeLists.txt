@@ -18,10 +18,12 @@ endforeach()
 add_library(trackd_messages STATIC ${messages})
 target_include_directories(trackd_messages SYSTEM PUBLIC ${generated})
 target_link_libraries(trackd_messages PUBLIC protobuf::libprotobuf)
+trackd_link_headers(trackd_messages PUBLIC calls.h)
 
 generate(stubs trackd/v1/service grpc.pb --grpc_out=${generated}
   --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
 add_library(trackd_stubs STATIC ${stubs})
 target_link_libraries(trackd_stubs PUBLIC trackd_messages gRPC::grpc++)
+trackd_link_headers(trackd_stubs PUBLIC transport.h)
 # Abseil's Mutex, which gRPC's headers use, must be compiled as the packaged library was.
 target_compile_definitions(trackd_stubs PUBLIC NDEBUG)

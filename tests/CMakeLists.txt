@@ -1,10 +1,14 @@
 find_package(GTest CONFIG REQUIRED)
 
-trackd_library(fuzz_targets
-  SOURCES fuzz/blocks.cc fuzz/events.cc fuzz/filters.cc fuzz/ignore_files.cc fuzz/importers.cc
-          fuzz/journal.cc fuzz/packs.cc
-  PRIVATE trackd_client trackd_core trackd_importers trackd_planes trackd_spool
-          LibArchive::LibArchive nlohmann_json::nlohmann_json)
+# Tests may include any header.
+include_directories(${PROJECT_SOURCE_DIR})
+
+add_library(fuzz_targets STATIC
+  fuzz/blocks.cc fuzz/events.cc fuzz/filters.cc fuzz/ignore_files.cc fuzz/importers.cc
+  fuzz/journal.cc fuzz/packs.cc)
+target_link_libraries(fuzz_targets PRIVATE
+  trackd_options trackd_core trackd_importers trackd_library LibArchive::LibArchive
+  nlohmann_json::nlohmann_json)
 if(TRACKD_SANITIZE MATCHES "fuzzer")
   add_executable(fuzzer fuzz/fuzzer.cc)
   target_link_libraries(fuzzer PRIVATE trackd_options trackd_base fuzz_targets -fsanitize=fuzzer)
@@ -12,22 +16,17 @@ else()
   target_compile_options(fuzz_targets PRIVATE -O0)
 endif()
 
-add_executable(unit_tests
-  client/embedded_test.cc client/identity_test.cc client/journal_test.cc client/network_test.cc
-  client/secrets_test.cc client/threads_test.cc
-  fuzz/targets_test.cc
-  server/concurrency_test.cc server/garbage_test.cc server/ingest_test.cc server/jobs_test.cc
-  server/parts_test.cc server/streak_test.cc
-  server/timeline_test.cc storage/base_test.cc storage/blobs_test.cc storage/database_test.cc
-  storage/logdir_test.cc storage/pack_store_test.cc storage/series_test.cc)
+file(GLOB unit_tests CONFIGURE_DEPENDS base/*.cc client/*.cc server/*.cc storage/*.cc)
+add_executable(unit_tests ${unit_tests} fuzz/targets_test.cc)
 target_link_libraries(unit_tests PRIVATE
-  trackd_options fuzz_targets trackd_agent trackd_client trackd_core trackd_planes trackd_remote
-  trackd_spool GTest::gmock_main)
+  trackd_options fuzz_targets trackd_agent trackd_api trackd_library GTest::gmock_main)
+trackd_unity(unit_tests)
 # Optimising the tests themselves takes longer than it saves.
 target_compile_options(unit_tests PRIVATE -O0)
 
-add_executable(crash_tests crash/faulty_disk.cc crash/journal_crash_test.cc crash/store_crash_test.cc
-  crash/upgrade_crash_test.cc)
+file(GLOB crash_tests CONFIGURE_DEPENDS crash/*.cc)
+add_executable(crash_tests ${crash_tests})
+trackd_unity(crash_tests)
 target_link_libraries(crash_tests PRIVATE trackd_options trackd_core trackd_spool GTest::gmock_main)
 target_compile_options(crash_tests PRIVATE -O0)
 

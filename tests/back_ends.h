@@ -3,7 +3,7 @@
 #pragma once
 
 #include "server/core/store/store.h"
-#include "storage/base/environment.h"
+#include "base/environment.h"
 #include "storage/database/postgres_connection.h"
 #include "tests/testing.h"
 

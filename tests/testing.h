@@ -5,8 +5,8 @@
 
 #include <random>
 
-#include "storage/base/file.h"
-#include "storage/base/id.h"
+#include "base/file.h"
+#include "base/id.h"
 
 #define ASSERT_OK(expression) ASSERT_EQ((expression), ::trackd::OkStatus())
 

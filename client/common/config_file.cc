@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "storage/base/text.h"
+#include "base/text.h"
 
 namespace trackd {
 namespace {

@@ -12,7 +12,7 @@
 #include <cstdlib>
 #include <thread>
 
-#include "storage/base/text.h"
+#include "base/text.h"
 
 namespace trackd {
 namespace {

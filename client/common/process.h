@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "storage/base/clock.h"
-#include "storage/base/file.h"
+#include "base/clock.h"
+#include "base/file.h"
 
 namespace trackd {
 

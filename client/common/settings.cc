@@ -9,12 +9,12 @@
 #include <array>
 
 #include "client/common/config_file.h"
-#include "storage/base/address.h"
-#include "storage/base/home.h"
-#include "storage/base/names.h"
-#include "storage/base/suggest.h"
-#include "storage/base/text.h"
-#include "storage/base/token.h"
+#include "base/address.h"
+#include "base/home.h"
+#include "base/names.h"
+#include "base/suggest.h"
+#include "base/text.h"
+#include "base/token.h"
 
 namespace trackd {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "storage/base/clock.h"
-#include "storage/base/environment.h"
-#include "storage/base/file.h"
+#include "base/clock.h"
+#include "base/environment.h"
+#include "base/file.h"
 
 namespace trackd {
 

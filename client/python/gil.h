@@ -5,7 +5,7 @@
 #include <nanobind/nanobind.h>
 #include <unistd.h>
 
-#include "storage/base/status.h"
+#include "base/status.h"
 
 namespace trackd {
 

@@ -15,17 +15,17 @@
 #include <cstdio>
 #include <vector>
 
-#include "client/common/helper_socket.h"
-#include "client/lib/reading/answers.h"
-#include "client/lib/reading/helper_link.h"
-#include "client/lib/writing/lifecycle.h"
-#include "client/lib/writing/run.h"
+#include "client/library/helper/socket.h"
+#include "client/library/reading/answers.h"
+#include "client/library/helper/link.h"
+#include "client/library/writing/lifecycle.h"
+#include "client/library/writing/run.h"
 #include "client/python/gil.h"
 #include "client/python/native_values.h"
 #include "client/spool/console_file.h"
-#include "storage/base/file.h"
-#include "storage/base/status.h"
-#include "storage/base/text.h"
+#include "base/file.h"
+#include "base/status.h"
+#include "base/text.h"
 #include "trackd/trackd.h"
 
 namespace nb = nanobind;

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "client/spool/spool.h"
-#include "storage/base/clock.h"
+#include "base/clock.h"
 
 namespace trackd {
 

@@ -4,7 +4,7 @@
 #include <fmt/chrono.h>
 
 #include "client/spool/known_secrets.h"
-#include "storage/base/text.h"
+#include "base/text.h"
 
 namespace trackd {
 namespace {

@@ -6,9 +6,9 @@
 
 #include "client/spool/manifests.h"
 #include "client/spool/spool.h"
-#include "storage/base/clock.h"
-#include "storage/base/file.h"
-#include "storage/secrets/blanking.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/secrets/blanking.h"
 
 namespace trackd {
 

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "storage/logdir/record.h"
+#include "storage/formats/record.h"
 
 namespace trackd {
 namespace {

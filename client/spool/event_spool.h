@@ -6,7 +6,7 @@
 #include "client/common/settings.h"
 #include "client/spool/manifests.h"
 #include "client/spool/spool.h"
-#include "storage/base/file.h"
+#include "base/file.h"
 
 namespace trackd {
 

@@ -1,8 +1,8 @@
 #include "client/spool/folder_id.h"
 
 #include "client/common/process.h"
-#include "storage/base/id.h"
-#include "storage/base/shared_disk.h"
+#include "base/id.h"
+#include "base/shared_disk.h"
 
 namespace trackd {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "storage/base/file.h"
+#include "base/file.h"
 
 namespace trackd {
 

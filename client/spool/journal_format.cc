@@ -1,6 +1,6 @@
 #include "client/spool/journal_format.h"
 
-#include "storage/base/text.h"
+#include "base/text.h"
 
 namespace trackd::journal {
 namespace {

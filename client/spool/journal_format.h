@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "storage/base/crc32c.h"
-#include "storage/base/file.h"
+#include "base/crc32c.h"
+#include "base/file.h"
 
 namespace trackd {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "storage/base/bytes.h"
-#include "storage/base/clock.h"
+#include "base/bytes.h"
+#include "base/clock.h"
 
 namespace trackd {
 namespace {

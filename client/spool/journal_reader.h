@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "client/spool/journal_format.h"
-#include "storage/series/columns.h"
+#include "storage/formats/columns.h"
 
 namespace trackd {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "client/spool/known_secrets.h"
-#include "storage/base/bytes.h"
-#include "storage/base/names.h"
-#include "storage/base/text.h"
+#include "base/bytes.h"
+#include "base/names.h"
+#include "base/text.h"
 
 namespace trackd {
 namespace {

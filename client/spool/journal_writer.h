@@ -8,7 +8,7 @@
 
 #include "client/spool/journal_format.h"
 #include "client/spool/segment.h"
-#include "storage/base/clock.h"
+#include "base/clock.h"
 #include "trackd/scalar.h"
 
 namespace trackd {

@@ -8,8 +8,8 @@
 #include <memory>
 
 #include "client/common/settings.h"
-#include "storage/base/text.h"
-#include "storage/secrets/blanking.h"
+#include "base/text.h"
+#include "base/secrets/blanking.h"
 
 namespace trackd {
 namespace {

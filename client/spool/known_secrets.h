@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "client/spool/spool.h"
-#include "storage/base/file.h"
+#include "base/file.h"
 
 namespace trackd {
 

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "storage/base/id.h"
+#include "base/id.h"
 
 namespace trackd {
 

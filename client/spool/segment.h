@@ -3,7 +3,7 @@
 #include <memory>
 #include <string_view>
 
-#include "storage/base/file.h"
+#include "base/file.h"
 
 namespace trackd {
 

@@ -4,9 +4,9 @@
 
 #include <cerrno>
 
-#include "storage/base/id.h"
-#include "storage/base/names.h"
-#include "storage/base/text.h"
+#include "base/id.h"
+#include "base/names.h"
+#include "base/text.h"
 
 namespace trackd {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <optional>
 
-#include "storage/base/suggest.h"
-#include "storage/base/text.h"
+#include "base/suggest.h"
+#include "base/text.h"
 
 namespace trackd {
 namespace {

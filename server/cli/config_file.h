@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "storage/base/file.h"
+#include "base/file.h"
 
 namespace trackd {
 

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "storage/base/closed_folder.h"
-#include "storage/base/log.h"
-#include "storage/base/text.h"
-#include "storage/base/wakeup.h"
+#include "base/closed_folder.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "base/wakeup.h"
 
 namespace trackd {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <thread>
 
-#include "storage/base/file.h"
+#include "base/file.h"
 
 namespace trackd {
 

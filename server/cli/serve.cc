@@ -8,14 +8,14 @@
 #include "server/core/store/store.h"
 #include "server/core/upkeep/background.h"
 #include "server/monitor/monitor.h"
-#include "server/rpc/call_record.h"
-#include "server/rpc/rpc_server.h"
-#include "storage/base/clock.h"
-#include "storage/base/log.h"
-#include "storage/base/own_process.h"
-#include "storage/base/shared_disk.h"
-#include "storage/base/text.h"
-#include "storage/metadata/tokens.h"
+#include "server/api/call_record.h"
+#include "server/grpc/grpc_server.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/own_process.h"
+#include "base/shared_disk.h"
+#include "base/text.h"
+#include "storage/tables/tokens.h"
 
 namespace trackd {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "server/core/store/store.h"
 #include "server/tls/tls_files.h"
-#include "storage/base/address.h"
-#include "storage/logdir/selection.h"
+#include "base/address.h"
+#include "storage/export/selection.h"
 
 namespace trackd {
 

@@ -11,10 +11,10 @@
 #include "server/core/upkeep/backup.h"
 #include "server/core/upkeep/check.h"
 #include "server/core/upkeep/migration.h"
-#include "storage/base/clock.h"
-#include "storage/base/id.h"
-#include "storage/base/text.h"
-#include "storage/metadata/tokens.h"
+#include "base/clock.h"
+#include "base/id.h"
+#include "base/text.h"
+#include "storage/tables/tokens.h"
 #include "trackd/v1/model.pb.h"
 
 namespace trackd {

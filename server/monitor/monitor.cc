@@ -6,10 +6,10 @@
 #include <prometheus/metric_family.h>
 #include <prometheus/registry.h>
 
-#include "storage/base/address.h"
-#include "storage/base/text.h"
-#include "storage/metadata/chunks.h"
-#include "storage/metadata/sources.h"
+#include "base/address.h"
+#include "base/text.h"
+#include "storage/tables/chunks.h"
+#include "storage/tables/sources.h"
 
 namespace trackd {
 namespace {

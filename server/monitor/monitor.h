@@ -5,7 +5,7 @@
 
 #include "server/core/store/store.h"
 #include "server/core/upkeep/background.h"
-#include "server/rpc/call_record.h"
+#include "server/api/call_record.h"
 #include "server/tls/tls_files.h"
 
 namespace trackd {

@@ -8,10 +8,10 @@
 #include <memory>
 
 #include "server/tls/openssl.h"
-#include "storage/base/address.h"
-#include "storage/base/id.h"
-#include "storage/base/names.h"
-#include "storage/base/text.h"
+#include "base/address.h"
+#include "base/id.h"
+#include "base/names.h"
+#include "base/text.h"
 
 namespace trackd {
 namespace {

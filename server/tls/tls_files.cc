@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "server/tls/openssl.h"
-#include "storage/base/bytes.h"
-#include "storage/base/clock.h"
-#include "storage/base/log.h"
+#include "base/bytes.h"
+#include "base/clock.h"
+#include "base/log.h"
 
 namespace trackd {
 namespace {

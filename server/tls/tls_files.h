@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "storage/base/file.h"
+#include "base/file.h"
 
 namespace trackd {
 

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <vector>
 
-#include "storage/base/status.h"
+#include "base/status.h"
 
 namespace trackd {
 

@@ -1,4 +1,4 @@
-// The interface behind which a SQL engine stands. The queries are in storage/metadata, written in
+// The interface behind which a SQL engine stands. The queries are in storage/tables, written in
 // the SQL that the engines have in common, with parameters as ?1, ?2, ...
 #pragma once
 
@@ -14,8 +14,8 @@
 #include <variant>
 #include <vector>
 
-#include "storage/base/file.h"
-#include "storage/base/status.h"
+#include "base/file.h"
+#include "base/status.h"
 
 namespace trackd {
 

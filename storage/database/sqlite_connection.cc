@@ -3,7 +3,7 @@
 #include <absl/cleanup/cleanup.h>
 #include <sqlite3.h>
 
-#include "storage/base/shared_disk.h"
+#include "base/shared_disk.h"
 
 namespace trackd {
 namespace {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "storage/base/file.h"
+#include "base/file.h"
 #include "storage/database/database.h"
 #include "storage/database/schema.h"
 

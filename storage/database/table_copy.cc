@@ -2,8 +2,8 @@
 
 #include <fmt/ranges.h>
 
-#include "storage/base/bytes.h"
-#include "storage/blobs/digest.h"
+#include "base/bytes.h"
+#include "storage/formats/chunks/digest.h"
 
 namespace trackd {
 namespace {

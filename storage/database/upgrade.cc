@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "storage/base/id.h"
+#include "base/id.h"
 #include "storage/database/schema.h"
 
 namespace trackd {

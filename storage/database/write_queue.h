@@ -6,7 +6,7 @@
 #include <mutex>
 #include <span>
 
-#include "storage/base/clock.h"
+#include "base/clock.h"
 #include "storage/database/database.h"
 
 namespace trackd {

@@ -9,9 +9,9 @@
 #include <random>
 #include <thread>
 
-#include "client/remote/remote.h"
-#include "storage/base/id.h"
-#include "storage/base/text.h"
+#include "client/track/remote/remote.h"
+#include "base/id.h"
+#include "base/text.h"
 
 namespace trackd {
 namespace {

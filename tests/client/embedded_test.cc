@@ -1,4 +1,4 @@
-#include "client/remote/embedded.h"
+#include "client/track/remote/embedded.h"
 
 #include <sys/resource.h>
 

@@ -1,12 +1,12 @@
 // What each launcher tells a process, and which experiment and rank follow from that.
-#include "client/lib/setup/identity.h"
+#include "client/library/setup/identity.h"
 
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "storage/base/text.h"
+#include "base/text.h"
 #include "tests/testing.h"
 
 namespace trackd {

@@ -1,4 +1,4 @@
-#include "client/agent/system/network.h"
+#include "client/track/agent/system/network.h"
 
 #include <gtest/gtest.h>
 

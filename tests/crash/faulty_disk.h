@@ -9,7 +9,7 @@
 #include <set>
 #include <string>
 
-#include "storage/base/file.h"
+#include "base/file.h"
 
 namespace trackd {
 

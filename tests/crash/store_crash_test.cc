@@ -10,9 +10,9 @@
 #include "server/core/upkeep/check.h"
 #include "server/core/upkeep/compaction.h"
 #include "server/core/upkeep/garbage.h"
-#include "storage/base/crc32c.h"
-#include "storage/logdir/event_index.h"
-#include "storage/logdir/exporter.h"
+#include "base/crc32c.h"
+#include "storage/formats/events/event_index.h"
+#include "storage/export/exporter.h"
 #include "tests/crash/faulty_disk.h"
 #include "tests/server/test_store.h"
 

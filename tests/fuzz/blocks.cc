@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "storage/base/bytes.h"
-#include "storage/base/crc32c.h"
-#include "storage/series/batch.h"
-#include "storage/series/block.h"
+#include "base/bytes.h"
+#include "base/crc32c.h"
+#include "storage/formats/series/batch.h"
+#include "storage/formats/series/block.h"
 #include "tests/fuzz/targets.h"
 
 namespace trackd::fuzz {

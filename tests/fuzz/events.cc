@@ -2,12 +2,12 @@
 #include <array>
 #include <cmath>
 
-#include "storage/base/bytes.h"
-#include "storage/logdir/event_encoder.h"
-#include "storage/logdir/event_index.h"
-#include "storage/logdir/event_values.h"
-#include "storage/logdir/record.h"
-#include "storage/logdir/value_decoder.h"
+#include "base/bytes.h"
+#include "storage/export/event_encoder.h"
+#include "storage/formats/events/event_index.h"
+#include "storage/formats/events/event_values.h"
+#include "storage/formats/record.h"
+#include "storage/formats/events/value_decoder.h"
 #include "tests/fuzz/targets.h"
 
 namespace trackd::fuzz {

@@ -4,12 +4,12 @@
 #include <array>
 #include <map>
 
-#include "client/importers/keepsake_files.h"
-#include "client/importers/tar_archive.h"
-#include "storage/base/names.h"
-#include "storage/base/text.h"
-#include "storage/blobs/digest.h"
-#include "storage/blobs/tree.h"
+#include "client/track/importers/keepsake_files.h"
+#include "client/track/importers/tar_archive.h"
+#include "base/names.h"
+#include "base/text.h"
+#include "storage/formats/chunks/digest.h"
+#include "storage/formats/chunks/tree.h"
 #include "tests/fuzz/targets.h"
 
 namespace trackd::fuzz {

@@ -3,8 +3,8 @@
 
 #include "client/spool/journal_reader.h"
 #include "client/spool/journal_writer.h"
-#include "storage/base/bytes.h"
-#include "storage/base/names.h"
+#include "base/bytes.h"
+#include "base/names.h"
 #include "tests/fuzz/targets.h"
 
 namespace trackd::fuzz {

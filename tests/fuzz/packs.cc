@@ -1,11 +1,11 @@
 #include <algorithm>
 
-#include "storage/base/bytes.h"
-#include "storage/base/names.h"
-#include "storage/base/planes.h"
-#include "storage/blobs/chunk_codec.h"
-#include "storage/blobs/pack.h"
-#include "storage/blobs/tree.h"
+#include "base/bytes.h"
+#include "base/names.h"
+#include "storage/formats/planes.h"
+#include "storage/formats/chunks/chunk_codec.h"
+#include "storage/packs/pack.h"
+#include "storage/formats/chunks/tree.h"
 #include "tests/fuzz/targets.h"
 
 namespace trackd::fuzz {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "storage/base/file.h"
+#include "base/file.h"
 
 namespace trackd::fuzz {
 

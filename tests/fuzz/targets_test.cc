@@ -2,7 +2,7 @@
 
 #include <absl/cleanup/cleanup.h>
 
-#include "storage/base/text.h"
+#include "base/text.h"
 #include "tests/testing.h"
 
 namespace trackd::fuzz {

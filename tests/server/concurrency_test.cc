@@ -7,7 +7,7 @@
 #include "server/core/upkeep/background.h"
 #include "server/core/upkeep/check.h"
 #include "server/core/upkeep/garbage.h"
-#include "server/rpc/gate.h"
+#include "server/api/gate.h"
 #include "tests/server/test_store.h"
 
 namespace trackd {

@@ -1,7 +1,7 @@
 #include "server/core/checkpoints/checkpoints.h"
 #include "server/core/content/chunks.h"
 #include "server/core/upkeep/compaction.h"
-#include "storage/blobs/chunk_codec.h"
+#include "storage/formats/chunks/chunk_codec.h"
 #include "tests/server/test_store.h"
 
 namespace trackd {

@@ -4,9 +4,9 @@
 
 #include "server/core/ingest/log_ingest.h"
 #include "server/core/upkeep/compaction.h"
-#include "storage/base/crc32c.h"
-#include "storage/logdir/event_index.h"
-#include "storage/logdir/record.h"
+#include "base/crc32c.h"
+#include "storage/formats/events/event_index.h"
+#include "storage/formats/record.h"
 #include "tests/server/test_store.h"
 #include "trackd/tb/event.pb.h"
 

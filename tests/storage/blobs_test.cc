@@ -1,10 +1,10 @@
 #include <set>
 
-#include "storage/base/bytes.h"
-#include "storage/blobs/chunk_codec.h"
-#include "storage/blobs/chunker.h"
-#include "storage/blobs/pack.h"
-#include "storage/blobs/tree.h"
+#include "base/bytes.h"
+#include "storage/formats/chunks/chunk_codec.h"
+#include "storage/formats/chunks/chunker.h"
+#include "storage/packs/pack.h"
+#include "storage/formats/chunks/tree.h"
 #include "tests/testing.h"
 
 namespace trackd {

@@ -2,12 +2,12 @@
 #include <future>
 #include <thread>
 
-#include "storage/base/names.h"
+#include "base/names.h"
 #include "storage/database/sqlite_database.h"
 #include "storage/database/table_copy.h"
-#include "storage/metadata/annotations.h"
-#include "storage/metadata/log_files.h"
-#include "storage/metadata/series.h"
+#include "storage/tables/annotations.h"
+#include "storage/tables/log_files.h"
+#include "storage/tables/series.h"
 #include "tests/back_ends.h"
 
 namespace trackd {

@@ -1,7 +1,7 @@
 // What pack_store.h promises, in any place.
 #include <map>
 
-#include "storage/s3/block_cache.h"
+#include "storage/packs/s3/block_cache.h"
 #include "tests/back_ends.h"
 
 namespace trackd {

@@ -1,10 +1,10 @@
 #include <bit>
 
-#include "storage/base/bytes.h"
-#include "storage/base/clock.h"
-#include "storage/series/attempts.h"
-#include "storage/series/batch.h"
-#include "storage/series/block.h"
+#include "base/bytes.h"
+#include "base/clock.h"
+#include "storage/formats/series/attempts.h"
+#include "storage/formats/series/batch.h"
+#include "storage/formats/series/block.h"
 #include "tests/testing.h"
 
 namespace trackd {

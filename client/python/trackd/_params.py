@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
     from trackd._configs import Members
 
-# The limits of one param in storage/base/names.h.
+# The limits of one param in base/names.h.
 _MAX_BYTES = 256 << 10
 _MAX_DEPTH = 64
 _TOO_LARGE = f"a param may have {_MAX_BYTES >> 10} KiB; log it as a file"

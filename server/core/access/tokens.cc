@@ -1,8 +1,8 @@
 #include "server/core/access/tokens.h"
 
-#include "storage/base/names.h"
-#include "storage/base/text.h"
-#include "storage/base/token.h"
+#include "base/names.h"
+#include "base/text.h"
+#include "base/token.h"
 
 namespace trackd {
 namespace {

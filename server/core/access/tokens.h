@@ -3,7 +3,7 @@
 #include <string>
 
 #include "server/core/store/store.h"
-#include "storage/metadata/tokens.h"
+#include "storage/tables/tokens.h"
 
 namespace trackd {
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <utility>
 
-#include "storage/metadata/sources.h"
+#include "storage/tables/sources.h"
 
 namespace trackd {
 

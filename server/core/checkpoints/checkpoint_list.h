@@ -8,7 +8,7 @@
 
 #include "server/core/checkpoints/parts.h"
 #include "server/core/experiments/roster.h"
-#include "storage/metadata/checkpoints.h"
+#include "storage/tables/checkpoints.h"
 
 namespace trackd {
 

@@ -7,12 +7,12 @@
 #include "server/core/checkpoints/shards.h"
 #include "server/core/content/trees.h"
 #include "server/core/experiments/experiments.h"
-#include "storage/base/id.h"
-#include "storage/base/names.h"
-#include "storage/base/text.h"
-#include "storage/metadata/checkpoints.h"
-#include "storage/metadata/experiments.h"
-#include "storage/metadata/sources.h"
+#include "base/id.h"
+#include "base/names.h"
+#include "base/text.h"
+#include "storage/tables/checkpoints.h"
+#include "storage/tables/experiments.h"
+#include "storage/tables/sources.h"
 
 namespace trackd {
 namespace {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "storage/metadata/checkpoints.h"
+#include "storage/tables/checkpoints.h"
 
 namespace trackd {
 

@@ -5,9 +5,9 @@
 #include "server/core/content/trees.h"
 #include "server/core/experiments/edits.h"
 #include "server/core/experiments/experiments.h"
-#include "storage/base/names.h"
-#include "storage/metadata/experiments.h"
-#include "storage/metadata/provenance.h"
+#include "base/names.h"
+#include "storage/tables/experiments.h"
+#include "storage/tables/provenance.h"
 
 namespace trackd {
 

@@ -5,7 +5,7 @@
 
 #include "server/core/experiments/roster.h"
 #include "server/core/store/store.h"
-#include "storage/metadata/checkpoints.h"
+#include "storage/tables/checkpoints.h"
 #include "trackd/v1/service.pb.h"
 
 namespace trackd {

@@ -7,10 +7,10 @@
 #include "server/core/checkpoints/checkpoint_list.h"
 #include "server/core/checkpoints/resume_point.h"
 #include "server/core/experiments/experiments.h"
-#include "storage/base/names.h"
-#include "storage/metadata/annotations.h"
-#include "storage/metadata/checkpoints.h"
-#include "storage/metadata/experiments.h"
+#include "base/names.h"
+#include "storage/tables/annotations.h"
+#include "storage/tables/checkpoints.h"
+#include "storage/tables/experiments.h"
 
 namespace trackd {
 namespace {

@@ -7,10 +7,10 @@
 #include "server/core/content/trees.h"
 #include "server/core/experiments/roster.h"
 #include "server/core/store/notices.h"
-#include "storage/base/text.h"
-#include "storage/blobs/tree.h"
-#include "storage/metadata/experiments.h"
-#include "storage/metadata/trees.h"
+#include "base/text.h"
+#include "storage/formats/chunks/tree.h"
+#include "storage/tables/experiments.h"
+#include "storage/tables/trees.h"
 
 namespace trackd {
 namespace {

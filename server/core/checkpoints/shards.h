@@ -2,7 +2,7 @@
 #pragma once
 
 #include "server/core/store/store.h"
-#include "storage/metadata/checkpoints.h"
+#include "storage/tables/checkpoints.h"
 
 namespace trackd {
 

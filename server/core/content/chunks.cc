@@ -2,12 +2,12 @@
 
 #include <map>
 
-#include "storage/base/id.h"
-#include "storage/base/names.h"
-#include "storage/base/text.h"
-#include "storage/blobs/chunk_codec.h"
-#include "storage/blobs/pack.h"
-#include "storage/metadata/chunks.h"
+#include "base/id.h"
+#include "base/names.h"
+#include "base/text.h"
+#include "storage/formats/chunks/chunk_codec.h"
+#include "storage/packs/pack.h"
+#include "storage/tables/chunks.h"
 
 namespace trackd {
 namespace {

@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "server/core/store/store.h"
-#include "storage/base/clock.h"
-#include "storage/blobs/digest.h"
-#include "storage/blobs/pack.h"
-#include "storage/blobs/pack_store.h"
-#include "storage/metadata/chunks.h"
+#include "base/clock.h"
+#include "storage/formats/chunks/digest.h"
+#include "storage/packs/pack.h"
+#include "storage/packs/pack_store.h"
+#include "storage/tables/chunks.h"
 #include "trackd/v1/service.pb.h"
 
 namespace trackd {

@@ -1,8 +1,8 @@
 #include "server/core/content/log_content.h"
 
 #include "server/core/content/chunks.h"
-#include "storage/base/crc32c.h"
-#include "storage/blobs/chunker.h"
+#include "base/crc32c.h"
+#include "storage/formats/chunks/chunker.h"
 
 namespace trackd {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "server/core/store/store.h"
-#include "storage/metadata/log_files.h"
+#include "storage/tables/log_files.h"
 
 namespace trackd {
 

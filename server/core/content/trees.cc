@@ -1,11 +1,11 @@
 #include "server/core/content/trees.h"
 
 #include "server/core/content/chunks.h"
-#include "storage/base/text.h"
-#include "storage/blobs/chunker.h"
-#include "storage/blobs/digest.h"
-#include "storage/blobs/tree.h"
-#include "storage/metadata/chunks.h"
+#include "base/text.h"
+#include "storage/formats/chunks/chunker.h"
+#include "storage/formats/chunks/digest.h"
+#include "storage/formats/chunks/tree.h"
+#include "storage/tables/chunks.h"
 
 namespace trackd {
 namespace {

@@ -8,8 +8,8 @@
 #include <string>
 
 #include "server/core/store/store.h"
-#include "storage/blobs/pack_store.h"
-#include "storage/metadata/trees.h"
+#include "storage/packs/pack_store.h"
+#include "storage/tables/trees.h"
 #include "trackd/v1/model.pb.h"
 
 namespace trackd {

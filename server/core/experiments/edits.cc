@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "server/core/experiments/experiments.h"
-#include "storage/base/names.h"
-#include "storage/metadata/provenance.h"
-#include "storage/metadata/sources.h"
-#include "storage/secrets/blanking.h"
+#include "base/names.h"
+#include "storage/tables/provenance.h"
+#include "storage/tables/sources.h"
+#include "base/secrets/blanking.h"
 
 namespace trackd {
 namespace {

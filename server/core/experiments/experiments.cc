@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "storage/base/id.h"
-#include "storage/base/names.h"
-#include "storage/logdir/layout.h"
-#include "storage/metadata/sources.h"
+#include "base/id.h"
+#include "base/names.h"
+#include "storage/export/layout.h"
+#include "storage/tables/sources.h"
 
 namespace trackd {
 namespace {

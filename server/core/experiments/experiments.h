@@ -1,8 +1,8 @@
 // Creating experiments, and getting them by id.
 #pragma once
 
-#include "storage/base/text.h"
-#include "storage/metadata/experiments.h"
+#include "base/text.h"
+#include "storage/tables/experiments.h"
 
 namespace trackd {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <tuple>
 
-#include "storage/metadata/experiments.h"
+#include "storage/tables/experiments.h"
 
 namespace trackd {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "storage/base/id.h"
-#include "storage/base/text.h"
-#include "storage/metadata/checkpoints.h"
+#include "base/id.h"
+#include "base/text.h"
+#include "storage/tables/checkpoints.h"
 
 namespace trackd {
 namespace {

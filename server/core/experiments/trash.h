@@ -1,7 +1,7 @@
 #pragma once
 
 #include "server/core/store/store.h"
-#include "storage/metadata/experiments.h"
+#include "storage/tables/experiments.h"
 #include "trackd/v1/service.pb.h"
 
 namespace trackd {

@@ -8,10 +8,10 @@
 
 #include "server/core/experiments/experiments.h"
 #include "server/core/experiments/roster.h"
-#include "storage/base/id.h"
-#include "storage/blobs/digest.h"
-#include "storage/metadata/jobs.h"
-#include "storage/metadata/sources.h"
+#include "base/id.h"
+#include "storage/formats/chunks/digest.h"
+#include "storage/tables/jobs.h"
+#include "storage/tables/sources.h"
 
 namespace trackd {
 namespace {

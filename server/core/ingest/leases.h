@@ -2,7 +2,7 @@
 #pragma once
 
 #include "server/core/store/store.h"
-#include "storage/metadata/sources.h"
+#include "storage/tables/sources.h"
 
 namespace trackd {
 

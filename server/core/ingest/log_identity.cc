@@ -1,9 +1,9 @@
 #include "server/core/ingest/log_identity.h"
 
-#include "storage/base/names.h"
-#include "storage/base/text.h"
-#include "storage/blobs/digest.h"
-#include "storage/logdir/layout.h"
+#include "base/names.h"
+#include "base/text.h"
+#include "storage/formats/chunks/digest.h"
+#include "storage/export/layout.h"
 
 namespace trackd {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "storage/metadata/log_files.h"
-#include "storage/metadata/sources.h"
+#include "storage/tables/log_files.h"
+#include "storage/tables/sources.h"
 #include "trackd/v1/service.pb.h"
 
 namespace trackd {

@@ -5,9 +5,9 @@
 #include "server/core/content/log_content.h"
 #include "server/core/ingest/log_identity.h"
 #include "server/core/series/series_writer.h"
-#include "storage/base/crc32c.h"
-#include "storage/logdir/event_index.h"
-#include "storage/logdir/layout.h"
+#include "base/crc32c.h"
+#include "storage/formats/events/event_index.h"
+#include "storage/export/layout.h"
 
 namespace trackd {
 namespace {

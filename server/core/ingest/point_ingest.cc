@@ -7,8 +7,8 @@
 #include "server/core/experiments/trash.h"
 #include "server/core/ingest/leases.h"
 #include "server/core/series/series_writer.h"
-#include "storage/base/id.h"
-#include "storage/base/names.h"
+#include "base/id.h"
+#include "base/names.h"
 
 namespace trackd {
 namespace {

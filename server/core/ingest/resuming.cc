@@ -11,10 +11,10 @@
 #include "server/core/checkpoints/resume_point.h"
 #include "server/core/search/lookup.h"
 #include "server/core/series/series_writer.h"
-#include "storage/base/names.h"
-#include "storage/base/text.h"
-#include "storage/metadata/annotations.h"
-#include "storage/metadata/resumptions.h"
+#include "base/names.h"
+#include "base/text.h"
+#include "storage/tables/annotations.h"
+#include "storage/tables/resumptions.h"
 
 namespace trackd {
 namespace {

@@ -14,10 +14,10 @@
 #include "server/core/search/lookup.h"
 #include "server/core/series/series_writer.h"
 #include "server/core/store/notices.h"
-#include "storage/base/id.h"
-#include "storage/base/names.h"
-#include "storage/base/text.h"
-#include "storage/metadata/annotations.h"
+#include "base/id.h"
+#include "base/names.h"
+#include "base/text.h"
+#include "storage/tables/annotations.h"
 
 namespace trackd {
 namespace {

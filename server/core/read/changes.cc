@@ -11,11 +11,11 @@
 #include "server/core/read/reduced_changes.h"
 #include "server/core/read/series_edits.h"
 #include "server/core/store/messages.h"
-#include "storage/base/crc32c.h"
-#include "storage/logdir/layout.h"
-#include "storage/metadata/experiments.h"
-#include "storage/metadata/points.h"
-#include "storage/metadata/streaks.h"
+#include "base/crc32c.h"
+#include "storage/export/layout.h"
+#include "storage/tables/experiments.h"
+#include "storage/tables/points.h"
+#include "storage/tables/deferred_summaries.h"
 
 namespace trackd {
 namespace {

@@ -9,10 +9,10 @@
 #include "server/core/experiments/experiments.h"
 #include "server/core/search/metrics.h"
 #include "server/core/series/reduced_series.h"
-#include "storage/base/names.h"
-#include "storage/metadata/annotations.h"
-#include "storage/metadata/checkpoints.h"
-#include "storage/metadata/experiments.h"
+#include "base/names.h"
+#include "storage/tables/annotations.h"
+#include "storage/tables/checkpoints.h"
+#include "storage/tables/experiments.h"
 
 namespace trackd {
 namespace {

@@ -6,12 +6,12 @@
 #include "server/core/experiments/experiments.h"
 #include "server/core/series/reduced_series.h"
 #include "server/core/store/messages.h"
-#include "storage/base/names.h"
-#include "storage/base/suggest.h"
-#include "storage/base/text.h"
-#include "storage/metadata/experiments.h"
-#include "storage/metadata/points.h"
-#include "storage/series/downsample.h"
+#include "base/names.h"
+#include "base/suggest.h"
+#include "base/text.h"
+#include "storage/tables/experiments.h"
+#include "storage/tables/points.h"
+#include "storage/formats/series/downsample.h"
 
 namespace trackd {
 namespace {

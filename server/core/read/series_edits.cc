@@ -1,8 +1,8 @@
 #include "server/core/read/series_edits.h"
 
 #include "server/core/store/messages.h"
-#include "storage/logdir/event_values.h"
-#include "storage/logdir/record.h"
+#include "storage/formats/events/event_values.h"
+#include "storage/formats/record.h"
 
 namespace trackd {
 

@@ -4,7 +4,7 @@
 #include "server/core/read/describe.h"
 #include "server/core/read/log_files.h"
 #include "server/core/search/listing.h"
-#include "storage/logdir/feed.h"
+#include "storage/export/feed.h"
 
 namespace trackd {
 

@@ -4,10 +4,10 @@
 #include "server/core/read/scalars.h"
 #include "server/core/read/series_edits.h"
 #include "server/core/series/series_reader.h"
-#include "storage/logdir/value_decoder.h"
-#include "storage/metadata/experiments.h"
-#include "storage/metadata/series.h"
-#include "storage/series/timeline.h"
+#include "storage/formats/events/value_decoder.h"
+#include "storage/tables/experiments.h"
+#include "storage/tables/series.h"
+#include "storage/formats/series/timeline.h"
 
 namespace trackd {
 namespace {

@@ -7,10 +7,10 @@
 #include <span>
 
 #include "server/core/search/metrics.h"
-#include "storage/base/bytes.h"
-#include "storage/base/suggest.h"
-#include "storage/base/text.h"
-#include "storage/metadata/fields.h"
+#include "base/bytes.h"
+#include "base/suggest.h"
+#include "base/text.h"
+#include "storage/tables/fields.h"
 #include "trackd/v1/model.pb.h"
 
 namespace trackd {

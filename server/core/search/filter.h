@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "storage/base/status.h"
+#include "base/status.h"
 
 namespace trackd {
 

@@ -6,8 +6,8 @@
 
 #include "server/core/search/filter.h"
 #include "server/core/search/filter_tokens.h"
-#include "storage/base/clock.h"
-#include "storage/base/text.h"
+#include "base/clock.h"
+#include "base/text.h"
 #include "trackd/v1/model.pb.h"
 
 namespace trackd {

@@ -1,6 +1,6 @@
 #include "server/core/search/filter_tokens.h"
 
-#include "storage/base/text.h"
+#include "base/text.h"
 
 namespace trackd {
 namespace {

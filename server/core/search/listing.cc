@@ -7,8 +7,8 @@
 #include "server/core/search/filter.h"
 #include "server/core/search/filter_match.h"
 #include "server/core/search/metrics.h"
-#include "storage/base/text.h"
-#include "storage/metadata/experiments.h"
+#include "base/text.h"
+#include "storage/tables/experiments.h"
 
 namespace trackd {
 namespace {

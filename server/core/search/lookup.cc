@@ -9,9 +9,9 @@
 #include "server/core/checkpoints/checkpoint_list.h"
 #include "server/core/checkpoints/provenance.h"
 #include "server/core/search/metrics.h"
-#include "storage/base/id.h"
-#include "storage/base/suggest.h"
-#include "storage/base/text.h"
+#include "base/id.h"
+#include "base/suggest.h"
+#include "base/text.h"
 
 namespace trackd {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "server/core/checkpoints/checkpoint_list.h"
 #include "server/core/store/store.h"
-#include "storage/metadata/checkpoints.h"
-#include "storage/metadata/experiments.h"
+#include "storage/tables/checkpoints.h"
+#include "storage/tables/experiments.h"
 #include "trackd/v1/service.pb.h"
 
 namespace trackd {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "server/core/store/store.h"
-#include "storage/metadata/experiments.h"
+#include "storage/tables/experiments.h"
 #include "trackd/v1/model.pb.h"
 
 namespace trackd {

@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "server/core/series/series_reader.h"
-#include "storage/base/names.h"
-#include "storage/base/text.h"
+#include "base/names.h"
+#include "base/text.h"
 
 namespace trackd {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "storage/series/reduce.h"
+#include "storage/formats/series/reduce.h"
 
 namespace trackd {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "server/core/experiments/roster.h"
-#include "storage/metadata/points.h"
-#include "storage/metadata/streaks.h"
+#include "storage/tables/points.h"
+#include "storage/tables/deferred_summaries.h"
 
 namespace trackd {
 

@@ -4,9 +4,9 @@
 #include <span>
 
 #include "server/core/series/hidden_points.h"
-#include "storage/metadata/experiments.h"
-#include "storage/metadata/points.h"
-#include "storage/metadata/streaks.h"
+#include "storage/tables/experiments.h"
+#include "storage/tables/points.h"
+#include "storage/tables/deferred_summaries.h"
 
 namespace trackd {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "server/core/store/notices.h"
-#include "storage/metadata/series.h"
-#include "storage/metadata/sources.h"
+#include "storage/tables/series.h"
+#include "storage/tables/sources.h"
 
 namespace trackd {
 

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "storage/base/text.h"
-#include "storage/metadata/annotations.h"
+#include "base/text.h"
+#include "storage/tables/annotations.h"
 
 namespace trackd {
 

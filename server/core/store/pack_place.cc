@@ -1,9 +1,9 @@
 #include "server/core/store/pack_place.h"
 
-#include "storage/base/id.h"
-#include "storage/metadata/chunks.h"
-#include "storage/metadata/experiments.h"
-#include "storage/s3/s3_pack_store.h"
+#include "base/id.h"
+#include "storage/tables/chunks.h"
+#include "storage/tables/experiments.h"
+#include "storage/packs/s3/s3_pack_store.h"
 
 namespace trackd {
 namespace {

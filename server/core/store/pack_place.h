@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "storage/blobs/pack_store.h"
+#include "storage/packs/pack_store.h"
 #include "storage/database/database.h"
 
 namespace trackd {

@@ -4,13 +4,13 @@
 
 #include <thread>
 
-#include "storage/base/closed_folder.h"
-#include "storage/base/log.h"
+#include "base/closed_folder.h"
+#include "base/log.h"
 #include "storage/database/postgres_database.h"
 #include "storage/database/sqlite_database.h"
 #include "storage/database/upgrade.h"
-#include "storage/metadata/chunks.h"
-#include "storage/metadata/experiments.h"
+#include "storage/tables/chunks.h"
+#include "storage/tables/experiments.h"
 
 namespace trackd {
 namespace {

@@ -5,10 +5,10 @@
 #include <string>
 
 #include "server/core/store/pack_place.h"
-#include "storage/base/clock.h"
-#include "storage/base/file.h"
-#include "storage/base/wakeup.h"
-#include "storage/blobs/pack_store.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/wakeup.h"
+#include "storage/packs/pack_store.h"
 #include "storage/database/database.h"
 
 namespace trackd {

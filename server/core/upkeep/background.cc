@@ -4,7 +4,7 @@
 #include "server/core/search/filter.h"
 #include "server/core/search/metrics.h"
 #include "server/core/upkeep/compaction.h"
-#include "storage/base/log.h"
+#include "base/log.h"
 
 namespace trackd {
 namespace {

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "server/core/read/store_feed.h"
-#include "storage/logdir/exporter.h"
+#include "storage/export/exporter.h"
 
 namespace trackd {
 

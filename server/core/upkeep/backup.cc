@@ -8,7 +8,7 @@
 #include "server/core/content/chunks.h"
 #include "server/core/upkeep/repack.h"
 #include "storage/database/sqlite_database.h"
-#include "storage/metadata/chunks.h"
+#include "storage/tables/chunks.h"
 
 namespace trackd {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "server/core/store/store.h"
-#include "storage/base/file.h"
+#include "base/file.h"
 
 namespace trackd {
 

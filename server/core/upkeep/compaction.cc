@@ -2,7 +2,7 @@
 
 #include "server/core/content/log_content.h"
 #include "server/core/series/series_reader.h"
-#include "storage/metadata/points.h"
+#include "storage/tables/points.h"
 
 namespace trackd {
 namespace {

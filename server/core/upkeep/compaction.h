@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "server/core/store/store.h"
-#include "storage/metadata/series.h"
+#include "storage/tables/series.h"
 
 namespace trackd {
 

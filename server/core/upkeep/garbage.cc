@@ -7,12 +7,12 @@
 #include <set>
 
 #include "server/core/upkeep/repack.h"
-#include "storage/blobs/digest.h"
-#include "storage/metadata/checkpoints.h"
-#include "storage/metadata/chunks.h"
-#include "storage/metadata/experiments.h"
-#include "storage/metadata/purge.h"
-#include "storage/metadata/trees.h"
+#include "storage/formats/chunks/digest.h"
+#include "storage/tables/checkpoints.h"
+#include "storage/tables/chunks.h"
+#include "storage/tables/experiments.h"
+#include "storage/tables/purge.h"
+#include "storage/tables/trees.h"
 
 namespace trackd {
 namespace {

@@ -5,8 +5,8 @@
 #include "storage/database/postgres_database.h"
 #include "storage/database/sqlite_database.h"
 #include "storage/database/table_copy.h"
-#include "storage/metadata/chunks.h"
-#include "storage/metadata/experiments.h"
+#include "storage/tables/chunks.h"
+#include "storage/tables/experiments.h"
 
 namespace trackd {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "server/core/content/chunks.h"
-#include "storage/blobs/chunk_codec.h"
-#include "storage/blobs/pack.h"
+#include "storage/formats/chunks/chunk_codec.h"
+#include "storage/packs/pack.h"
 
 namespace trackd {
 namespace {

@@ -9,8 +9,8 @@
 
 #include "server/core/store/notices.h"
 #include "server/core/store/store.h"
-#include "storage/blobs/pack_store.h"
-#include "storage/metadata/chunks.h"
+#include "storage/packs/pack_store.h"
+#include "storage/tables/chunks.h"
 
 namespace trackd {
 

@@ -6,10 +6,10 @@
 #include <set>
 #include <unordered_map>
 
-#include "storage/metadata/checkpoints.h"
-#include "storage/metadata/experiments.h"
-#include "storage/metadata/purge.h"
-#include "storage/metadata/trees.h"
+#include "storage/tables/checkpoints.h"
+#include "storage/tables/experiments.h"
+#include "storage/tables/purge.h"
+#include "storage/tables/trees.h"
 
 namespace trackd {
 namespace {

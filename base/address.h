@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/status.h"
+
+namespace trackd {
+
+inline constexpr std::string_view kDefaultAddress = "127.0.0.1:7878";
+
+// What a client writes before the address of a server that has TLS.
+inline constexpr std::string_view kTlsPrefix = "tls://";
+
+// Whether only this machine can reach an address that CheckAddress accepts. May look up its name.
+bool IsLocalAddress(std::string_view address);
+
+// Accepts HOST:PORT, [IPV6]:PORT and unix:PATH. `what` names the setting in the error.
+Status CheckAddress(std::string_view what, std::string_view address);
+
+}  // namespace trackd

@@ -1,0 +1,130 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+#include "client/library/setup/setup.h"
+#include "client/library/values/encode.h"
+#include "client/library/values/step_samples.h"
+#include "client/library/writing/agent_link.h"
+#include "client/spool/event_spool.h"
+#include "client/spool/journal_writer.h"
+
+namespace trackd {
+
+// One process's folder in the spool, its journal, and its link to the agent. Thread-safe. A forked
+// child must neither use nor destroy its parent's.
+class ProcessWriter {
+ public:
+  // The first writer of a run.
+  static StatusOr<std::unique_ptr<ProcessWriter>> Create(const Setup& setup);
+
+  // A writer for this process, which is a forked child of the first.
+  static StatusOr<std::unique_ptr<ProcessWriter>> CreateForChild(const Setup& setup,
+                                                                 const RunFolder& parent);
+
+  // Gives `row` its time and, if `last_step` is given, the step after that: under one lock, so that
+  // threads write automatic steps in order. FailedPrecondition: the writer has ended.
+  Status Append(JournalWriter::Row& row, std::atomic<int64_t>* last_step);
+
+  // Without a step, takes `last_step` or the one after the tag's last value, whichever is higher.
+  // FailedPrecondition: the writer has ended.
+  Status AppendValue(std::string_view tag, const EncodedValue& value, const LogOptions& options,
+                     int64_t last_step);
+
+  // False, and writes nothing, if the writer has ended for good. `amend` replaces a provisional
+  // end.
+  StatusOr<bool> End(const Ending& ending, bool amend);
+
+  // Whether the run's folder was made for this writer.
+  bool is_first() const { return folder_.folder.filename() == run_.first_writer_id(); }
+
+  bool ended() const { return ended_; }
+  // FailedPrecondition: the writer has ended.
+  Status CheckOpen() const;
+
+  // Whether it is time to look after the spool and the agent; true about once a second.
+  bool IsCheckDue(int64_t micros);
+
+  enum class Repair : uint8_t { kNotNeeded, kDone, kDoneWithLoss };
+  // Makes the writer's part of the spool again if somebody has deleted any of it. The journal's
+  // current segment is put back. kDoneWithLoss: staged items or values may have gone with it.
+  StatusOr<Repair> RepairSpool();
+
+  // How much has been handed to the spool besides points. Pass it on once the server has that.
+  struct Handed {
+    int64_t staged = 0;
+    int64_t values = 0;
+  };
+  Handed handed() const { return {staged_, values_}; }
+  void NoteDelivered(Handed handed);
+
+  // As RunFolder::AddFile.
+  Status AddFile(const Path& target, const Path& name);
+
+  // Where to stage something of this size. Sets `*number`, if given, to one that rises.
+  Staged NextStaged(int64_t bytes, int64_t* number = nullptr);
+  // Such a number for something that is not staged.
+  int64_t NextSequence() { return ++staged_; }
+
+  // An edit that the spool cannot take stays in memory, and is tried again with the next.
+  // FailedPrecondition: the writer has ended.
+  Status StageEdit(EditManifest edit);
+  // Tries that now, and returns those that are left, in order.
+  std::vector<EditManifest> RetryEdits();
+  // Forgets those up to this sequence number.
+  void NoteEditsDelivered(int64_t sequence);
+
+  const std::string& id() const { return manifest_.id; }
+
+  const RunFolder& run() const { return run_; }
+  // Null when offline.
+  AgentLink* agent() { return agent_.get(); }
+
+ private:
+  ProcessWriter(const Setup& setup, RunFolder run, const WriterManifest& writer,
+                JournalWriter journal)
+      : run_manifest_(setup.run),
+        manifest_(writer),
+        spool_limit_(setup.spool_limit),
+        run_(std::move(run)),
+        folder_(run_.writer(writer.id)),
+        events_(std::make_unique<EventSpool>(run_, writer, setup.spool_limit)),
+        journal_(std::make_unique<JournalWriter>(std::move(journal))) {}
+
+  static StatusOr<std::unique_ptr<ProcessWriter>> Open(const Setup& setup, const RunFolder& run,
+                                                       const WriterManifest& manifest, bool listen);
+
+  // The caller holds edit_mutex_.
+  void StageWaitingEdits();
+
+  const RunManifest run_manifest_;
+  const WriterManifest manifest_;
+  const SpoolLimit spool_limit_;
+  const RunFolder run_;
+  const WriterFolder folder_;
+  std::unique_ptr<AgentLink> agent_;
+  std::atomic<int64_t> staged_ = 0;
+  std::atomic<int64_t> values_ = 0;
+  // How many of those two the server is known to have.
+  std::atomic<int64_t> delivered_staged_ = 0;
+  std::atomic<int64_t> delivered_values_ = 0;
+  std::atomic<int64_t> checked_at_ = 0;
+  std::atomic<bool> ended_ = false;
+
+  // Keeps edits in order, since the server skips one that comes after a later one. Taken last.
+  std::mutex edit_mutex_;
+  std::vector<EditManifest> waiting_edits_;
+  std::map<Path, Path> files_;  // Targets by name.
+
+  // Not the journal's, so that a large value holds up no scalars. Taken first.
+  std::timed_mutex events_mutex_;
+  std::unique_ptr<EventSpool> events_;  // Null once it has ended.
+  std::map<std::pair<std::string, std::string>, StepSamples> last_values_;  // By mode and tag.
+
+  std::timed_mutex mutex_;
+  std::unique_ptr<JournalWriter> journal_;  // Null once it has ended for good.
+};
+
+}  // namespace trackd

@@ -1,0 +1,129 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "client/library/files/saved_files.h"
+#include "client/library/helper/link.h"
+#include "client/library/warnings.h"
+#include "client/library/writing/process_writer.h"
+
+namespace trackd {
+
+// What stands behind an Experiment, whose header has the contracts. It hands each call to the
+// writer of the calling process, and turns errors into warnings. run.cc has its life and its
+// points, run_edits.cc what describes it, and run_checkpoints.cc what it saves and gets back.
+class Run {
+ public:
+  static StatusOr<std::shared_ptr<Run>> Start(const InitOptions& options);
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+  ~Run();
+
+  const std::string& id() const { return id_; }
+  int rank() const { return setup_.writer.rank; }
+
+  const RunFolder& folder() const { return folder_; }
+  const Setup& setup() const { return setup_; }
+
+  // Passes on the agent's warnings, starts it again if it died, and makes the spool again if it was
+  // deleted. Log does that by itself.
+  void TendAgent();
+
+  void Log(std::span<const Scalar> scalars, const LogOptions& options);
+  // `value` may be the mistake that kept it from being encoded.
+  void LogValue(std::string_view tag, const StatusOr<EncodedValue>& value,
+                const LogOptions& options);
+  bool Checkpoint(const Path& path, const CheckpointOptions& options);
+  void LogFile(const Path& path);
+  void Update(const Edit& edit);
+  void RecordPackages(const std::map<std::string, std::string>& versions);
+
+  // As a helper's JSON. Writes its files back if given a folder, which is the project's if empty.
+  StatusOr<std::string> LastCheckpoint(const std::optional<Path>& restore_to);
+  const std::shared_ptr<HelperLink>& helper() const { return helper_; }
+  bool Flush(std::optional<Seconds> timeout);
+
+  // Records the end, unless there is one. `amend` replaces a provisional one. Returns whether
+  // there is now something to wait for with AwaitEnd().
+  bool RecordEnd(Ending ending, bool amend);
+  bool AwaitEnd();
+
+  // Waits as Flush does, but is true also if something has been lost.
+  bool AwaitDelivery(std::optional<Seconds> timeout);
+
+  // What AwaitEnd() returned.
+  bool delivered() const { return delivered_; }
+
+ private:
+  // A writer, and the process to which it belongs.
+  struct Owned {
+    uint64_t fork_count = 0;
+    std::unique_ptr<ProcessWriter> writer;  // Null if it could not be made.
+  };
+
+  Run(Setup setup, const InitOptions& options, std::unique_ptr<ProcessWriter> writer);
+
+  void TakeGreeting(const std::optional<AgentMessage>& greeting);
+  // This process's writer, or null. A forked child gets one only if `create`.
+  ProcessWriter* Writer(bool create);
+  // Adds to `troubles` what the user should hear.
+  void Append(ProcessWriter& writer, JournalWriter::Row& row, bool next_step,
+              std::vector<std::string>& troubles);
+  // Records what `init` has to say besides the manifests.
+  void Introduce(const InitOptions& options);
+  void Stage(EditManifest edit);
+  CheckpointManifest ManifestFor(const CheckpointOptions& options);
+  Status Save(const Path& path, const CheckpointOptions& options, CheckpointManifest& manifest,
+              ProcessWriter& writer);
+  // Aborted: a file has changed since it was listed.
+  Status SaveFiles(const std::vector<SavedFile>& files, CheckpointManifest& manifest,
+                   ProcessWriter& writer);
+  // Waits until the server has what this run has staged. Fails soon if it is away.
+  Status AwaitUploads(ProcessWriter& writer);
+  // Calls the helper until the server has been away for `patience`.
+  StatusOr<HelperMessage> CallPatiently(const HelperRequest& request, Seconds patience);
+  // Warns, leaves a notice, and makes Flush false for good.
+  void Lose(std::string text);
+  void TellOfLostValues();
+  bool HasLostAny(ProcessWriter& writer) const;
+  void RepairSpool(ProcessWriter& writer);
+  void Tend(ProcessWriter& writer);
+  void HearAgent(ProcessWriter& writer);
+  // Sends the edits and the ending that the spool could not take.
+  Status SendUnstaged(ProcessWriter& writer);
+  bool IsInterrupted() const { return interrupted_ && interrupted_(); }
+  Status Wait(ProcessWriter& writer, std::optional<Seconds> timeout);
+
+  const Setup setup_;
+  const RunFolder folder_;
+  const std::function<bool()> interrupted_;
+  Warnings warnings_;
+  const std::shared_ptr<HelperLink> helper_;
+  std::string id_;
+
+  // Those of ancestors are never freed: their locks may be held by threads that did not fork.
+  std::atomic<Owned*> owned_;
+  std::atomic<uint64_t> claimed_fork_count_;
+
+  std::atomic<int64_t> last_step_ = -1;
+  std::atomic<bool> step_is_guess_ = false;
+  std::atomic<bool> has_logged_ = false;
+  // Values that the spool could not take, and how many of them a notice has told of.
+  std::atomic<int64_t> lost_ = 0;
+  std::atomic<int64_t> lost_and_told_ = 0;
+  std::atomic<bool> lost_any_ = false;
+  // When a checkpoint last gave up on the server, if the server has not answered one since.
+  std::atomic<double> gave_up_at_ = 0;
+  // Set by RecordEnd if the spool could not take it.
+  std::optional<Ending> unrecorded_ending_;
+  std::atomic<bool> delivered_ = false;
+  std::atomic<bool> checkpointed_ = false;
+};
+
+// For the binding to Python, which makes its own objects of a helper's JSON.
+Run& RunOf(Experiment& experiment);
+
+}  // namespace trackd

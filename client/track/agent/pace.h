@@ -1,0 +1,42 @@
+#pragma once
+
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "client/spool/agent_socket.h"
+#include "base/clock.h"
+
+namespace trackd {
+
+// Has the agent look often while its job logs, and seldom while it does not. Thread-safe.
+class Pace {
+ public:
+  void NoteActivity() {
+    const std::lock_guard lock(mutex_);
+    since_activity_.Restart();
+    woken_.notify_all();
+  }
+
+  bool IsBrisk() {
+    const std::lock_guard lock(mutex_);
+    return WasActive();
+  }
+
+  // Waits for `brisk`; if the job is idle, for `idle` or until it no longer is.
+  void Rest(Seconds brisk, Seconds idle) {
+    if (IsBrisk()) return std::this_thread::sleep_for(brisk);
+    std::unique_lock lock(mutex_);
+    woken_.wait_for(lock, std::max(brisk, idle), [this] { return WasActive(); });
+  }
+
+ private:
+  bool WasActive() const { return since_activity_.elapsed() < 1.5 * kActivityInterval; }
+
+  std::mutex mutex_;
+  std::condition_variable woken_;
+  Stopwatch since_activity_;
+};
+
+}  // namespace trackd

@@ -1,0 +1,276 @@
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <optional>
+#include <ranges>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "client/track/commands/command.h"
+#include "client/track/commands/commands.h"
+#include "client/track/terminal/experiment_columns.h"
+#include "client/track/terminal/table.h"
+#include "client/track/terminal/terminal.h"
+#include "client/track/query/finder.h"
+#include "client/track/query/json.h"
+#include "base/id.h"
+#include "base/suggest.h"
+#include "base/text.h"
+#include "trackd/v1/service.pb.h"
+
+namespace trackd {
+namespace {
+
+constexpr int64_t kRowsShown = 50;
+// Of a param or a metric.
+constexpr size_t kWidestColumn = 24;
+constexpr size_t kWidestName = 40;
+
+using Table = std::vector<FieldTexts>;
+
+const std::string& TextAt(const FieldTexts& row, const std::string& column) {
+  static const std::string kMissing;
+  const auto field = row.find(column);
+  return field == row.end() ? kMissing : field->second.text;
+}
+
+bool Differs(const Table& rows, const std::string& column) {
+  return std::ranges::any_of(rows, [&](const FieldTexts& row) {
+    return TextAt(row, column) != TextAt(rows.front(), column);
+  });
+}
+
+// The columns with the most different values first, and of equal ones only the first unless `all`.
+std::vector<std::string> MostTellingFirst(const Table& rows,
+                                          const std::vector<std::string>& columns, bool all) {
+  std::set<std::vector<std::string>> seen;
+  std::vector<std::pair<size_t, std::string>> counted;
+  for (const std::string& column : columns) {
+    std::vector<std::string> texts;
+    for (const FieldTexts& row : rows) texts.push_back(TextAt(row, column));
+    const size_t count = std::set(texts.begin(), texts.end()).size();
+    if (seen.insert(std::move(texts)).second || all) counted.emplace_back(count, column);
+  }
+  std::ranges::stable_sort(counted, std::greater(), &std::pair<size_t, std::string>::first);
+  const auto names = counted | std::views::values;
+  return {names.begin(), names.end()};
+}
+
+// Own fields are in capitals; params and metrics keep their names.
+std::string TitleOf(const std::string& column) {
+  if (const size_t dot = column.find('.'); dot != std::string::npos) return column.substr(dot + 1);
+  return absl::AsciiStrToUpper(column);
+}
+
+Cell CellAt(const v1::Experiment& experiment, const FieldTexts& row, const std::string& column) {
+  if (column == "id") return {ShortId(experiment.id()), Style::kDim};
+  if (column == "status") return {TextAt(row, column), StyleOf(experiment.status())};
+  static const bool kOnTerminal = SizeOfTerminal(STDOUT_FILENO).has_value();
+  if (!kOnTerminal) return TextAt(row, column);
+  if (column == "created") return AgeText(experiment.created_at());
+  return CutToWidth(Printable(TextAt(row, column)), column == "name" ? kWidestName : kWidestColumn);
+}
+
+class Ls final : public Command {
+ public:
+  explicit Ls(bool running)
+      : Command(
+            running ? "ps" : "ls",
+            running ? "List the experiments that are running" : "List experiments, newest first",
+            running
+                ? "Example: track ps -f user=$USER"
+                : "The table has the params and metrics that differ, as many as fit, and 50 rows.\n"
+                  "Example: track ls -f 'lr < 0.01 and eval/loss < 0.2' -s 'eval/accuracy.max "
+                  "desc'"),
+        running_(running) {
+    TakeFilters(&query_.filters);
+    Option("-s,--sort", "FIELD", &query_.sort, "A field as in a filter, maybe followed by desc");
+    Option("-n,--limit", "N", &query_.limit,
+           "At most this many; by default 50 in a table, else all");
+    Option("--after", "EXP", &after_, "The next page: start after this experiment");
+    Option("-c,--columns", "A,B", &columns_,
+           "These fields, params and metrics, after the id and the name");
+    Flag("-a,--all", &all_, "Every row and column");
+    Flag("-q,--quiet", &quiet_, "Print only ids");
+    Flag("--csv", &csv_, "Print CSV");
+    TakeJson();
+  }
+
+  Status Run() override {
+    if (static_cast<int>(json_) + static_cast<int>(csv_) + static_cast<int>(quiet_) > 1)
+      return Invalid("give one of --json, --csv and --quiet");
+    ASSIGN_OR_RETURN(const Finder finder, Connect());
+    const bool filtered = !query_.filters.empty();
+    const bool capped = !query_.limit && !json_ && !csv_ && !quiet_ && !all_;
+    Finder::Query query = query_;
+    if (running_) query.filters.insert(query.filters.begin(), "status = running");
+    if (capped) query.limit = kRowsShown;
+    query.with_details = !quiet_;
+    if (!after_.empty()) {
+      ASSIGN_OR_RETURN(const v1::Experiment last, finder.Experiment(after_));
+      query.after = last.id();
+    }
+    ASSIGN_OR_RETURN(const v1::ListExperimentsResponse listed, finder.List(query));
+    const std::vector<v1::Experiment> experiments(listed.experiments().begin(),
+                                                  listed.experiments().end());
+    if (json_) {
+      PrintJson(JsonList(experiments, ExperimentFields));
+    } else if (quiet_) {
+      for (const v1::Experiment& experiment : experiments)
+        fmt::print("{}\n", Printable(experiment.id()));
+    } else if (experiments.empty() && !csv_) {
+      Note(fmt::format("no {}{}experiments{} on {}", filtered ? "matching " : "",
+                       running_ ? "running " : "",
+                       finder.project().empty() ? "" : " in project " + Quoted(finder.project()),
+                       finder.remote().destination().Describe()));
+    } else {
+      RETURN_IF_ERROR(Print(experiments));
+    }
+    if (capped && !listed.next_after_id().empty()) {
+      Note(fmt::format("these are the first {}; --after {} gives the next, and --limit N more",
+                       kRowsShown, ShortId(listed.next_after_id())));
+    }
+    return OkStatus();
+  }
+
+ private:
+  Status Print(const std::vector<v1::Experiment>& experiments) const {
+    Table rows;
+    const bool names_fields = !columns_.empty() || !query_.filters.empty() || !query_.sort.empty();
+    for (const v1::Experiment& experiment : experiments)
+      rows.push_back(FieldTextsOf(experiment, /*with_aspects=*/names_fields));
+    ASSIGN_OR_RETURN(std::vector<std::string> columns, NamedColumns(rows));
+    if (csv_) {
+      PrintText(columns_.empty() ? ToCsv(rows) : ToCsv(columns, rows));
+      return OkStatus();
+    }
+    size_t hidden = 0;
+    if (columns_.empty()) columns = ChooseColumns(experiments, rows, hidden);
+    std::vector<std::string> header;
+    Rows cells(rows.size());
+    for (const std::string& column : columns) {
+      header.push_back(TitleOf(column));
+      for (size_t i = 0; i < rows.size(); ++i)
+        cells[i].push_back(CellAt(experiments[i], rows[i], column));
+    }
+    PrintTable(header, std::move(cells));
+    if (hidden > 0)
+      Note(fmt::format("{} more that differ do not fit; --columns A,B chooses", hidden));
+    return OkStatus();
+  }
+
+  StatusOr<std::vector<std::string>> NamedColumns(const Table& rows) const {
+    std::vector<std::string> columns = {"id", "name"};
+    for (const std::string_view typed :
+         columns_.empty() ? std::vector<std::string_view>() : Split(columns_, ',')) {
+      const std::vector<std::string> found = FindColumns(rows, std::string(typed));
+      if (found.empty() && !rows.empty()) {
+        Suggester suggester{std::string(typed)};
+        for (const std::string& column : ParamAndMetricColumns(rows))
+          suggester.Consider(TitleOf(column));
+        return Invalid("none of these experiments has the column {}{}", Quoted(typed),
+                       suggester.Question());
+      }
+      std::ranges::copy_if(found, std::back_inserter(columns), [&](const std::string& column) {
+        return std::ranges::count(columns, column) == 0;
+      });
+    }
+    return columns;
+  }
+
+  // The fields that the sort keys and the filters mention.
+  std::vector<std::string> MentionedColumns(const Table& rows) const {
+    std::vector<std::string> columns;
+    const std::vector<std::string> words =
+        absl::StrSplit(absl::StrJoin(query_.sort, " ") + " " + absl::StrJoin(query_.filters, " "),
+                       absl::ByAnyChar(" ()<>=!~,"), absl::SkipEmpty());
+    for (const std::string& text : words) {
+      const std::string word(
+          absl::StripPrefix(absl::StripSuffix(absl::StripSuffix(text, "-desc"), "-asc"), "-"));
+      std::ranges::copy(FindColumns(rows, word), std::back_inserter(columns));
+    }
+    return columns;
+  }
+
+  // As many as fit, in this order of importance: what the user mentioned, then params and metrics
+  // in turn.
+  std::vector<std::string> ChooseColumns(const std::vector<v1::Experiment>& experiments,
+                                         const Table& rows, size_t& hidden) const {
+    const auto tells = [&](const std::string& column) { return all_ || Differs(rows, column); };
+    std::vector<std::string> order = {
+        "id",   "project", "name", "status", running_ ? "duration" : "created",
+        "user", "host",    "step", "labels"};
+    std::vector<std::string> wanted = {"id", "name", order[4]};
+    if (!running_) wanted.emplace_back("status");
+    if (tells("project")) wanted.emplace_back("project");
+    const size_t fixed = wanted.size();
+    std::ranges::copy(MentionedColumns(rows), std::back_inserter(wanted));
+    for (const char* column : {"step", "labels"}) {
+      if (Differs(rows, column) ||
+          ((all_ || running_ || rows.size() == 1) && !TextAt(rows.front(), column).empty()))
+        wanted.emplace_back(column);
+    }
+    if (tells("user")) wanted.emplace_back("user");
+    std::array<std::vector<std::string>, 2> kinds;
+    for (const std::string& column : ParamAndMetricColumns(rows)) {
+      order.push_back(column);
+      if (tells(column) || rows.size() == 1)
+        kinds.at(column.starts_with("params.") ? 0 : 1).push_back(column);
+    }
+    const std::optional<TerminalSize> terminal = SizeOfTerminal(STDOUT_FILENO);
+    // A checkpoint's metric often repeats a series'.
+    if (terminal)
+      kinds = {MostTellingFirst(rows, kinds[0], /*all=*/true),
+               MostTellingFirst(rows, kinds[1], all_ || rows.size() == 1)};
+    for (size_t i = 0; i < std::max(kinds[0].size(), kinds[1].size()); ++i) {
+      for (const std::vector<std::string>& kind : kinds) {
+        if (i < kind.size()) wanted.push_back(kind[i]);
+      }
+    }
+    if (tells("host") || running_) wanted.emplace_back("host");
+
+    size_t used = 0;
+    std::vector<std::string> chosen;
+    std::set<std::string> seen;
+    for (const std::string& column : wanted) {
+      if (!seen.insert(column).second) continue;
+      size_t width = DisplayWidth(Printable(TitleOf(column)));
+      for (size_t i = 0; terminal && i < rows.size(); ++i)
+        width = std::max(width, DisplayWidth(CellAt(experiments[i], rows[i], column).text));
+      if (terminal && !all_ && chosen.size() >= fixed && used + width > terminal->columns) {
+        ++hidden;
+        continue;
+      }
+      used += width + kColumnGap;
+      chosen.push_back(column);
+    }
+    std::ranges::stable_sort(chosen, {}, [&](const std::string& column) {
+      return std::ranges::find(order, column) - order.begin();
+    });
+    return chosen;
+  }
+
+  const bool running_;
+  Finder::Query query_;
+  std::string after_;
+  std::string columns_;
+  bool all_ = false;
+  bool quiet_ = false;
+  bool csv_ = false;
+};
+
+}  // namespace
+
+void AddListing(Commands& commands) {
+  commands.push_back(std::make_unique<Ls>(/*running=*/false));
+  commands.push_back(std::make_unique<Ls>(/*running=*/true));
+}
+
+}  // namespace trackd

@@ -1,0 +1,136 @@
+#include "client/library/writing/run.h"
+
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "client/track/commands/child/child.h"
+#include "client/track/commands/child/console.h"
+#include "client/track/commands/commands.h"
+#include "client/track/terminal/terminal.h"
+#include "client/library/setup/own_process.h"
+#include "base/names.h"
+#include "base/text.h"
+
+namespace trackd {
+namespace {
+
+// A daemon that the program left behind may keep its output open, and go on writing.
+constexpr int kQuietAfterExitMillis = 100;
+constexpr Seconds kLongestDrain{5};
+
+std::string DefaultName(const std::vector<std::string>& command) {
+  const std::string script = ScriptOf(command);
+  const std::string name =
+      ToUtf8(Path(script.empty() ? command.front() : script).filename().native());
+  return std::string(Utf8Prefix(name, kMaxLabelBytes));
+}
+
+Ending EndingOf(int status) {
+  if (WIFEXITED(status)) return EndingForExitCode(WEXITSTATUS(status));
+  const int signal = WTERMSIG(status);
+  return {signal == SIGINT ? EndStatus::kFailed : EndStatus::kKilled,
+          fmt::format("signal {} ({})", signal, strsignal(signal))};
+}
+
+bool AwaitInput(const std::vector<int>& fds, int millis) {
+  std::vector<pollfd> watched;
+  watched.reserve(fds.size());
+  for (const int fd : fds) watched.push_back({.fd = fd, .events = POLLIN});
+  return !watched.empty() && poll(watched.data(), watched.size(), millis) > 0;
+}
+
+// Returns the child's status, as from waitpid.
+StatusOr<int> Supervise(Run& run, const std::vector<std::string>& command) {
+  SecretsInbox inbox(run.folder());
+  ASSIGN_OR_RETURN(Console console, run.setup().stores_console
+                                        ? Console::Open({run.folder(), run.setup().writer}, inbox)
+                                        : Console());
+  setenv(kEnclosingRunVariable, run.folder().path().c_str(), 1);
+  ASSIGN_OR_RETURN(Child child, Child::Start(command, console.redirections()));
+  console.ChildHasStarted();
+  while (true) {
+    std::vector<int> fds = console.fds();
+    fds.push_back(child.fd());
+    AwaitInput(fds, 1000);
+    console.Pump();
+    const Child::News news = child.Poll();
+    if (news.window_changed) console.CopyWindowSize();
+    run.TendAgent();
+    if (!news.status) continue;
+    for (const Stopwatch draining;
+         draining.elapsed() < kLongestDrain && AwaitInput(console.fds(), kQuietAfterExitMillis);) {
+      console.Pump();
+    }
+    console.Finish();
+    // What such a daemon writes later still reaches its place, though not the experiment.
+    if (!console.fds().empty() && fork() == 0) {
+      while (!console.fds().empty()) {
+        AwaitInput(console.fds(), -1);
+        console.Pump();
+      }
+      _exit(0);
+    }
+    return *news.status;
+  }
+}
+
+class RunCommand final : public Command {
+ public:
+  RunCommand()
+      : Command("run", "Track an unchanged program: its log folder, output and exit code",
+                "The program follows --. A trackd.init inside it joins this experiment.\n"
+                "Example: track run --logs ./tb -- python train.py") {
+    Operand("PROGRAM", &command_, "The program and its arguments", /*required=*/false);
+    Option("--logs", "DIR", &logs_, "The program's TensorBoard log folder");
+    Option("--path", "DIR", &path_, "The project's folder, to take a snapshot of its code");
+    Option("--name", "NAME", &options_.name, "By default the key, else the script's name");
+    Option("--key", "KEY", &options_.key, "All who give it join one experiment [TRACKD_KEY]");
+    Option("--label", "LABEL", &options_.labels, "Add a label");
+    Flag("--renumber-steps", &options_.renumber_steps,
+         "Give a point whose step does not rise the next one");
+    TakeNewProject();
+  }
+
+  std::vector<std::string>* passed_on() override { return &passed_on_; }
+
+  // Once the experiment has begun, exits as the program does.
+  Status Run() override {
+    if (!command_.empty() && !passed_on_.empty()) command_.emplace_back("--");
+    command_.insert(command_.end(), passed_on_.begin(), passed_on_.end());
+    if (command_.empty())
+      return Invalid("give the program after --, as in: track run -- python train.py");
+    ASSIGN_OR_RETURN(const Settings settings, Settings::Load(path_.empty() ? "." : path_));
+    if (options_.name.empty() && !settings.Find("key", options_.key))
+      options_.name = DefaultName(command_);
+    options_.project = project_;
+    options_.path = path_;
+    options_.logs_path = logs_;
+    options_.server = server_;
+    options_.on_warning = Note;
+    ASSIGN_OR_RETURN(const std::shared_ptr<trackd::Run> run, trackd::Run::Start(options_));
+    const StatusOr<int> status = Supervise(*run, command_);
+    if (!status.ok()) Note(Message(status.status()));
+    const Ending ending =
+        status.ok() ? EndingOf(*status) : Ending{EndStatus::kFailed, Message(status.status())};
+    if (run->RecordEnd(ending, /*amend=*/false)) run->AwaitEnd();
+    // The codes of a shell for a program that it cannot find, or cannot run.
+    ExitLike(status.value_or(W_EXITCODE(absl::IsNotFound(status.status()) ? 127 : 126, 0)));
+  }
+
+ private:
+  InitOptions options_;
+  std::string logs_;
+  std::string path_;
+  std::vector<std::string> command_;
+  std::vector<std::string> passed_on_;
+};
+
+}  // namespace
+
+void AddRun(Commands& commands) { commands.push_back(std::make_unique<RunCommand>()); }
+
+}  // namespace trackd

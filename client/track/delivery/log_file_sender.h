@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cmath>
+#include <optional>
+#include <string>
+
+#include "client/track/remote/remote.h"
+#include "client/track/remote/reporter.h"
+
+namespace trackd {
+
+// How much to send of files that may still be being written.
+enum class Urgency : uint8_t {
+  // Whole records, and other files once they have been quiet for a moment.
+  kRoutine,
+  // Whole records, and all of any other file.
+  kFlush,
+  // Every byte: the writer has ended.
+  kFinal,
+};
+
+// Where the files of one log folder go.
+struct LogTarget {
+  Remote& remote;
+  Reporter& reporter;
+  std::string writer_id;
+  // Event files that begin after this time are a later run's.
+  double until = HUGE_VAL;
+};
+
+// Keeps the server's copy of one file current, sending only new bytes. A file that was truncated,
+// rewritten or replaced becomes a new version there. Not thread-safe.
+class LogFileSender {
+ public:
+  // `name` is the file's path below the log folder.
+  LogFileSender(Path path, std::string name) : path_(std::move(path)), name_(std::move(name)) {}
+
+  // Notes the file's present state, and returns whether that is new.
+  bool Observe(const struct stat& info);
+
+  // Whether Send has something to do.
+  bool IsPending(Urgency urgency) const {
+    return pending_ || (urgency == Urgency::kFinal && unverified_);
+  }
+
+  // The file's own troubles are reported. An error is the server's; call again.
+  Status Send(LogTarget& target, Urgency urgency);
+
+  const Path& path() const { return path_; }
+  Seconds quiet_for() const { return since_change_.elapsed(); }
+
+ private:
+  // The server's version that the file continues.
+  struct Version {
+    v1::LogFileName name;
+    int64_t number = 0;
+    // How much of the file is known to be the same there, and its checksum.
+    int64_t size = 0;
+    uint32_t crc = 0;
+    // The checksum of the first and last few bytes of that.
+    uint32_t ends_crc = 0;
+    // For an event file, where a record is known to end.
+    int64_t records_end = 0;
+    ino_t inode = 0;
+    // Another sender has the file too, so asking is cheaper than sending.
+    bool shared = false;
+    // The server has been told that it ends at `size`.
+    bool announced = false;
+  };
+
+  bool IsSettled() const;
+  Status SendOpenFile(LogTarget& target, const File& file, Urgency urgency);
+  StatusOr<bool> StillContinues(const File& file, const struct stat& info, Urgency urgency);
+  // Leaves version_ empty if the file is not to be sent, now or ever.
+  Status FindVersion(LogTarget& target, const File& file, const struct stat& info, Urgency urgency);
+  static Status CatchUpWithOthers(LogTarget& target, const File& file, int64_t size,
+                                  Version& version);
+  Status SendNewBytes(LogTarget& target, const File& file, int64_t size, Urgency urgency,
+                      Version& version);
+  // How far from `offset` the records of an event file may be sent.
+  StatusOr<int64_t> SoundEnd(const File& file, int64_t offset, int64_t size, Urgency urgency);
+  // Whether `damage`, which lies at `offset`, is past healing.
+  bool HasLasted(std::string_view damage, int64_t offset, Urgency urgency);
+
+  const Path path_;
+  const std::string name_;
+  struct stat seen_{};
+  Stopwatch since_change_;
+  Stopwatch since_sent_;
+  bool pending_ = false;
+  // Something was held back, or sent on the strength of the ends alone.
+  bool unverified_ = false;
+  bool reported_ = false;
+  std::optional<Version> version_;
+
+  // Where sending last stopped at damage, and for how long that has stood.
+  int64_t damage_at_ = -1;
+  Stopwatch since_damage_;
+};
+
+}  // namespace trackd

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "client/track/remote/remote.h"
+#include "client/track/remote/reporter.h"
+#include "client/spool/spool.h"
+
+namespace trackd {
+
+// A run's standing with its server: which of its writers are open there, and which losses it has
+// yet to hear of. Thread-safe.
+class Session final : private Reporter {
+ public:
+  // Everything given must outlive the session.
+  Session(RunFolder folder, RunManifest run, Remote& remote, Reporter& reporter)
+      : folder_(std::move(folder)), run_(std::move(run)), remote_(remote), reporter_(reporter) {}
+
+  // Opens the writer unless it is open, and binds the run to the store that first accepts it.
+  // Returns the answer to the opening.
+  StatusOr<v1::OpenWriterResponse> Open(const WriterManifest& writer);
+
+  // Returns `status`. After a failure every writer is opened again, since the server may have been
+  // replaced or restored meanwhile.
+  Status Checked(Status status);
+
+  // Leaves a notice on the experiment for each loss that reporter() has been told of.
+  Status SendLosses();
+
+  Seconds heartbeat_interval() const { return heartbeat_interval_; }
+
+  const RunFolder& folder() const { return folder_; }
+  const RunManifest& run() const { return run_; }
+  Remote& remote() { return remote_; }
+  Reporter& reporter() { return *this; }
+
+ private:
+  void Progress(int64_t bytes) override { reporter_.Progress(bytes); }
+  void Warn(const std::string& text) override { reporter_.Warn(text); }
+  void Loss(const std::string& text) override;
+
+  const RunFolder folder_;
+  const RunManifest run_;
+  Remote& remote_;
+  Reporter& reporter_;
+  std::atomic<Seconds> heartbeat_interval_{Seconds(1)};
+
+  std::mutex mutex_;  // Held during an opening.
+  std::map<std::string, v1::OpenWriterResponse> open_;
+
+  std::mutex losses_mutex_;
+  std::vector<std::string> untold_losses_;
+};
+
+}  // namespace trackd

@@ -1,0 +1,130 @@
+#include "client/track/query/finder.h"
+
+#include <algorithm>
+
+#include "base/id.h"
+
+namespace trackd {
+
+Finder Finder::Strict() const {
+  Finder strict = *this;
+  strict.strict_ = true;
+  return strict;
+}
+
+StatusOr<std::string> Finder::ProjectToChange() const {
+  if (!project_.empty() || home_project_.empty()) return project_;
+  const StatusOr<v1::ListExperimentsResponse> listed =
+      Finder(remote_, home_project_, reporter_).List({.limit = 1, .with_details = false});
+  // A token for one project sees no other.
+  if (absl::IsPermissionDenied(listed.status())) return "";
+  RETURN_IF_ERROR(listed.status());
+  return listed->experiments().empty() ? "" : home_project_;
+}
+
+StatusOr<v1::Experiment> Finder::Experiment(const std::string& reference, bool with_details) const {
+  v1::FindExperimentRequest request;
+  request.set_project(project_);
+  request.set_reference(ToUtf8(reference));
+  request.set_with_details(with_details);
+  request.set_home_project(home_project_);
+  request.set_strict(strict_);
+  ASSIGN_OR_RETURN(const v1::FindExperimentResponse found, remote_.FindExperiment(request));
+  if (found.matches() > 1) {
+    reporter_.Warn(fmt::format("{} experiments are called {}; this is the newest, {}",
+                               found.matches(), Quoted(reference),
+                               ShortId(found.experiment().id())));
+  }
+  return found.experiment();
+}
+
+StatusOr<v1::DescribeExperimentResponse> Finder::Describe(const std::string& experiment_id) const {
+  v1::DescribeExperimentRequest request;
+  request.set_experiment_id(ToUtf8(experiment_id));
+  return remote_.DescribeExperiment(request);
+}
+
+StatusOr<v1::ReadScalarsResponse> Finder::Scalars(const std::string& experiment_id,
+                                                  const SeriesQuery& query) const {
+  v1::ReadScalarsRequest request;
+  request.set_experiment_id(ToUtf8(experiment_id));
+  request.set_tag(ToUtf8(query.tag));
+  request.set_mode(ToUtf8(query.mode));
+  if (query.rank) request.set_rank(*query.rank);
+  if (query.from_step) request.set_from_step(*query.from_step);
+  if (query.to_step) request.set_to_step(*query.to_step);
+  request.set_max_points(query.max_points.value_or(0));
+  request.set_all(query.all);
+  return remote_.ReadScalars(request);
+}
+
+StatusOr<v1::ListValueSeriesResponse> Finder::ValueSeries(const std::string& experiment_id) const {
+  v1::ListValueSeriesRequest request;
+  request.set_experiment_id(experiment_id);
+  return remote_.ListValueSeries(request);
+}
+
+StatusOr<v1::FindCheckpointResponse> Finder::CheckpointOrCode(const std::string& reference,
+                                                              std::optional<int32_t> rank) const {
+  v1::FindCheckpointRequest request;
+  request.set_project(project_);
+  request.set_reference(ToUtf8(reference));
+  request.set_home_project(home_project_);
+  request.set_strict(strict_);
+  if (rank) request.set_rank(*rank);
+  ASSIGN_OR_RETURN(v1::FindCheckpointResponse found, remote_.FindCheckpoint(request));
+  reporter_.Pass(found.notices());
+  return found;
+}
+
+StatusOr<v1::FindCheckpointResponse> Finder::Checkpoint(const std::string& reference,
+                                                        std::optional<int32_t> rank) const {
+  StatusOr<v1::FindCheckpointResponse> found = CheckpointOrCode(reference, rank);
+  if (!found.ok() || found->has_checkpoint()) return found;
+  return NotFound("{} has no complete checkpoint{}", Quoted(found->experiment().name()),
+                  rank ? " of that rank" : "");
+}
+
+StatusOr<v1::ListExperimentsResponse> Finder::List(const Query& query) const {
+  if (query.limit && *query.limit < 1)
+    return Invalid("the limit is {}; give 1 or more", *query.limit);
+  v1::ListExperimentsRequest request;
+  request.set_project(project_);
+  for (const std::string& filter : query.filters) request.add_filters(ToUtf8(filter));
+  for (const std::string& key : query.sort) request.add_sort(ToUtf8(key));
+  request.set_after_id(ToUtf8(query.after));
+  request.set_with_details(query.with_details);
+  ASSIGN_OR_RETURN(v1::ListExperimentsResponse listed,
+                   ListAllExperiments(remote_, request, query.limit.value_or(INT64_MAX)));
+  reporter_.Pass(listed.notices());
+  return listed;
+}
+
+StatusOr<std::vector<v1::Experiment>> Finder::Choose(
+    const std::vector<std::string>& references, const std::vector<std::string>& filters) const {
+  if (!references.empty() && !filters.empty())
+    return Invalid("give experiments or filters, not both");
+  std::vector<v1::Experiment> chosen;
+  for (const std::string& reference : references) {
+    ASSIGN_OR_RETURN(chosen.emplace_back(), Experiment(reference, /*with_details=*/true));
+  }
+  if (!references.empty()) return chosen;
+  ASSIGN_OR_RETURN(v1::ListExperimentsResponse listed, List({.filters = filters}));
+  std::ranges::move(*listed.mutable_experiments(), std::back_inserter(chosen));
+  return chosen;
+}
+
+std::string TokenText(const v1::HelloResponse& hello) {
+  return fmt::format(
+      "{} ({}, {})", Quoted(hello.token_name()), EnumName(v1::Role_Name(hello.role())),
+      hello.token_project().empty() ? "all projects" : "project " + Quoted(hello.token_project()));
+}
+
+std::string FilterText(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char c : ToUtf8(text))
+    quoted += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
+  return quoted + "\"";
+}
+
+}  // namespace trackd

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "client/common/settings.h"
+#include "client/track/remote/credentials.h"
+#include "client/track/remote/request_sizer.h"
+#include "proto/calls.h"
+#include "storage/export/feed.h"
+#include "trackd/v1/service.pb.h"
+
+namespace trackd {
+
+// A server's API, as service.proto specifies it. Each call has a deadline, and is repeated only for
+// as long as the server says that it is busy, or with the next of several replicas.
+// Unavailable means that none was reached or answered. The embedded server is
+// started when it is needed. Thread-safe.
+class Remote final : public Feed {
+ public:
+  // Connects at the first call, with `credentials` or else with those that FindCredentials gives.
+  explicit Remote(Destination destination, std::optional<Credentials> credentials = std::nullopt);
+  ~Remote() override;
+
+  const Destination& destination() const;
+
+  // Has `waiting` called whenever the server says that it is busy, during the first two minutes of
+  // each call. Set it before any call.
+  void OnBusy(std::function<void()> waiting);
+
+  // For those who send or fetch much, in requests of a size of their choice.
+  RequestSizer& uploads() { return uploads_; }
+  RequestSizer& downloads() { return downloads_; }
+
+  // NOLINTBEGIN(modernize-use-override): only some are the Feed's.
+#define TRACKD_DECLARE(Name) StatusOr<v1::Name##Response> Name(const v1::Name##Request& request);
+  TRACKD_UNARY_CALLS(TRACKD_DECLARE)
+#undef TRACKD_DECLARE
+  // NOLINTEND(modernize-use-override)
+
+  // All pieces as one.
+  StatusOr<v1::ReadScalarsResponse> ReadScalars(const v1::ReadScalarsRequest& request);
+
+ private:
+  class Connection;
+  const std::unique_ptr<Connection> connection_;
+  RequestSizer uploads_;
+  RequestSizer downloads_;
+};
+
+}  // namespace trackd

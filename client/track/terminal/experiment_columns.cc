@@ -1,0 +1,144 @@
+#include "client/track/terminal/experiment_columns.h"
+
+#include <absl/strings/str_join.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <set>
+
+#include "client/track/terminal/table.h"
+#include "client/track/terminal/terminal.h"
+#include "client/track/query/finder.h"
+#include "client/track/query/json.h"
+
+namespace trackd {
+namespace {
+
+constexpr std::string_view kParams = "params.";
+constexpr std::string_view kMetrics = "metrics.";
+
+FieldText NumberField(double value) { return {NumberText(value), value, true}; }
+
+void Flatten(const std::string& name, const nlohmann::json& value, FieldTexts& fields) {
+  if (!value.is_object() || value.empty()) {
+    fields[name] = {value.is_string() ? value.get<std::string>() : value.dump(), std::nullopt,
+                    value.is_number()};
+    return;
+  }
+  for (const auto& [member, inner] : value.items())
+    Flatten(fmt::format("{}.{}", name, member), inner, fields);
+}
+
+std::set<std::string> AllColumns(const std::vector<FieldTexts>& rows) {
+  std::set<std::string> columns;
+  for (const FieldTexts& row : rows) {
+    for (const auto& [column, field] : row) columns.insert(column);
+  }
+  return columns;
+}
+
+}  // namespace
+
+std::string FieldText::Csv() const {
+  if (number) return ExactText(*number);
+  return numeric ? text : CsvText(text);
+}
+
+FieldTexts FlatParams(const v1::Experiment& experiment) {
+  FieldTexts fields;
+  for (const auto& [name, json] : experiment.params()) {
+    if (json.starts_with('{') || json.starts_with('"')) {
+      Flatten(name, nlohmann::json::parse(json, nullptr, /*allow_exceptions=*/false), fields);
+    } else {
+      fields[name] = {json, std::nullopt, json.find_first_of("-0123456789") == 0};
+    }
+  }
+  return fields;
+}
+
+FieldTexts FieldTextsOf(const v1::Experiment& experiment, bool with_aspects) {
+  FieldTexts fields = {{"id", {experiment.id()}},
+                       {"project", {experiment.project()}},
+                       {"name", {experiment.name()}},
+                       {"key", {experiment.key()}},
+                       {"status", {StatusName(experiment.status())}},
+                       {"created", {DateText(experiment.created_at())}},
+                       {"duration",
+                        {DurationText(experiment.alive_until() - experiment.created_at()),
+                         std::max(experiment.alive_until() - experiment.created_at(), 0.0)}},
+                       {"user", {experiment.user()}},
+                       {"host", {experiment.host()}},
+                       {"command", {experiment.command()}},
+                       {"labels", {absl::StrJoin(experiment.labels(), ",")}},
+                       {"notes", {experiment.notes()}},
+                       {"started_from", {experiment.started_from().experiment_name()}},
+                       {"step",
+                        {experiment.has_last_step() ? std::to_string(experiment.last_step()) : "",
+                         std::nullopt, true}}};
+  for (auto& [name, field] : FlatParams(experiment))
+    fields[fmt::format("{}{}", kParams, name)] = std::move(field);
+  for (const v1::Metric& metric : experiment.metrics()) {
+    const std::string name = fmt::format("{}{}", kMetrics, MetricName(metric));
+    fields[name] = NumberField(metric.last());
+    if (!with_aspects) continue;
+    if (metric.has_min()) fields[name + ".min"] = NumberField(metric.min());
+    if (metric.has_max()) fields[name + ".max"] = NumberField(metric.max());
+    if (metric.has_best()) fields[name + ".best"] = NumberField(metric.best());
+  }
+  return fields;
+}
+
+std::vector<std::string> ParamAndMetricColumns(const std::vector<FieldTexts>& rows) {
+  const std::set<std::string> all = AllColumns(rows);
+  std::vector<std::string> columns;
+  std::ranges::copy_if(all, std::back_inserter(columns),
+                       [](const std::string& column) { return column.starts_with(kParams); });
+  std::ranges::copy_if(all, std::back_inserter(columns), [&](const std::string& column) {
+    const bool is_aspect =
+        (column.ends_with(".min") || column.ends_with(".max") || column.ends_with(".best")) &&
+        all.contains(column.substr(0, column.rfind('.')));
+    return column.starts_with(kMetrics) && !is_aspect;
+  });
+  return columns;
+}
+
+std::vector<std::string> FindColumns(const std::vector<FieldTexts>& rows, std::string typed) {
+  std::erase_if(typed, [](char c) { return c == '"' || c == '\''; });
+  if (typed.ends_with(".last")) typed.resize(typed.rfind('.'));
+  const std::set<std::string> all = AllColumns(rows);
+  for (const std::string_view prefix : {std::string_view(), kParams, kMetrics}) {
+    if (std::string column = fmt::format("{}{}", prefix, typed); all.contains(column))
+      return {std::move(column)};
+  }
+  // A tag in any mode.
+  const std::string end = "/" + typed.substr(typed.starts_with(kMetrics) ? kMetrics.size() : 0);
+  std::vector<std::string> columns;
+  std::ranges::copy_if(all, std::back_inserter(columns), [&](const std::string& column) {
+    return column.starts_with(kMetrics) && column.ends_with(end);
+  });
+  return columns;
+}
+
+std::string ToCsv(const std::vector<std::string>& columns, const std::vector<FieldTexts>& rows) {
+  std::string csv =
+      absl::StrJoin(columns, ",",
+                    [](std::string* out, const std::string& column) { *out += CsvText(column); }) +
+      "\n";
+  for (const FieldTexts& row : rows) {
+    csv += absl::StrJoin(columns, ",", [&](std::string* out, const std::string& column) {
+      if (const auto field = row.find(column); field != row.end()) *out += field->second.Csv();
+    });
+    csv += '\n';
+  }
+  return csv;
+}
+
+std::string ToCsv(const std::vector<FieldTexts>& rows) {
+  std::vector<std::string> columns = {"id",      "project",  "name",  "key",         "status",
+                                      "created", "duration", "step",  "user",        "host",
+                                      "command", "labels",   "notes", "started_from"};
+  std::ranges::copy(ParamAndMetricColumns(rows), std::back_inserter(columns));
+  return ToCsv(columns, rows);
+}
+
+}  // namespace trackd

@@ -1,0 +1,94 @@
+// Output for people. Whatever is given, no control character reaches the terminal.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "client/track/remote/reporter.h"
+#include "base/clock.h"
+#include "base/status.h"
+#include "trackd/v1/model.pb.h"
+
+namespace trackd {
+
+enum class Style : uint8_t { kPlain, kBold, kDim, kRed, kGreen, kYellow, kBlue, kMagenta, kCyan };
+
+// Whether standard output is a terminal that takes colours, and NO_COLOR is not set.
+bool UsesColor();
+
+// `text` made printable, and coloured if UsesColor().
+std::string Styled(std::string_view text, Style style);
+
+Style StyleOf(v1::Status status);
+
+struct TerminalSize {
+  size_t columns = 0;
+  size_t rows = 0;
+};
+// None unless `fd` is a terminal.
+std::optional<TerminalSize> SizeOfTerminal(int fd);
+
+// Printable text of at most `width` cells, which ends in "…" if it was cut.
+std::string CutToWidth(std::string text, size_t width);
+
+// A message on standard error. Only a line break that two spaces follow is kept as one.
+void Note(const std::string& text);
+
+// A line on standard output.
+void PrintLine(const std::string& text, Style style = Style::kPlain);
+
+// Both print whole lines, byte for byte unless they go to a terminal. A patch is a unified diff.
+void PrintText(std::string_view text);
+void PrintPatch(std::string_view patch);
+
+// Whether there is a person to ask.
+bool CanAsk();
+// Only "y" or "yes" is a yes.
+bool Confirm(const std::string& question);
+
+// "1 file", "2 files".
+std::string Counted(int64_t count, std::string_view noun);
+
+// With 6 significant digits.
+std::string NumberText(double value);
+// The shortest text that gives the value back; "NaN", "Infinity" or "-Infinity" if it is not
+// finite.
+std::string ExactText(double value);
+
+// "the best 2 and the last 3 checkpoints".
+std::string RetentionText(const v1::Retention& retention);
+
+// "2030-01-31T12:00:00Z": in UTC, as filters take it.
+std::string DateText(double time);
+// "45s", "12m", "3h 20m", "2d 4h".
+std::string DurationText(double seconds);
+// "12m ago", "45d ago".
+std::string AgeText(double time);
+
+// Notes warnings and losses, and shows progress: in one changing line on a terminal, else in a line
+// now and then. For one thread.
+class TerminalReporter final : public TaskReporter {
+ public:
+  ~TerminalReporter() override { ClearLine(); }
+
+  void Begin(std::string task, int64_t total) override;
+  void ClearLine();
+
+  void Progress(int64_t bytes) override;
+  void Warn(const std::string& text) override;
+  void Loss(const std::string& text) override;
+
+  bool lost_any() const { return lost_any_; }
+  // Since Begin.
+  int64_t bytes() const { return bytes_; }
+
+ private:
+  std::string task_;
+  int64_t total_ = 0;
+  int64_t bytes_ = 0;
+  bool line_shown_ = false;
+  bool lost_any_ = false;
+  Stopwatch since_shown_;
+};
+
+}  // namespace trackd

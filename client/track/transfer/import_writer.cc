@@ -1,0 +1,59 @@
+#include "client/track/transfer/import_writer.h"
+
+#include "base/id.h"
+#include "base/names.h"
+#include "base/wakeup.h"
+
+namespace trackd {
+namespace {
+
+constexpr Seconds kHeartbeatInterval{2};
+
+}  // namespace
+
+StatusOr<ImportWriter> ImportWriter::Open(Remote& remote, v1::OpenWriterRequest request,
+                                          Reporter& reporter) {
+  v1::Experiment& wanted = *request.mutable_experiment();
+  RETURN_IF_ERROR(CheckLabel("the project", wanted.project()));
+  RETURN_IF_ERROR(CheckLabel("the name", wanted.name()));
+  for (;; wanted.set_id(DerivedId({wanted.id(), wanted.project()}))) {
+    v1::DescribeExperimentRequest describe;
+    describe.set_experiment_id(wanted.id());
+    const StatusOr<v1::DescribeExperimentResponse> known = remote.DescribeExperiment(describe);
+    if (absl::IsNotFound(known.status()) ||
+        (known.ok() && known->experiment().project() == wanted.project()))
+      break;
+    if (!IsDeleted(known.status())) RETURN_IF_ERROR(known.status());
+  }
+  request.mutable_writer()->set_id(DerivedId({"writer", wanted.id()}));
+  ASSIGN_OR_RETURN(const v1::OpenWriterResponse opened, remote.OpenWriter(request));
+  reporter.Pass(opened.notices());
+  return ImportWriter(remote, reporter, request.writer().id(), opened.experiment());
+}
+
+ImportWriter::ImportWriter(Remote& remote, Reporter& reporter, std::string id,
+                           v1::Experiment experiment)
+    : remote_(&remote),
+      reporter_(&reporter),
+      id_(std::move(id)),
+      experiment_(std::move(experiment)),
+      heartbeats_([&remote, id = id_](const std::stop_token& stop) {
+        v1::AppendPointsRequest heartbeat;
+        heartbeat.set_writer_id(id);
+        for (Sleep(stop, kHeartbeatInterval); !stop.stop_requested();
+             Sleep(stop, kHeartbeatInterval))
+          remote.AppendPoints(heartbeat).IgnoreError();
+      }) {}
+
+Status ImportWriter::End(v1::Status status, std::optional<double> alive_at) {
+  v1::EndWriterRequest request;
+  request.set_writer_id(id_);
+  request.set_alive_at(alive_at.value_or(0));
+  request.set_times_of_files(!alive_at);
+  request.mutable_ending()->set_status(status);
+  ASSIGN_OR_RETURN(const v1::EndWriterResponse response, remote_->EndWriter(request));
+  reporter_->Pass(response.notices());
+  return OkStatus();
+}
+
+}  // namespace trackd

@@ -1,0 +1,25 @@
+// The uncompressed form of points, in which a few new points of many series wait for compaction.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/status.h"
+#include "storage/formats/columns.h"
+
+namespace trackd {
+
+// Points of one source, by series id.
+using Batch = std::map<int64_t, Columns>;
+
+std::string EncodeBatch(const Batch& batch);
+
+// Appends the points in `bytes` to `batch`: all, or only those of one series.
+Status DecodeBatch(std::string_view bytes, std::optional<int64_t> only_series, Batch& batch);
+
+size_t CountPoints(const Batch& batch);
+
+}  // namespace trackd

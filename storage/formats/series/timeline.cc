@@ -1,0 +1,100 @@
+#include "storage/formats/series/timeline.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace trackd {
+namespace {
+
+struct Candidate {
+  int64_t step;
+  uint32_t track;
+  uint32_t index;
+};
+
+// Adds the points in [from_step, cut) that no later point of the same source supersedes.
+void AddSurvivors(uint32_t track, const Columns& written, int64_t from_step,
+                  std::optional<int64_t> cut, std::vector<Candidate>& out) {
+  const auto first = std::ssize(out);
+  for (auto i = static_cast<uint32_t>(written.size()); i-- > 0;) {
+    const int64_t step = written.steps[i];
+    if (cut && step >= *cut) continue;
+    if (step < from_step) break;
+    out.push_back({step, track, i});
+    cut = step;
+  }
+  std::reverse(out.begin() + first, out.end());
+}
+
+}  // namespace
+
+std::optional<int64_t> SupersededFrom(const Track& track, const Track& other,
+                                      const AttemptOrder& order) {
+  if (track.from_file != other.from_file) {
+    return track.from_file ? std::optional(kFirstStep) : std::nullopt;
+  }
+  return order.Follows(other.source, track.source) ? other.supersedes_from : std::nullopt;
+}
+
+std::vector<std::optional<int64_t>> SupersededFrom(std::span<const Track> tracks,
+                                                   const AttemptOrder& order) {
+  const auto logged = std::ranges::find(tracks, false, &Track::from_file);
+  std::vector<std::optional<int64_t>> cuts(tracks.size());
+  // The lowest step from each track on, which ends the search early: there may be thousands of
+  // files.
+  std::vector<int64_t> lowest(tracks.size() + 1, INT64_MAX);
+  for (size_t i = tracks.size(); i-- > 0;) {
+    lowest[i] = std::min(lowest[i + 1], tracks[i].min_step);
+    std::optional<int64_t>& cut = cuts[i];
+    if (logged != tracks.end()) cut = SupersededFrom(tracks[i], *logged, order);
+    for (size_t later = i + 1; later < tracks.size() && (!cut || lowest[later] < *cut); ++later) {
+      const std::optional<int64_t> step = SupersededFrom(tracks[i], tracks[later], order);
+      if (step && (!cut || *step < *cut)) cut = step;
+    }
+  }
+  return cuts;
+}
+
+Curve ResolveTimeline(std::span<const Track> tracks, std::vector<Columns> written,
+                      const AttemptOrder& order, int64_t from_step) {
+  // The usual case, in which there is nothing to resolve.
+  if (tracks.size() == 1 && from_step == kFirstStep && written.front().StepsRise()) {
+    const size_t size = written.front().size();
+    return {std::move(written.front()), std::vector<int64_t>(size, tracks.front().source)};
+  }
+  const std::vector<std::optional<int64_t>> cuts = SupersededFrom(tracks, order);
+  std::vector<Candidate> candidates;
+  for (uint32_t i = 0; i < tracks.size(); ++i) {
+    AddSurvivors(i, written[i], from_step, cuts[i], candidates);
+  }
+  if (!std::ranges::is_sorted(candidates, {}, &Candidate::step)) {
+    std::ranges::stable_sort(candidates, {}, &Candidate::step);
+  }
+
+  const auto recency = [&](const Candidate& point) {
+    const Track& track = tracks[point.track];
+    return std::tuple(written[point.track].times[point.index] + track.clock_offset,
+                      order.PlaceOf(track.source));
+  };
+  const auto is_replaced = [&](const Candidate& point, std::span<const Candidate> same_step) {
+    return std::ranges::any_of(same_step, [&](const Candidate& other) {
+      return order.Follows(tracks[other.track].source, tracks[point.track].source);
+    });
+  };
+  Curve curve;
+  for (auto next = candidates.begin(); next != candidates.end();) {
+    const auto first = next;
+    while (next != candidates.end() && next->step == first->step) ++next;
+    // They are in the order of their tracks, so nothing replaces the last.
+    const std::span<const Candidate> same_step(first, next);
+    Candidate newest = same_step.back();
+    for (const Candidate& point : same_step.first(same_step.size() - 1)) {
+      if (recency(point) > recency(newest) && !is_replaced(point, same_step)) newest = point;
+    }
+    curve.points.AddFrom(written[newest.track], newest.index);
+    curve.sources.push_back(tracks[newest.track].source);
+  }
+  return curve;
+}
+
+}  // namespace trackd

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/file.h"
+#include "base/status.h"
+
+namespace trackd {
+
+// Where packs are kept. Names are ids. Thread-safe.
+class PackStore {
+ public:
+  virtual ~PackStore() = default;
+
+  // Stores the whole pack or nothing; durable once OK is returned.
+  virtual Status Put(std::string_view name, std::string_view bytes) = 0;
+
+  // Returns exactly `size` bytes. DataLoss: the pack is missing or shorter.
+  virtual StatusOr<std::string> Read(std::string_view name, int64_t offset, size_t size) = 0;
+
+  struct Listed {
+    std::string name;
+    int64_t size = 0;
+  };
+  // Every pack, and what an interrupted Put has left, under a name that Remove takes.
+  virtual StatusOr<std::vector<Listed>> List() = 0;
+
+  // A missing pack is no error.
+  virtual Status Remove(std::string_view name) = 0;
+};
+
+// Keeps packs as files below `folder`, which it creates.
+StatusOr<std::unique_ptr<PackStore>> OpenDiskPackStore(const Path& folder);
+
+}  // namespace trackd

@@ -1,0 +1,142 @@
+#include "storage/packs/s3/http.h"
+
+#include <absl/strings/ascii.h>
+#include <curl/curl.h>
+
+#include <array>
+#include <memory>
+#include <mutex>
+
+namespace trackd {
+namespace {
+
+// More than any pack has.
+constexpr size_t kMaxResponseBytes = 256 << 20;
+constexpr size_t kMostIdleHandles = 16;
+
+using Handle = std::unique_ptr<CURL, decltype([](CURL* handle) { curl_easy_cleanup(handle); })>;
+using Headers =
+    std::unique_ptr<curl_slist, decltype([](curl_slist* list) { curl_slist_free_all(list); })>;
+
+// A handle keeps its connections open.
+class Handles {
+ public:
+  Handles() { curl_global_init(CURL_GLOBAL_DEFAULT); }
+
+  Handle Take() {
+    const std::lock_guard lock(mutex_);
+    if (idle_.empty()) return Handle(curl_easy_init());
+    Handle handle = std::move(idle_.back());
+    idle_.pop_back();
+    return handle;
+  }
+
+  void Keep(Handle handle) {
+    curl_easy_reset(handle.get());
+    const std::lock_guard lock(mutex_);
+    if (idle_.size() < kMostIdleHandles) idle_.push_back(std::move(handle));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<Handle> idle_;
+};
+
+size_t Receive(char* data, size_t /*one*/, size_t size, void* target) {
+  std::string& body = *static_cast<std::string*>(target);
+  if (body.size() + size > kMaxResponseBytes) return 0;
+  body.append(data, size);
+  return size;
+}
+
+struct Upload {
+  std::string_view body;
+  size_t sent = 0;
+};
+
+size_t Supply(char* buffer, size_t /*one*/, size_t size, void* source) {
+  Upload& upload = *static_cast<Upload*>(source);
+  const size_t count = upload.body.copy(buffer, size, upload.sent);
+  upload.sent += count;
+  return count;
+}
+
+// For when a kept connection turns out to be closed.
+int Rewind(void* source, curl_off_t offset, int /*origin*/) {
+  static_cast<Upload*>(source)->sent = static_cast<size_t>(offset);
+  return CURL_SEEKFUNC_OK;
+}
+
+void SetUpload(CURL* curl, Upload& upload) {
+  curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
+  curl_easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(upload.body.size()));
+  curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, 1L << 19);
+  curl_easy_setopt(curl, CURLOPT_READFUNCTION, Supply);
+  curl_easy_setopt(curl, CURLOPT_READDATA, &upload);
+  curl_easy_setopt(curl, CURLOPT_SEEKFUNCTION, Rewind);
+  curl_easy_setopt(curl, CURLOPT_SEEKDATA, &upload);
+}
+
+void SetConnection(CURL* curl, const HttpRequest& request) {
+  curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
+  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, request.is_local ? 1L : 5L);
+  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, request.is_local ? 2L : 20L);
+  if (request.is_local) curl_easy_setopt(curl, CURLOPT_PROXY, "");
+  if (!request.authorities_file.empty())
+    curl_easy_setopt(curl, CURLOPT_CAINFO, request.authorities_file.c_str());
+  if (const auto& signer = request.signer) {
+    curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, fmt::format("aws:amz:{}:s3", signer->region).c_str());
+    curl_easy_setopt(curl, CURLOPT_USERNAME, signer->key_id.c_str());
+    curl_easy_setopt(curl, CURLOPT_PASSWORD, signer->secret.c_str());
+  }
+}
+
+}  // namespace
+
+StatusOr<HttpResponse> SendHttp(const HttpRequest& request) {
+  static Handles& handles = *new Handles;  // It outlives the threads that may use it at exit.
+  Handle handle = handles.Take();
+  CURL* curl = handle.get();
+  if (curl == nullptr) return MakeError(StatusCode::kUnavailable, "libcurl cannot start");
+  SetConnection(curl, request);
+
+  Headers headers;
+  for (const std::string& header : request.headers)
+    headers.reset(curl_slist_append(headers.release(), header.c_str()));
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+  Upload upload{request.body};
+  if (request.method == std::string_view("PUT"))
+    SetUpload(curl, upload);
+  else
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request.method);
+
+  HttpResponse response;
+  std::array<char, CURL_ERROR_SIZE> cause{};
+  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, cause.data());
+  curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, 1L << 19);
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, Receive);
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &response.body);
+  const CURLcode outcome = curl_easy_perform(curl);
+  long code = 0;  // NOLINT(google-runtime-int): as libcurl has it.
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &code);
+  response.code = code;
+  handles.Keep(std::move(handle));
+  if (outcome == CURLE_OK) return response;
+  return MakeError(StatusCode::kUnavailable, "{}",
+                   cause[0] != '\0' ? cause.data() : curl_easy_strerror(outcome));
+}
+
+std::string UrlEncoded(std::string_view text) {
+  std::string encoded;
+  for (const char byte : text) {
+    if (absl::ascii_isalnum(byte) || std::string_view("-._~").find(byte) != std::string_view::npos)
+      encoded += byte;
+    else
+      encoded += fmt::format("%{:02X}", static_cast<unsigned char>(byte));
+  }
+  return encoded;
+}
+
+}  // namespace trackd

@@ -1,0 +1,46 @@
+// HTTP requests, through libcurl. Thread-safe; connections are kept for the next request.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+
+namespace trackd {
+
+struct HttpRequest {
+  const char* method = "GET";
+  std::string url;
+  // Each as "name: value".
+  std::vector<std::string> headers;
+  // What a PUT sends.
+  std::string_view body;
+
+  // Signs the request for S3, with Signature Version 4. The query must be sorted and encoded.
+  struct Signer {
+    std::string region;
+    std::string key_id;
+    std::string secret;
+  };
+  std::optional<Signer> signer;
+  // Empty for the system's.
+  std::string authorities_file;
+  // For a service of this machine's own: no proxy, and little patience.
+  bool is_local = false;
+};
+
+struct HttpResponse {
+  int64_t code = 0;
+  std::string body;
+};
+
+// Follows no redirect. Unavailable: there was no whole answer.
+StatusOr<HttpResponse> SendHttp(const HttpRequest& request);
+
+// Leaves only letters, digits and -._~ as they are.
+std::string UrlEncoded(std::string_view text);
+
+}  // namespace trackd

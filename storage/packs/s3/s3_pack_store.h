@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "storage/packs/pack_store.h"
+#include "storage/packs/s3/bucket.h"
+
+namespace trackd {
+
+// Keeps each pack as one object. Reads fetch blocks of 4 MiB, and keep the last ones in up to
+// `cache_bytes` of memory.
+std::unique_ptr<PackStore> MakeS3PackStore(std::unique_ptr<Bucket> bucket, size_t cache_bytes);
+
+}  // namespace trackd

@@ -1,0 +1,140 @@
+#include "storage/tables/annotations.h"
+
+#include "storage/formats/chunks/digest.h"
+
+namespace trackd::db {
+namespace {
+
+Status LoadOrigin(Transaction& tx, Experiment& experiment) {
+  return tx.Scan(
+      "SELECT e.uid, e.name, c.uid, c.step FROM checkpoints c JOIN experiments e ON e.id = "
+      "c.experiment WHERE c.id = (SELECT origin FROM experiments WHERE id = ?1)",
+      {experiment.id}, [&](Row& row) {
+        v1::Origin& origin = *experiment.info.mutable_started_from();
+        origin.set_experiment_id(row.Text());
+        origin.set_experiment_name(row.Text());
+        origin.set_checkpoint_id(row.Text());
+        origin.set_step(row.Int());
+        return true;
+      });
+}
+
+Status LoadWriterFacts(Transaction& tx, Experiment& experiment) {
+  v1::Experiment& info = experiment.info;
+  return tx.Scan(
+      "SELECT max(alive_until + clock_offset) OVER (), host, command, "
+      "CASE WHEN user_name = 'root' AND token_name <> '' THEN token_name ELSE user_name END FROM "
+      "sources "
+      "JOIN writers ON source = id WHERE experiment = ?1 ORDER BY rank, started_at LIMIT 1",
+      {experiment.id}, [&](Row& row) {
+        info.set_alive_until(row.Real());
+        info.set_host(row.Text());
+        info.set_command(row.Text());
+        info.set_user(row.Text());
+        return true;
+      });
+}
+
+}  // namespace
+
+Status PutParam(Transaction& tx, int64_t experiment, std::string_view name, std::string_view json,
+                bool replace) {
+  return tx.Execute(
+      "INSERT INTO params VALUES (?1, ?2, ?3) "
+      "ON CONFLICT (experiment, name) DO UPDATE SET json = ?3 WHERE ?4 = 1",
+      {experiment, name, json, replace});
+}
+
+Status PutLabel(Transaction& tx, int64_t experiment, std::string_view label) {
+  return tx.Execute("INSERT INTO labels VALUES (?1, ?2) ON CONFLICT DO NOTHING",
+                    {experiment, label});
+}
+
+Status DeleteLabel(Transaction& tx, int64_t experiment, std::string_view label) {
+  return tx.Execute("DELETE FROM labels WHERE experiment = ?1 AND label = ?2", {experiment, label});
+}
+
+Status PutNotes(Transaction& tx, int64_t experiment, std::string_view notes) {
+  RETURN_IF_ERROR(tx.Execute("DELETE FROM notes WHERE experiment = ?1", {experiment}));
+  return notes.empty() ? OkStatus()
+                       : tx.Execute("INSERT INTO notes VALUES (?1, ?2)", {experiment, notes});
+}
+
+StatusOr<int64_t> GetOrigin(Transaction& tx, int64_t experiment) {
+  return tx.Number("SELECT origin FROM experiments WHERE id = ?1", {experiment});
+}
+
+Status SetOrigin(Transaction& tx, int64_t experiment, int64_t checkpoint) {
+  return tx.Execute("UPDATE experiments SET origin = ?2 WHERE id = ?1", {experiment, checkpoint});
+}
+
+Status SetRetention(Transaction& tx, std::string_view project, int64_t experiment,
+                    const std::optional<v1::Retention>& retention) {
+  RETURN_IF_ERROR(tx.Execute("DELETE FROM retention WHERE project = ?1 AND experiment = ?2",
+                             {project, experiment}));
+  if (!retention) return OkStatus();
+  const auto if_set = [](bool set, int32_t count) {
+    return set ? std::optional(count) : std::nullopt;
+  };
+  return tx.Execute(
+      "INSERT INTO retention VALUES (?1, ?2, ?3, ?4)",
+      {project, experiment, if_set(retention->has_keep_best(), retention->keep_best()),
+       if_set(retention->has_keep_last(), retention->keep_last())});
+}
+
+StatusOr<std::optional<v1::Retention>> FindRetention(Transaction& tx, std::string_view project,
+                                                     int64_t experiment) {
+  return tx.First(
+      "SELECT keep_best, keep_last FROM retention WHERE project = ?1 AND experiment = ?2",
+      {project, experiment}, [](Row& row) {
+        v1::Retention retention;
+        if (const auto best = row.MaybeInt()) retention.set_keep_best(static_cast<int32_t>(*best));
+        if (const auto last = row.MaybeInt()) retention.set_keep_last(static_cast<int32_t>(*last));
+        return retention;
+      });
+}
+
+Status LoadDetails(Transaction& tx, Experiment& experiment) {
+  v1::Experiment& info = experiment.info;
+  RETURN_IF_ERROR(tx.Scan("SELECT name, json FROM params WHERE experiment = ?1", {experiment.id},
+                          [&](Row& row) {
+                            const std::string name = row.Text();
+                            (*info.mutable_params())[name] = row.Text();
+                            return true;
+                          }));
+  RETURN_IF_ERROR(tx.Scan("SELECT label FROM labels WHERE experiment = ?1 ORDER BY label",
+                          {experiment.id}, [&](Row& row) {
+                            info.add_labels(row.Text());
+                            return true;
+                          }));
+  RETURN_IF_ERROR(
+      tx.Scan("SELECT notes FROM notes WHERE experiment = ?1", {experiment.id}, [&](Row& row) {
+        info.set_notes(row.Text());
+        return true;
+      }));
+  ASSIGN_OR_RETURN(const auto retention, FindRetention(tx, info.project(), experiment.id));
+  if (retention) *info.mutable_retention() = *retention;
+  RETURN_IF_ERROR(LoadOrigin(tx, experiment));
+  return LoadWriterFacts(tx, experiment);
+}
+
+StatusOr<bool> InsertNotice(Transaction& tx, int64_t experiment, std::string_view topic,
+                            const v1::Notice& notice) {
+  ASSIGN_OR_RETURN(const int64_t id,
+                   tx.Number("INSERT INTO notices (experiment, topic, message, loss) "
+                             "VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO NOTHING RETURNING id",
+                             {experiment, UnforgeableId({topic}), notice.text(), notice.loss()}));
+  return id != 0;
+}
+
+StatusOr<std::vector<v1::Notice>> ListNotices(Transaction& tx, int64_t experiment) {
+  return tx.All("SELECT message, loss FROM notices WHERE experiment = ?1 ORDER BY id LIMIT 1000",
+                {experiment}, [](Row& row) {
+                  v1::Notice notice;
+                  notice.set_text(row.Text());
+                  notice.set_loss(row.Bool());
+                  return notice;
+                });
+}
+
+}  // namespace trackd::db

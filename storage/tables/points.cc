@@ -1,0 +1,215 @@
+#include "storage/tables/points.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "storage/formats/series/block.h"
+#include "storage/formats/series/downsample.h"
+
+namespace trackd::db {
+namespace {
+
+// Blocks of this many points compress nearly as well as any longer ones.
+constexpr int64_t kCompactAtDepth = 2048;
+// Bounds the memory that compaction takes when a source has very many series.
+constexpr int64_t kCompactAtPoints = 1 << 20;
+
+// Longer blocks would be too coarse to stand in for their points when a series is downsampled.
+constexpr size_t kLongestBlock = 4096;
+constexpr size_t kShortestOutlined = 1024;
+
+Status InsertRows(Transaction& tx, int64_t source, const Batch& batch, int64_t end) {
+  const Columns* previous = nullptr;
+  int64_t axis = 0;
+  for (const auto& [series, points] : batch) {
+    if (previous == nullptr || !points.SameAxis(*previous)) {
+      ASSIGN_OR_RETURN(axis, tx.Number("INSERT INTO axes (data) VALUES (?1) RETURNING id",
+                                       {Bytes{EncodeAxis(points)}}));
+    }
+    previous = &points;
+    const bool outlined = points.size() >= kShortestOutlined && points.StepsRise();
+    const std::string outline = outlined ? EncodeBatch({{0, Outline(points)}}) : "";
+    RETURN_IF_ERROR(tx.Execute(
+        "INSERT INTO blocks VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+        {source, end, series, axis, outlined ? std::optional(Bytes{outline}) : std::nullopt,
+         Bytes{EncodeValues(points)}}));
+  }
+  return OkStatus();
+}
+
+// All series are cut at the same positions, since pages are read by position.
+Status InsertBlocks(Transaction& tx, int64_t source, const Batch& batch, int64_t end) {
+  const auto deepest =
+      std::ranges::max_element(batch, {}, [](const auto& entry) { return entry.second.size(); });
+  if (deepest == batch.end() || deepest->second.size() <= kLongestBlock)
+    return InsertRows(tx, source, batch, end);
+  const std::vector<int64_t>& positions = deepest->second.positions;
+  const size_t pieces = (positions.size() + kLongestBlock - 1) / kLongestBlock;
+  int64_t after = INT64_MIN;
+  for (size_t piece = 1; piece <= pieces; ++piece) {
+    const int64_t until = piece == pieces ? end : positions[piece * positions.size() / pieces - 1];
+    Batch slice;
+    for (const auto& [series, points] : batch) {
+      const auto index = [&](int64_t position) {
+        return std::ranges::upper_bound(points.positions, position) - points.positions.begin();
+      };
+      if (index(after) < index(until)) slice[series].Append(points, index(after), index(until));
+    }
+    RETURN_IF_ERROR(InsertRows(tx, source, slice, until));
+    after = until;
+  }
+  return OkStatus();
+}
+
+// The block's outline, if that will do. `thinning.cut` must cover what the source wrote later.
+StatusOr<std::optional<Columns>> UsableOutline(std::string_view encoded, int64_t from_step,
+                                               const Thinning& thinning) {
+  if (encoded.empty() || (!thinning.stretches && thinning.to_step == INT64_MAX))
+    return std::nullopt;
+  Batch decoded;
+  RETURN_IF_ERROR(DecodeBatch(encoded, std::nullopt, decoded));
+  Columns& outline = decoded[0];
+  if (outline.empty()) return Damaged("the outline of a block is empty");
+  const int64_t first = outline.steps.front();
+  const int64_t last = outline.steps.back();
+  const bool whole = first >= from_step && last <= thinning.to_step && last < thinning.cut &&
+                     thinning.stretches &&
+                     thinning.stretches->PlaceOf(first) == thinning.stretches->PlaceOf(last);
+  const bool unseen = first > thinning.to_step || first >= thinning.cut;
+  return whole || unseen ? std::optional(std::move(outline)) : std::nullopt;
+}
+
+// Turns the tail, followed by `newest`, into blocks.
+Status Compact(Transaction& tx, Source& source, const Batch& newest) {
+  Batch all;
+  RETURN_IF_ERROR(tx.Scan("SELECT batch FROM tails WHERE source = ?1 ORDER BY end_position",
+                          {source.id}, [&](Row& row) -> StatusOr<bool> {
+                            RETURN_IF_ERROR(DecodeBatch(row.View(), std::nullopt, all));
+                            return true;
+                          }));
+  source.tail_points = source.tail_depth = 0;
+  if (all.empty()) return InsertBlocks(tx, source.id, newest, source.mark);
+  for (const auto& [series, points] : newest) all[series].Append(points);
+  RETURN_IF_ERROR(tx.Execute("DELETE FROM tails WHERE source = ?1", {source.id}));
+  return InsertBlocks(tx, source.id, all, source.mark);
+}
+
+StatusOr<Columns> ParseBlock(Row& row) {
+  const std::string_view axis = row.View();
+  return DecodeBlock(axis, row.View());
+}
+
+StatusOr<Columns> ReadBlock(Transaction& tx, int64_t series, int64_t source, int64_t end,
+                            int64_t axis) {
+  ASSIGN_OR_RETURN(auto block,
+                   tx.First("SELECT (SELECT data FROM axes WHERE id = ?4), data FROM blocks WHERE "
+                            "series = ?1 AND source = ?2 AND end_position = ?3",
+                            {series, source, end, axis}, ParseBlock));
+  return std::move(block).value_or(Damaged("a block of points is missing"));
+}
+
+}  // namespace
+
+Status AppendPoints(Transaction& tx, Source& source, const Batch& batch, int64_t end) {
+  source.mark = end;
+  if (batch.empty()) return OkStatus();
+  size_t depth = 0;
+  source.newest_step = INT64_MIN;
+  for (const auto& [series, points] : batch) {
+    depth = std::max(depth, points.size());
+    source.newest_step = std::max(source.newest_step, points.steps.back());
+  }
+  source.tail_depth += static_cast<int64_t>(depth);
+  source.tail_points += static_cast<int64_t>(CountPoints(batch));
+  if (source.tail_depth >= kCompactAtDepth || source.tail_points >= kCompactAtPoints) {
+    return Compact(tx, source, batch);
+  }
+  return tx.Execute("INSERT INTO tails VALUES (?1, ?2, ?3)",
+                    {source.id, end, Bytes{EncodeBatch(batch)}});
+}
+
+Status CompactTail(Transaction& tx, Source& source) { return Compact(tx, source, {}); }
+
+StatusOr<PointsPage> ReadPointsAfter(Transaction& tx, int64_t source, int64_t after, int64_t until,
+                                     size_t enough) {
+  PointsPage page{.end = after};
+  size_t count = 0;
+  bool stopped = false;
+  // Rows with one end position belong together, so a page stops only between such groups.
+  const auto takes_row = [&](int64_t end) {
+    stopped = end != page.end && (count >= enough || page.end >= until);
+    if (!stopped) page.end = end;
+    return !stopped;
+  };
+  RETURN_IF_ERROR(tx.Stream(
+      "SELECT end_position, series, axes.data, blocks.data FROM blocks JOIN axes ON axes.id = axis "
+      "WHERE source = ?1 AND end_position > ?2 ORDER BY end_position",
+      {source, after}, [&](Row& row) -> StatusOr<bool> {
+        if (!takes_row(row.Int())) return false;
+        Columns& points = page.batch[row.Int()];
+        ASSIGN_OR_RETURN(const Columns block, ParseBlock(row));
+        points.Append(block);
+        count += block.size();
+        return true;
+      }));
+  if (!stopped) {
+    RETURN_IF_ERROR(
+        tx.Scan("SELECT end_position, batch FROM tails WHERE source = ?1 AND end_position > ?2 "
+                "ORDER BY end_position",
+                {source, after}, [&](Row& row) -> StatusOr<bool> {
+                  if (!takes_row(row.Int())) return false;
+                  RETURN_IF_ERROR(DecodeBatch(row.View(), std::nullopt, page.batch));
+                  return true;
+                }));
+  }
+  page.end = stopped ? std::min(page.end, until) : until;
+  for (auto& [series, points] : page.batch) points.KeepPositions(after, page.end);
+  std::erase_if(page.batch, [](const auto& entry) { return entry.second.empty(); });
+  return page;
+}
+
+StatusOr<Columns> ReadTrack(Transaction& tx, int64_t series, int64_t source, int64_t until,
+                            int64_t from_step, Thinning thinning, bool* thinned) {
+  std::vector<Columns> newest_first;
+  bool wants_more = true;
+  const auto take = [&](Columns piece) {
+    piece.KeepPositions(INT64_MIN, until);
+    wants_more = from_step == INT64_MIN ||
+                 std::ranges::none_of(piece.steps, [&](int64_t step) { return step <= from_step; });
+    if (!piece.empty()) thinning.cut = std::min(thinning.cut, std::ranges::min(piece.steps));
+    newest_first.push_back(std::move(piece));
+    return wants_more;
+  };
+  RETURN_IF_ERROR(tx.Stream("SELECT batch FROM tails WHERE source = ?1 ORDER BY end_position DESC",
+                            {source}, [&](Row& row) -> StatusOr<bool> {
+                              Batch batch;
+                              RETURN_IF_ERROR(DecodeBatch(row.View(), series, batch));
+                              return batch.empty() || take(std::move(batch[series]));
+                            }));
+  if (wants_more) {
+    RETURN_IF_ERROR(tx.Stream(
+        "SELECT outline, axis, end_position FROM blocks WHERE series = ?1 AND source = ?2 "
+        "ORDER BY end_position DESC",
+        {series, source}, [&](Row& row) -> StatusOr<bool> {
+          ASSIGN_OR_RETURN(std::optional<Columns> outline,
+                           UsableOutline(row.View(), from_step, thinning));
+          if (outline) {
+            const int64_t first = outline->steps.front();
+            if (thinned != nullptr && first <= thinning.to_step && first < thinning.cut)
+              *thinned = true;
+            return take(*std::move(outline));
+          }
+          const int64_t axis = row.Int();
+          ASSIGN_OR_RETURN(Columns block, ReadBlock(tx, series, source, row.Int(), axis));
+          return take(std::move(block));
+        }));
+  }
+  Columns written;
+  size_t count = 0;
+  for (const Columns& piece : newest_first) count += piece.size();
+  written.Reserve(count);
+  for (const Columns& piece : std::views::reverse(newest_first)) written.Append(piece);
+  return written;
+}
+
+}  // namespace trackd::db

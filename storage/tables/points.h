@@ -1,0 +1,46 @@
+// Queries on points. A source's newest points lie uncompressed in its tail, one row per append;
+// compaction turns the tail into one block per series. Positions stay as they are throughout.
+#pragma once
+
+#include "storage/database/database.h"
+#include "storage/tables/sources.h"
+#include "storage/formats/series/batch.h"
+#include "storage/formats/series/downsample.h"
+
+namespace trackd::db {
+
+// Stores points whose positions lie above `source.mark` and at most at `end`, and moves the mark
+// there. Compacts the tail once it is long enough. No series may be empty. The caller saves
+// `source`.
+Status AppendPoints(Transaction& tx, Source& source, const Batch& batch, int64_t end);
+
+// Compacts the tail, however short. The caller saves `source`.
+Status CompactTail(Transaction& tx, Source& source);
+
+struct PointsPage {
+  Batch batch;
+  // The page holds every point up to here.
+  int64_t end = 0;
+};
+
+// The points of a source at positions in (after, until], or fewer if `enough` are found sooner.
+StatusOr<PointsPage> ReadPointsAfter(Transaction& tx, int64_t source, int64_t after, int64_t until,
+                                     size_t enough);
+
+// Where a reader can do with the Outline of a block, which is far cheaper than its points.
+struct Thinning {
+  // Blocks that begin after this step.
+  int64_t to_step = INT64_MAX;
+  // Blocks that end at or before to_step, lie within one of these, and of which no point is
+  // superseded: by its own source, or from the step `cut` on.
+  std::optional<Stretches> stretches;
+  int64_t cut = INT64_MAX;
+};
+
+// What one source wrote to one series, in order, up to position `until`. Reads backwards, and may
+// leave out whatever precedes a point at or below `from_step`. Sets `*thinned`, if given, when
+// `stretches` has left points out.
+StatusOr<Columns> ReadTrack(Transaction& tx, int64_t series, int64_t source, int64_t until,
+                            int64_t from_step, Thinning thinning = {}, bool* thinned = nullptr);
+
+}  // namespace trackd::db

@@ -1,0 +1,101 @@
+// Queries on series and on tracks, each source's part in a series.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "storage/database/database.h"
+#include "storage/formats/series/summary.h"
+#include "trackd/v1/model.pb.h"
+#include "trackd/v1/values.pb.h"
+
+namespace trackd::db {
+
+struct SeriesName {
+  int32_t rank = 0;
+  std::string mode;
+  std::string tag;
+  // If not, each point refers to a record of an event file.
+  bool scalar = true;
+};
+
+struct Series {
+  int64_t id = 0;
+  int64_t experiment = 0;
+  SeriesName name;
+  // Its tag was already in use by a series of the other kind.
+  bool shadowed = false;
+  v1::Reduction reduction = v1::REDUCTION_NONE;
+  // Points ever written, and how often a source went back to its lowest step.
+  int64_t written = 0;
+  int64_t start_overs = 0;
+  // A point did not simply continue the curve, so the next two must be worked out again.
+  bool stale = false;
+  // The source of the curve's last point.
+  int64_t last_source = 0;
+  CurveSummary summary;
+  std::string metadata;
+  // Unless it is scalar.
+  v1::ValueKind kind = v1::VALUE_KIND_OTHER;
+
+  void Extend(const Columns& points) {
+    written += static_cast<int64_t>(points.size());
+    summary.Extend(points);
+  }
+};
+
+StatusOr<std::optional<Series>> FindSeries(Transaction& tx, int64_t experiment,
+                                           const SeriesName& name);
+StatusOr<Series> GetSeries(Transaction& tx, int64_t id);
+// By rank, mode and tag.
+StatusOr<std::vector<Series>> ListSeries(Transaction& tx, int64_t experiment);
+// For each mode and tag, or only those with one tag, the scalar series of the lowest rank that has
+// it.
+StatusOr<std::vector<Series>> ListLowestRankSeries(Transaction& tx, int64_t experiment,
+                                                   std::optional<std::string_view> tag);
+// The scalar series of one rank that are stale or show fewer points than were written.
+StatusOr<std::vector<Series>> ListSeriesWithHiddenPoints(Transaction& tx, int64_t experiment,
+                                                         int32_t rank);
+// Every rank's scalar series of one mode and tag.
+StatusOr<std::vector<Series>> ListSeriesAcrossRanks(Transaction& tx, int64_t experiment,
+                                                    std::string_view mode, std::string_view tag);
+
+struct ReducedTag {
+  std::string mode;
+  std::string tag;
+  auto operator<=>(const ReducedTag&) const = default;
+};
+
+// The tags for which some rank asked for a reduction.
+StatusOr<std::vector<ReducedTag>> ListReducedTags(Transaction& tx, int64_t experiment);
+
+// Sets `series.id`.
+Status InsertSeries(Transaction& tx, Series& series);
+// Saves all but the name, `shadowed`, the metadata and the kind.
+Status UpdateSeries(Transaction& tx, const Series& series);
+
+StatusOr<std::vector<int64_t>> ListStaleSeries(Transaction& tx);
+// Marks as stale the series of one rank to which several sources wrote, and counts that as a
+// reordering. End its streaks first.
+Status MarkSharedSeriesStale(Transaction& tx, int64_t experiment, int32_t rank);
+// Rises whenever a summary that was worked out earlier may have become wrong without a new point.
+StatusOr<int64_t> CountReorderings(Transaction& tx, int64_t experiment);
+
+struct Track {
+  int64_t series = 0;
+  int64_t source = 0;
+  int64_t first_position = 0;
+  int64_t min_step = 0;
+  // The lowest of its steps above its source's resumed_step, if it has both.
+  std::optional<int64_t> min_new_step;
+};
+
+StatusOr<std::optional<Track>> FindTrack(Transaction& tx, int64_t series, int64_t source);
+StatusOr<std::vector<Track>> ListTracksOfSeries(Transaction& tx, int64_t series);
+StatusOr<std::vector<Track>> ListTracksOfSource(Transaction& tx, int64_t experiment,
+                                                int64_t source);
+// Inserts the track, or changes its steps.
+Status PutTrack(Transaction& tx, const Track& track);
+
+}  // namespace trackd::db
