@@ -18,4 +18,17 @@ bool IsId(std::string_view text);
 // The start of an id, as shown to people.
 inline std::string ShortId(std::string_view id) { return std::string(id.substr(0, 8)); }
 
+// The whole id of one thing, as clients know it. Unlike what a user types, it is never a name.
+template <typename Kind>
+struct Uid {
+  std::string text;
+
+  bool operator==(const Uid&) const = default;
+};
+
+using ExperimentUid = Uid<struct ExperimentKind>;
+using CheckpointUid = Uid<struct CheckpointKind>;
+using LogFileUid = Uid<struct LogFileKind>;
+using WriterUid = Uid<struct WriterKind>;
+
 }  // namespace trackd

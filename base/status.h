@@ -5,7 +5,9 @@
 #include <absl/status/statusor.h>
 #include <fmt/format.h>
 
+#include <cstdint>
 #include <string>
+#include <string_view>
 #include <utility>
 
 namespace trackd {
@@ -31,13 +33,27 @@ Status NotFound(fmt::format_string<Args...> format, Args&&... args) {
   return MakeError(StatusCode::kNotFound, format, std::forward<Args>(args)...);
 }
 
-// The experiment was deleted.
+// For a caller that must tell apart errors of one code. It crosses gRPC and the helper's socket.
+enum class ErrorReason : uint8_t {
+  kNone,
+  // The experiment is in the trash or deleted, and takes nothing more.
+  kDeleted,
+  // The server has no room for the call now. It can be sent again soon.
+  kBusy,
+};
+
+Status WithReason(Status status, ErrorReason reason);
+ErrorReason ReasonOf(const Status& status);
+// As the API spells it, and back. kNone is empty, and an unknown name is kNone.
+std::string_view NameOf(ErrorReason reason);
+ErrorReason ErrorReasonNamed(std::string_view name);
+
 template <typename... Args>
 Status Deleted(fmt::format_string<Args...> format, Args&&... args) {
-  return MakeError(StatusCode::kOutOfRange, format, std::forward<Args>(args)...);
+  return WithReason(MakeError(StatusCode::kOutOfRange, format, std::forward<Args>(args)...),
+                    ErrorReason::kDeleted);
 }
-
-inline bool IsDeleted(const Status& status) { return absl::IsOutOfRange(status); }
+inline bool IsDeleted(const Status& status) { return ReasonOf(status) == ErrorReason::kDeleted; }
 
 // Stored or transmitted bytes are not what was written.
 template <typename... Args>

@@ -16,6 +16,8 @@ inline constexpr int kMaxRequestBytes = 16 << 20;
 // it would double the packets of a job that logs now and then.
 inline constexpr int kWindowBytes = 4 << 20;
 
+// A failed call names its ErrorReason in this trailer, if it has one.
+inline constexpr const char* kReasonKey = "trackd-reason";
 // A server that is too busy for a call says in this trailer when to send it again.
 inline constexpr const char* kPushbackKey = "grpc-retry-pushback-ms";
 

@@ -82,8 +82,8 @@ Status Serve(const Store::Options& where, const ServeOptions& options) {
     ASSIGN_OR_RETURN(monitor, Monitor::Start(options.metrics, {*store, *background, tls.get()}));
     observer = [&](const CallRecord& call) { monitor->Count(call); };
   }
-  ASSIGN_OR_RETURN(const auto server,
-                   RpcServer::Start(*store, {options.listen, tls.get(), observer}));
+  Api api(*store, observer);
+  ASSIGN_OR_RETURN(const auto server, GrpcServer::Start(api, options.listen, tls.get()));
 
   const std::string address = std::string(tls ? kTlsPrefix : "") + server->address();
   Log(LogLevel::kInfo, "started",
@@ -103,7 +103,7 @@ Status Serve(const Store::Options& where, const ServeOptions& options) {
     // An export that is behind gets some more time; the next start continues it in any case.
     const double grace = background->IsExportCurrent() ? 0 : 60;
     return options.exit_when_idle > 0 &&
-           server->IdleTime().count() > options.exit_when_idle + grace;
+           api.IdleTime().count() > options.exit_when_idle + grace;
   };
   while (!WaitForStop(signals) && !is_idle()) {
     if (tls) tls->Refresh();

@@ -3,34 +3,24 @@
 #include <memory>
 #include <string>
 
-#include "server/core/store/store.h"
-#include "server/api/call_record.h"
+#include "server/api/api.h"
 #include "server/tls/tls_files.h"
 
 namespace trackd {
 
-// Serves the API, health and reflection until it is destroyed. Calls in progress then get a few
-// seconds to finish.
-class RpcServer {
+// Serves the API, health checks and reflection over gRPC until it is destroyed. Calls in progress
+// then get a few seconds to finish.
+class GrpcServer {
  public:
-  struct Options {
-    // HOST:PORT, where port 0 picks a free one, or unix:PATH.
-    std::string address;
-    // Null for none.
-    const TlsFiles* tls = nullptr;
-    // May be empty.
-    CallObserver observer;
-  };
+  // `address` is HOST:PORT, where port 0 picks a free one, or unix:PATH. `tls` is null for none.
+  // `api` and `tls` must outlive the result.
+  static StatusOr<std::unique_ptr<GrpcServer>> Start(Api& api, const std::string& address,
+                                                     const TlsFiles* tls);
 
-  // `store` and the TLS files must outlive the result.
-  static StatusOr<std::unique_ptr<RpcServer>> Start(Store& store, const Options& options);
-  virtual ~RpcServer() = default;
+  virtual ~GrpcServer() = default;
 
   // With the port that was picked.
   virtual std::string address() const = 0;
-
-  // The time since a call last began.
-  virtual Seconds IdleTime() const = 0;
 };
 
 }  // namespace trackd

@@ -16,6 +16,8 @@
 
 #include "base/file.h"
 #include "base/status.h"
+#include "storage/database/schema.h"
+#include "base/row_ids.h"
 
 namespace trackd {
 
@@ -177,8 +179,7 @@ class Database {
   // How many of the steps in schema.h the database has taken.
   virtual StatusOr<int64_t> GetVersion(Transaction& tx) const = 0;
   virtual Status SetVersion(Transaction& tx, int64_t version) const = 0;
-  // Such a step as this engine takes it.
-  virtual std::string InOwnDialect(std::string_view step) const = 0;
+  virtual const ColumnTypes& column_types() const = 0;
 
   // Read and Write for work that returns a StatusOr.
   template <typename Produce, typename Result = std::invoke_result_t<Produce, Transaction&>>

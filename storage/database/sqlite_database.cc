@@ -119,7 +119,7 @@ class SqliteDatabase final : public Database {
     return tx.Execute(fmt::format("PRAGMA user_version = {}", version));
   }
 
-  std::string InOwnDialect(std::string_view step) const override { return std::string(step); }
+  const ColumnTypes& column_types() const override { return kSqliteTypes; }
 
  private:
   // Returns how many free pages are left for another step.

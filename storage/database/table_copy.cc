@@ -16,9 +16,9 @@ std::string ColumnNames(const Table& table) {
 }
 
 SqlValue ReadColumn(const Table::Column& column, Row& row) {
-  if (column.type == "DOUBLE PRECISION") return row.Real();
-  if (column.type == "TEXT") return row.View();
-  if (column.type != "BLOB") return row.MaybeInt();
+  if (column.type == kSqliteTypes.real) return row.Real();
+  if (column.type == kSqliteTypes.text) return row.View();
+  if (column.type != kSqliteTypes.bytes) return row.MaybeInt();
   // Where there may be no bytes, there never are zero of them.
   const Bytes bytes{row.View()};
   return column.nullable && bytes.view.empty() ? std::nullopt : std::optional(bytes);

@@ -11,7 +11,7 @@ namespace trackd {
 namespace {
 
 Status TakeSchemaStep(const Database& database, Transaction& tx, int64_t version) {
-  const std::string script = database.InOwnDialect(kSchemaSteps.at(version));
+  const std::string script = SchemaStep(version, database.column_types());
   for (const absl::string_view sql : absl::StrSplit(script, ';', absl::SkipWhitespace()))
     RETURN_IF_ERROR(tx.Execute({sql.data(), sql.size()}));
   return database.SetVersion(tx, version + 1);

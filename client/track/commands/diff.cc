@@ -231,10 +231,10 @@ class Diff final : public Command {
     side.is_checkpoint = absl::IsNotFound(experiment.status());
     if (!side.is_checkpoint) RETURN_IF_ERROR(experiment.status());
     ASSIGN_OR_RETURN(side.found, side.is_checkpoint ? finder.Checkpoint(reference)
-                                                    : finder.CheckpointOrCode(experiment->id()));
+                                                    : finder.CheckpointOrCode(ExperimentUid{experiment->id()}));
     ASSIGN_OR_RETURN(side.experiment,
                      side.is_checkpoint
-                         ? finder.Experiment(side.found.experiment().id(), /*with_details=*/true)
+                         ? finder.Experiment(ExperimentUid{side.found.experiment().id()}, /*with_details=*/true)
                          : experiment);
     return side;
   }

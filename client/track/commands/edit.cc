@@ -126,7 +126,7 @@ class Alias final : public Command {
     ASSIGN_OR_RETURN(v1::FindCheckpointResponse found, finder.Checkpoint(reference_));
     RETURN_IF_ERROR(CheckAlias(alias_));
     if (remove_) {
-      ASSIGN_OR_RETURN(found, finder.Checkpoint(found.experiment().id() + "@" + alias_));
+      ASSIGN_OR_RETURN(found, finder.CheckpointOrCode(ExperimentUid{found.experiment().id()}, alias_));
     }
     v1::EditCheckpointRequest request;
     request.set_checkpoint_id(found.checkpoint().id());

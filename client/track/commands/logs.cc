@@ -115,7 +115,7 @@ class Logs final : public Command {
           (experiment.status() == v1::STATUS_KILLED && since_killed.elapsed() < kLastWordsWithin);
       if (status.ok() && (!follow_ || !more_may_come)) break;
       std::this_thread::sleep_for(kPollInterval);
-      const StatusOr<v1::Experiment> now = finder.Experiment(experiment.id());
+      const StatusOr<v1::Experiment> now = finder.Experiment(ExperimentUid{experiment.id()});
       if (now.ok()) experiment = *now;
       status.Update(now.status());
       if (!status.ok() && (!follow_ || !absl::IsUnavailable(status))) return status;

@@ -103,7 +103,7 @@ class Plot final : public Command {
     }
     std::vector<v1::Metric> metrics;
     for (const v1::Metric& metric : experiment.metrics()) {
-      const bool named = metric.tag() == query_.tag || MetricName(metric) == query_.tag;
+      const bool named = NamesMetric(query_.tag, metric.mode(), metric.tag());
       if (named && !metric.of_checkpoints() && metric.mode() == mode_.value_or(metric.mode()))
         metrics.push_back(metric);
     }

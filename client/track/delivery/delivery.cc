@@ -42,7 +42,7 @@ StatusOr<v1::OpenWriterResponse> Delivery::Open() {
   ASSIGN_OR_RETURN(const std::vector<WriterManifest> writers, Writers());
   if (writers.empty()) return v1::OpenWriterResponse();
   StatusOr<v1::OpenWriterResponse> opened = session_.Open(writers.front());
-  if (IsDeleted(opened.status())) RETURN_IF_ERROR(Checked(writers.front(), opened.status()));
+  if (IsDeleted(opened.status())) RETURN_IF_ERROR(HandleOutcome(writers.front(), opened.status()));
   return opened;
 }
 
@@ -53,13 +53,13 @@ StatusOr<bool> Delivery::SendPoints() {
   bool any_ended = false;
   for (const WriterManifest& writer : writers) {
     PointSender& sender = senders_.try_emplace(writer.id, session_, writer).first->second;
-    RETURN_IF_ERROR(Checked(writer, sender.Send()));
+    RETURN_IF_ERROR(HandleOutcome(writer, sender.Send()));
     const std::optional<Ending>& ending = sender.ending();
     if (ending && ending->status == EndStatus::kKilled)
-      RETURN_IF_ERROR(Checked(writer, sender.SendEnding()));
+      RETURN_IF_ERROR(HandleOutcome(writer, sender.SendEnding()));
     any_ended |= ending.has_value();
   }
-  RETURN_IF_ERROR(session_.Checked(session_.SendLosses()));
+  RETURN_IF_ERROR(session_.ReopenIfFailed(session_.SendLosses()));
   return any_ended;
 }
 
@@ -67,7 +67,7 @@ Status Delivery::SendStaged() {
   const std::lock_guard lock(staged_mutex_);
   ASSIGN_OR_RETURN(const std::vector<WriterManifest> writers, Writers());
   for (const WriterManifest& writer : writers) {
-    RETURN_IF_ERROR(Checked(writer, staged_.Send(writer)));
+    RETURN_IF_ERROR(HandleOutcome(writer, staged_.Send(writer)));
   }
   return OkStatus();
 }
@@ -86,14 +86,14 @@ Status Delivery::SendLogs(Urgency urgency) {
       ParseNumber<double>(ReadFile(session_.folder().logs_taken()).value_or("")).value_or(HUGE_VAL);
   LogTarget target{session_.remote(), session_.reporter(), writer.id,
                    std::min(ended_at_, taken_at)};
-  return Checked(writer, logs_.Send(target, urgency));
+  return HandleOutcome(writer, logs_.Send(target, urgency));
 }
 
 Status Delivery::SendEvents(const std::vector<WriterManifest>& writers) {
   KeepOnly(writers, events_);
   for (const WriterManifest& writer : writers)
     RETURN_IF_ERROR(
-        Checked(writer, events_.try_emplace(writer.id, session_, writer).first->second.Send()));
+        HandleOutcome(writer, events_.try_emplace(writer.id, session_, writer).first->second.Send()));
   return OkStatus();
 }
 
@@ -117,13 +117,13 @@ Status Delivery::Settle() {
   if (Exists(session_.run().logs_path)) saw_logs_ = true;
   RETURN_IF_ERROR(SendLogs(first_ended_at ? Urgency::kFinal : Urgency::kFlush));
   RETURN_IF_ERROR(SendStaged());
-  RETURN_IF_ERROR(session_.Checked(session_.SendLosses()));
+  RETURN_IF_ERROR(session_.ReopenIfFailed(session_.SendLosses()));
 
   const std::lock_guard lock(points_mutex_);
   for (const std::string& id : ended) {
     const auto sender = senders_.find(id);
     if (sender == senders_.end()) continue;
-    RETURN_IF_ERROR(Checked(sender->second.writer(), sender->second.SendEnding()));
+    RETURN_IF_ERROR(HandleOutcome(sender->second.writer(), sender->second.SendEnding()));
     RETURN_IF_ERROR(CheckLogsWereThere(sender->second));
     if (sender->second.IsDone()) RETURN_IF_ERROR(session_.folder().RemoveWriter(id));
   }
@@ -180,9 +180,9 @@ bool Delivery::IsExcluded(const Path& path) const {
           }));
 }
 
-Status Delivery::Checked(const WriterManifest& writer, Status status) {
+Status Delivery::HandleOutcome(const WriterManifest& writer, Status status) {
   if (!status.ok() && IsGone(session_.folder().writer(writer.id).folder)) return OkStatus();
-  if (!IsDeleted(status)) return session_.Checked(std::move(status));
+  if (!IsDeleted(status)) return session_.ReopenIfFailed(std::move(status));
   const RunFolder& run = session_.folder();
   ASSIGN_OR_RETURN(const Path place, run.PlaceForRefused(run.path().filename().native()));
   // Said first: the agent exits once the folder has gone.

@@ -48,7 +48,7 @@ class Delivery {
   bool IsExcluded(const Path& path) const;
   // Nothing that fails because another sender has finished the job is an error. A run whose
   // experiment was deleted is set aside.
-  Status Checked(const WriterManifest& writer, Status status);
+  Status HandleOutcome(const WriterManifest& writer, Status status);
 
   Session session_;
 

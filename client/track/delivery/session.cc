@@ -43,14 +43,14 @@ v1::OpenWriterRequest MakeRequest(const RunManifest& run, const WriterManifest& 
 
 }  // namespace
 
-StatusOr<v1::OpenWriterResponse> Session::Open(const WriterManifest& writer) {
+StatusOr<v1::OpenWriterResponse> Session::Open(const WriterManifest& writer, Remote& remote) {
   const std::lock_guard lock(mutex_);
   if (const auto open = open_.find(writer.id); open != open_.end()) return open->second;
 
   // The first call connects; only the second is quick enough to compare clocks by.
-  RETURN_IF_ERROR(remote_.Hello({}).status());
+  RETURN_IF_ERROR(remote.Hello({}).status());
   const double asked = WallTime();
-  ASSIGN_OR_RETURN(const v1::HelloResponse hello, remote_.Hello({}));
+  ASSIGN_OR_RETURN(const v1::HelloResponse hello, remote.Hello({}));
   const double answered = WallTime();
   heartbeat_interval_ = Seconds(hello.lease_seconds() / kHeartbeatsPerLease);
 
@@ -62,10 +62,10 @@ StatusOr<v1::OpenWriterResponse> Session::Open(const WriterManifest& writer) {
   }
   const StatusOr<Binding> binding = LoadManifest<Binding>(folder_.binding());
   if (binding.ok()) request.set_store_id(binding->store_id);
-  ASSIGN_OR_RETURN(v1::OpenWriterResponse response, remote_.OpenWriter(request));
+  ASSIGN_OR_RETURN(v1::OpenWriterResponse response, remote.OpenWriter(request));
   // A full spool must not keep its contents from being delivered.
   if (!binding.ok()) {
-    SaveManifest(folder_.binding(), Binding{hello.store_id(), remote_.destination()}).IgnoreError();
+    SaveManifest(folder_.binding(), Binding{hello.store_id(), remote.destination()}).IgnoreError();
   }
   reporter_.Pass(response.notices());
   return open_[writer.id] = std::move(response);
@@ -98,7 +98,7 @@ Status Session::SendLosses() {
   return OkStatus();
 }
 
-Status Session::Checked(Status status) {
+Status Session::ReopenIfFailed(Status status) {
   if (!status.ok()) {
     const std::lock_guard lock(mutex_);
     open_.clear();

@@ -17,15 +17,16 @@ class Session final : private Reporter {
  public:
   // Everything given must outlive the session.
   Session(RunFolder folder, RunManifest run, Remote& remote, Reporter& reporter)
-      : folder_(std::move(folder)), run_(std::move(run)), remote_(remote), reporter_(reporter) {}
+      : folder_(std::move(folder)), run_(std::move(run)), remote_(remote), upload_remote_(remote, EmbeddedStart::kNever), reporter_(reporter) {}
 
   // Opens the writer unless it is open, and binds the run to the store that first accepts it.
   // Returns the answer to the opening.
-  StatusOr<v1::OpenWriterResponse> Open(const WriterManifest& writer);
+  StatusOr<v1::OpenWriterResponse> Open(const WriterManifest& writer) { return Open(writer, remote_); }
+  StatusOr<v1::OpenWriterResponse> Open(const WriterManifest& writer, Remote& remote);
 
   // Returns `status`. After a failure every writer is opened again, since the server may have been
   // replaced or restored meanwhile.
-  Status Checked(Status status);
+  Status ReopenIfFailed(Status status);
 
   // Leaves a notice on the experiment for each loss that reporter() has been told of.
   Status SendLosses();
@@ -35,6 +36,8 @@ class Session final : private Reporter {
   const RunFolder& folder() const { return folder_; }
   const RunManifest& run() const { return run_; }
   Remote& remote() { return remote_; }
+  // For staged items, which the agent sends at a low priority. So this one starts no server.
+  Remote& upload_remote() { return upload_remote_; }
   Reporter& reporter() { return *this; }
 
  private:
@@ -45,6 +48,7 @@ class Session final : private Reporter {
   const RunFolder folder_;
   const RunManifest run_;
   Remote& remote_;
+  Remote upload_remote_;
   Reporter& reporter_;
   std::atomic<Seconds> heartbeat_interval_{Seconds(1)};
 

@@ -40,7 +40,7 @@ Status CommitCheckpoint(Session& session, const std::string& writer_id, const St
   ASSIGN_OR_RETURN(const auto manifest, Load<CheckpointManifest>(staged.checkpoint()));
   v1::Checkpoint checkpoint = ToCheckpoint(manifest, writer_id);
   return UploadUntilCommitted(
-      session.remote(), session.run().project, reporter, [&](BlobUpload& upload) -> StatusOr<bool> {
+      session.upload_remote(), session.run().project, reporter, [&](BlobUpload& upload) -> StatusOr<bool> {
         if (manifest.has_files) {
           ASSIGN_OR_RETURN(*checkpoint.mutable_tree(), upload.AddFolder(staged.files()));
         }
@@ -57,7 +57,7 @@ Status CommitProvenance(Session& session, const std::string& writer_id, const St
   provenance.set_git_branch(ToUtf8(manifest.git_branch));
   provenance.set_git_dirty(manifest.git_dirty);
   return UploadUntilCommitted(
-      session.remote(), session.run().project, reporter, [&](BlobUpload& upload) -> StatusOr<bool> {
+      session.upload_remote(), session.run().project, reporter, [&](BlobUpload& upload) -> StatusOr<bool> {
         if (manifest.has_code) {
           ASSIGN_OR_RETURN(*provenance.mutable_code(), upload.AddFolder(staged.files()));
         }
@@ -72,7 +72,7 @@ Status CommitEdit(Session& session, const std::string& writer_id, const Staged& 
                   Reporter& reporter) {
   ASSIGN_OR_RETURN(const auto manifest, Load<EditManifest>(staged.edit()));
   ASSIGN_OR_RETURN(const v1::EditExperimentResponse response,
-                   session.remote().EditExperiment(ToRequest(manifest, writer_id)));
+                   session.upload_remote().EditExperiment(ToRequest(manifest, writer_id)));
   reporter.Pass(response.notices());
   return OkStatus();
 }
@@ -95,7 +95,7 @@ Status StagedSender::Send(const WriterManifest& writer) {
 Status StagedSender::SendOne(const WriterManifest& writer, const Staged& staged,
                              const Path& manifest, Commit commit) {
   if (IsGone(manifest)) return OkStatus();
-  RETURN_IF_ERROR(session_.Open(writer).status());
+  RETURN_IF_ERROR(session_.Open(writer, session_.upload_remote()).status());
   NewProgress progress(session_.reporter(), furthest_[staged.folder]);
   Status committed = commit(session_, writer.id, staged, progress);
   // Another sender removes the manifest first, and only after its own commit.

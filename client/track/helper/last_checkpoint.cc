@@ -45,7 +45,7 @@ StatusOr<v1::FindCheckpointResponse> AskServer(Remote& remote, const Resumer& re
 
 StatusOr<bool> HasCheckpoint(Remote& remote, const std::string& experiment_id) {
   v1::FindCheckpointRequest request;
-  request.set_reference(experiment_id);
+  request.set_experiment_id(experiment_id);
   const StatusOr<v1::FindCheckpointResponse> found = remote.FindCheckpoint(request);
   if (absl::IsNotFound(found.status())) return false;
   RETURN_IF_ERROR(found.status());

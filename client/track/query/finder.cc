@@ -38,6 +38,14 @@ StatusOr<v1::Experiment> Finder::Experiment(const std::string& reference, bool w
   return found.experiment();
 }
 
+StatusOr<v1::Experiment> Finder::Experiment(const ExperimentUid& id, bool with_details) const {
+  v1::FindExperimentRequest request;
+  request.set_experiment_id(ToUtf8(id.text));
+  request.set_with_details(with_details);
+  ASSIGN_OR_RETURN(v1::FindExperimentResponse found, remote_.FindExperiment(request));
+  return std::move(*found.mutable_experiment());
+}
+
 StatusOr<v1::DescribeExperimentResponse> Finder::Describe(const std::string& experiment_id) const {
   v1::DescribeExperimentRequest request;
   request.set_experiment_id(ToUtf8(experiment_id));
@@ -71,6 +79,23 @@ StatusOr<v1::FindCheckpointResponse> Finder::CheckpointOrCode(const std::string&
   request.set_reference(ToUtf8(reference));
   request.set_home_project(home_project_);
   request.set_strict(strict_);
+  return Find(std::move(request), rank);
+}
+
+StatusOr<v1::FindCheckpointResponse> Finder::CheckpointOrCode(const ExperimentUid& id, const std::string& which, std::optional<int32_t> rank) const {
+  v1::FindCheckpointRequest request;
+  request.set_experiment_id(ToUtf8(id.text));
+  request.set_reference(ToUtf8(which));
+  return Find(std::move(request), rank);
+}
+
+StatusOr<v1::FindCheckpointResponse> Finder::Checkpoint(const CheckpointUid& id) const {
+  v1::FindCheckpointRequest request;
+  request.set_checkpoint_id(ToUtf8(id.text));
+  return Find(std::move(request), std::nullopt);
+}
+
+StatusOr<v1::FindCheckpointResponse> Finder::Find(v1::FindCheckpointRequest request, std::optional<int32_t> rank) const {
   if (rank) request.set_rank(*rank);
   ASSIGN_OR_RETURN(v1::FindCheckpointResponse found, remote_.FindCheckpoint(request));
   reporter_.Pass(found.notices());

@@ -8,6 +8,8 @@
 #include "client/track/remote/reporter.h"
 #include "base/text.h"
 #include "trackd/v1/service.pb.h"
+#include "base/metric_name.h"
+#include "base/id.h"
 
 namespace trackd {
 
@@ -47,6 +49,7 @@ class Finder {
   // By key, name or id prefix.
   StatusOr<v1::Experiment> Experiment(const std::string& reference,
                                       bool with_details = false) const;
+  StatusOr<v1::Experiment> Experiment(const ExperimentUid& id, bool with_details = false) const;
   StatusOr<v1::DescribeExperimentResponse> Describe(const std::string& experiment_id) const;
 
   StatusOr<v1::ReadScalarsResponse> Scalars(const std::string& experiment_id,
@@ -59,6 +62,11 @@ class Finder {
       const std::string& reference, std::optional<int32_t> rank = std::nullopt) const;
   StatusOr<v1::FindCheckpointResponse> Checkpoint(const std::string& reference,
                                                   std::optional<int32_t> rank = std::nullopt) const;
+
+  // `which` is what follows the "@" in a reference. Without it, there may be no checkpoint.
+  StatusOr<v1::FindCheckpointResponse> CheckpointOrCode(
+      const ExperimentUid& id, const std::string& which = "", std::optional<int32_t> rank = std::nullopt) const;
+  StatusOr<v1::FindCheckpointResponse> Checkpoint(const CheckpointUid& id) const;
 
   struct Query {
     std::vector<std::string> filters;
@@ -76,6 +84,8 @@ class Finder {
                                                const std::vector<std::string>& filters) const;
 
  private:
+  StatusOr<v1::FindCheckpointResponse> Find(v1::FindCheckpointRequest request, std::optional<int32_t> rank) const;
+
   Remote& remote_;
   const std::string project_;
   const std::string home_project_;
@@ -89,9 +99,8 @@ std::string FilterText(std::string_view text);
 // The caller's token, with its role and project.
 std::string TokenText(const v1::HelloResponse& hello);
 
-// "tag" or "mode/tag".
 inline std::string MetricName(const v1::Metric& metric) {
-  return metric.mode().empty() ? metric.tag() : metric.mode() + "/" + metric.tag();
+  return FullMetricName(metric.mode(), metric.tag());
 }
 
 }  // namespace trackd

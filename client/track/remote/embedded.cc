@@ -1,6 +1,5 @@
 #include "client/track/remote/embedded.h"
 
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
@@ -46,17 +45,15 @@ bool Accepts(const Path& path) {
   return connect(probe.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0;
 }
 
-StatusOr<std::string> Ensure(const Path& data, const Path& socket) {
+StatusOr<std::string> Ensure(const Path& data, const Path& socket, EmbeddedStart start) {
   std::string address = "unix:" + socket.native();
   const Path log = data / "trackd.log";
   const Stopwatch waited;
   std::optional<Stopwatch> since_start;
   pid_t child = 0;
-  // A thread of low priority leaves it to the others, or the server would inherit that. Nor does it
-  // wait for them: its callers hold locks that they need.
-  const bool may_start = getpriority(PRIO_PROCESS, 0) <= getpriority(PRIO_PROCESS, getpid());
   while (!Accepts(socket)) {
-    if (!may_start)
+    // It does not wait for another thread to start it, since its callers hold locks.
+    if (start == EmbeddedStart::kNever)
       return MakeError(StatusCode::kUnavailable, "the embedded server has yet to be started again");
     if (waited.elapsed() > kStartTimeout) return Invalid("{}", LastLineOf(log));
     if (child != 0 && waitpid(child, nullptr, WNOHANG) != 0) child = 0;
@@ -75,9 +72,9 @@ StatusOr<std::string> Ensure(const Path& data, const Path& socket) {
 
 }  // namespace
 
-StatusOr<std::string> EnsureEmbeddedServer(const Path& data) {
+StatusOr<std::string> EnsureEmbeddedServer(const Path& data, EmbeddedStart start) {
   const StatusOr<Path> socket = SocketPath(data);
-  StatusOr<std::string> address = socket.ok() ? Ensure(data, *socket) : socket.status();
+  StatusOr<std::string> address = socket.ok() ? Ensure(data, *socket, start) : socket.status();
   if (address.ok() || absl::IsUnavailable(address.status())) return address;
   return MakeError(
       socket.ok() ? StatusCode::kFailedPrecondition : StatusCode::kPermissionDenied,

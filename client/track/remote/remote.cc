@@ -76,14 +76,18 @@ std::string Cause(const grpc::Status& status, const Destination& destination) {
          (IsStranger(destination) ? ", but " + RemedyForStranger(destination) : "");
 }
 
-// How long a busy server wants to be left alone.
-std::optional<Seconds> PushbackOf(const grpc::ClientContext& context) {
+// Empty if the server has sent none of that name.
+std::string_view TrailerOf(const grpc::ClientContext& context, const char* key) {
   const auto& trailers = context.GetServerTrailingMetadata();
-  const auto found = trailers.find(kPushbackKey);
-  if (found == trailers.end()) return std::nullopt;
-  return std::chrono::milliseconds(
-      ParseNumber<uint16_t>({found->second.data(), found->second.size()}).value_or(UINT16_MAX));
+  const auto found = trailers.find(key);
+  return found == trailers.end() ? "" : std::string_view(found->second.data(), found->second.size());
 }
+
+// How a call has ended.
+struct Outcome {
+  grpc::Status status;
+  ErrorReason reason = ErrorReason::kNone;
+};
 
 }  // namespace
 
@@ -100,26 +104,26 @@ class Remote::Connection {
   template <typename Request, typename Response>
   StatusOr<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
                                                        Response*),
-                          const Request& request) {
+                          const Request& request, EmbeddedStart start) {
     Response response;
-    RETURN_IF_ERROR(Run([&](Stub& stub, grpc::ClientContext& context) {
+    RETURN_IF_ERROR(Run(start, [&](Stub& stub, grpc::ClientContext& context) {
       return (stub.*method)(&context, request, &response);
     }));
     return response;
   }
 
-  Status Run(absl::FunctionRef<grpc::Status(Stub&, grpc::ClientContext&)> call) {
+  Status Run(EmbeddedStart start, absl::FunctionRef<grpc::Status(Stub&, grpc::ClientContext&)> call) {
     // The embedded server may have been on its way out.
     size_t tries = destination_.embedded_data.empty() ? replicas_.size() : 2;
-    Status status = RunOnce(call);
-    while (absl::IsUnavailable(status) && --tries > 0) status = RunOnce(call);
+    Status status = RunOnce(start, call);
+    while (absl::IsUnavailable(status) && --tries > 0) status = RunOnce(start, call);
     return status;
   }
 
  private:
-  Status RunOnce(absl::FunctionRef<grpc::Status(Stub&, grpc::ClientContext&)> call) {
-    ASSIGN_OR_RETURN(const std::shared_ptr<Link> link, GetLink());
-    const grpc::Status status = RunUntilTaken(*link, call);
+  Status RunOnce(EmbeddedStart start, absl::FunctionRef<grpc::Status(Stub&, grpc::ClientContext&)> call) {
+    ASSIGN_OR_RETURN(const std::shared_ptr<Link> link, GetLink(start));
+    const auto [status, reason] = RunUntilTaken(*link, call);
     switch (status.error_code()) {
       case grpc::UNAVAILABLE:
       case grpc::DEADLINE_EXCEEDED:
@@ -138,12 +142,12 @@ class Remote::Connection {
         return MakeError(StatusCode::kUnimplemented, "{} is no trackd, or too old for this client",
                          destination_.Describe());
       default:
-        return {static_cast<StatusCode>(status.error_code()), status.error_message()};
+        return WithReason({static_cast<StatusCode>(status.error_code()), status.error_message()}, reason);
     }
   }
 
   // Waits ever longer, and not in step with others, since each try sends the whole request.
-  grpc::Status RunUntilTaken(
+  Outcome RunUntilTaken(
       const Link& link, absl::FunctionRef<grpc::Status(Stub&, grpc::ClientContext&)> call) const {
     const Stopwatch waited;
     const auto deadline = std::chrono::system_clock::now() + kDeadline;
@@ -152,12 +156,14 @@ class Remote::Connection {
       context.set_deadline(deadline);
       if (!link.token.empty()) context.AddMetadata("authorization", "Bearer " + link.token);
       grpc::Status status = call(*link.stub, context);
-      const std::optional<Seconds> pause =
-          status.error_code() == grpc::RESOURCE_EXHAUSTED ? PushbackOf(context) : std::nullopt;
-      if (!pause) return status;
+      if (status.ok()) return {};
+      const ErrorReason reason = ErrorReasonNamed(TrailerOf(context, kReasonKey));
+      if (reason != ErrorReason::kBusy) return {std::move(status), reason};
+      const Seconds pause = std::chrono::milliseconds(
+          ParseNumber<uint16_t>(TrailerOf(context, kPushbackKey)).value_or(UINT16_MAX));
       if (on_busy_ && waited.elapsed() < kBusyIsToldFor) on_busy_();
       std::random_device random;
-      std::this_thread::sleep_for(std::min(*pause * factor, kLongestPushback) *
+      std::this_thread::sleep_for(std::min(pause * factor, kLongestPushback) *
                                   std::uniform_real_distribution(0.5, 1.0)(random));
     }
   }
@@ -170,7 +176,7 @@ class Remote::Connection {
                                   : "run `track login`, or set TRACKD_TOKEN";
   }
 
-  StatusOr<std::shared_ptr<Link>> GetLink() {
+  StatusOr<std::shared_ptr<Link>> GetLink(EmbeddedStart start) {
     const std::lock_guard lock(mutex_);
     if (link_) return link_;
     ASSIGN_OR_RETURN(const Credentials credentials,
@@ -178,7 +184,7 @@ class Remote::Connection {
     if (!destination_.address.empty())
       return link_ = NewLink(replicas_[++links_ % replicas_.size()], destination_.uses_tls(),
                              credentials);
-    ASSIGN_OR_RETURN(const std::string address, EnsureEmbeddedServer(destination_.embedded_data));
+    ASSIGN_OR_RETURN(const std::string address, EnsureEmbeddedServer(destination_.embedded_data, start));
     return link_ = NewLink(address, /*uses_tls=*/false, credentials);
   }
 
@@ -200,7 +206,10 @@ class Remote::Connection {
 };
 
 Remote::Remote(Destination destination, std::optional<Credentials> credentials)
-    : connection_(std::make_unique<Connection>(std::move(destination), std::move(credentials))) {}
+    : connection_(std::make_shared<Connection>(std::move(destination), std::move(credentials))) {}
+
+Remote::Remote(const Remote& other, EmbeddedStart start)
+    : connection_(other.connection_), embedded_start_(start) {}
 
 Remote::~Remote() = default;
 
@@ -210,7 +219,7 @@ void Remote::OnBusy(std::function<void()> waiting) { connection_->OnBusy(std::mo
 
 #define TRACKD_CALL(Name)                                                       \
   StatusOr<v1::Name##Response> Remote::Name(const v1::Name##Request& request) { \
-    return connection_->Call(&Stub::Name, request);                             \
+    return connection_->Call(&Stub::Name, request, embedded_start_);                         \
   }
 
 TRACKD_UNARY_CALLS(TRACKD_CALL)
@@ -218,7 +227,7 @@ TRACKD_UNARY_CALLS(TRACKD_CALL)
 
 StatusOr<v1::ReadScalarsResponse> Remote::ReadScalars(const v1::ReadScalarsRequest& request) {
   v1::ReadScalarsResponse all;
-  RETURN_IF_ERROR(connection_->Run([&](Stub& stub, grpc::ClientContext& context) {
+  RETURN_IF_ERROR(connection_->Run(embedded_start_, [&](Stub& stub, grpc::ClientContext& context) {
     all.Clear();
     const auto reader = stub.ReadScalars(&context, request);
     for (v1::ReadScalarsResponse piece; reader->Read(&piece);) all.MergeFrom(piece);

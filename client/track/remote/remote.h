@@ -9,6 +9,7 @@
 #include "proto/calls.h"
 #include "storage/export/feed.h"
 #include "trackd/v1/service.pb.h"
+#include "client/track/remote/embedded.h"
 
 namespace trackd {
 
@@ -20,6 +21,8 @@ class Remote final : public Feed {
  public:
   // Connects at the first call, with `credentials` or else with those that FindCredentials gives.
   explicit Remote(Destination destination, std::optional<Credentials> credentials = std::nullopt);
+  // One that shares the connection of `other`, but starts the embedded server only as `start` says.
+  Remote(const Remote& other, EmbeddedStart start);
   ~Remote() override;
 
   const Destination& destination() const;
@@ -43,7 +46,8 @@ class Remote final : public Feed {
 
  private:
   class Connection;
-  const std::unique_ptr<Connection> connection_;
+  const std::shared_ptr<Connection> connection_;
+  const EmbeddedStart embedded_start_ = EmbeddedStart::kWhenNeeded;
   RequestSizer uploads_;
   RequestSizer downloads_;
 };

@@ -79,11 +79,15 @@ FieldTexts FieldTextsOf(const v1::Experiment& experiment, bool with_aspects) {
     fields[fmt::format("{}{}", kParams, name)] = std::move(field);
   for (const v1::Metric& metric : experiment.metrics()) {
     const std::string name = fmt::format("{}{}", kMetrics, MetricName(metric));
-    fields[name] = NumberField(metric.last());
+    const auto add = [&](const char* aspect, double value) {
+      FieldText& field = fields[name + aspect] = NumberField(value);
+      field.metric = {metric.mode(), metric.tag() + aspect};
+    };
+    add("", metric.last());
     if (!with_aspects) continue;
-    if (metric.has_min()) fields[name + ".min"] = NumberField(metric.min());
-    if (metric.has_max()) fields[name + ".max"] = NumberField(metric.max());
-    if (metric.has_best()) fields[name + ".best"] = NumberField(metric.best());
+    if (metric.has_min()) add(".min", metric.min());
+    if (metric.has_max()) add(".max", metric.max());
+    if (metric.has_best()) add(".best", metric.best());
   }
   return fields;
 }
@@ -110,13 +114,15 @@ std::vector<std::string> FindColumns(const std::vector<FieldTexts>& rows, std::s
     if (std::string column = fmt::format("{}{}", prefix, typed); all.contains(column))
       return {std::move(column)};
   }
-  // A tag in any mode.
-  const std::string end = "/" + typed.substr(typed.starts_with(kMetrics) ? kMetrics.size() : 0);
-  std::vector<std::string> columns;
-  std::ranges::copy_if(all, std::back_inserter(columns), [&](const std::string& column) {
-    return column.starts_with(kMetrics) && column.ends_with(end);
-  });
-  return columns;
+  if (typed.starts_with(kMetrics)) typed.erase(0, kMetrics.size());
+  std::set<std::string> columns;
+  for (const FieldTexts& row : rows) {
+    for (const auto& [column, field] : row) {
+      if (field.metric && NamesMetric(typed, field.metric->first, field.metric->second))
+        columns.insert(column);
+    }
+  }
+  return {columns.begin(), columns.end()};
 }
 
 std::string ToCsv(const std::vector<std::string>& columns, const std::vector<FieldTexts>& rows) {

@@ -17,6 +17,8 @@ struct FieldText {
   std::optional<double> number;
   // A spreadsheet should take it for a number.
   bool numeric = false;
+  // For a metric: its mode, and its tag with the aspect.
+  std::optional<std::pair<std::string, std::string>> metric;
 
   std::string Csv() const;
 };

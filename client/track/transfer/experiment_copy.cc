@@ -44,7 +44,7 @@ class Copier {
       return writer.started_at() + writer.clock_offset();
     });
     v1::FindCheckpointRequest origin;
-    origin.set_reference(experiment_.started_from().checkpoint_id());
+    origin.set_checkpoint_id(experiment_.started_from().checkpoint_id());
     if (experiment_.has_started_from() && target_.FindCheckpoint(origin).ok())
       start_from_ = origin.reference();
     if (experiment_.has_started_from() && start_from_.empty()) {

@@ -12,6 +12,7 @@
 #include "storage/tables/experiments.h"
 #include "storage/tables/points.h"
 #include "storage/formats/series/downsample.h"
+#include "base/metric_name.h"
 
 namespace trackd {
 namespace {
@@ -35,14 +36,10 @@ StatusOr<Scalars> ReadCurve(Transaction& tx, const db::Experiment& experiment,
                                   {request.has_rank() ? request.rank() : reader.LowestRank(),
                                    request.mode(), request.tag()}));
   if (!series && !reduced) {
-    // As in a filter, "mode/tag" will do.
-    const std::string& name = request.tag();
-    for (size_t slash = name.find('/');
-         request.mode().empty() && slash != std::string::npos && slash < kMaxTagBytes;
-         slash = name.find('/', slash + 1)) {
+    for (const MetricReading& reading : ReadingsOf(request.tag())) {
+      if (!request.mode().empty() || reading.mode.value_or("").empty()) continue;
       ASSIGN_OR_RETURN(const auto ranks,
-                       db::ListSeriesAcrossRanks(tx, experiment.id, name.substr(0, slash),
-                                                 name.substr(slash + 1)));
+                       db::ListSeriesAcrossRanks(tx, experiment.id, *reading.mode, reading.tag));
       if (ranks.empty()) continue;
       v1::ReadScalarsRequest split = request;
       split.set_mode(ranks.front().name.mode);

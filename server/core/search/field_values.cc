@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "storage/tables/fields.h"
 #include "trackd/v1/model.pb.h"
+#include "base/metric_name.h"
 
 namespace trackd {
 namespace {
@@ -187,16 +188,11 @@ class MetricReader {
   std::optional<std::vector<int64_t>> outdated_;
 };
 
-// `name` is a tag without a mode, or "mode/tag", or else a tag in any mode.
 void AddMetricReaders(Transaction& tx, const std::string& name, Aspect aspect,
                       std::vector<FieldReader>& readers) {
   if (name == kStepTag) return;
-  readers.emplace_back(MetricReader(tx, "", name, aspect));
-  for (size_t slash = name.find('/'); slash != std::string::npos;
-       slash = name.find('/', slash + 1)) {
-    readers.emplace_back(MetricReader(tx, name.substr(0, slash), name.substr(slash + 1), aspect));
-  }
-  readers.emplace_back(MetricReader(tx, std::nullopt, name, aspect));
+  for (const auto& [mode, tag] : ReadingsOf(name))
+    readers.emplace_back(MetricReader(tx, std::optional<std::string>(mode), std::string(tag), aspect));
 }
 
 std::optional<Aspect> AspectNamed(Parts field) {

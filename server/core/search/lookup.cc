@@ -22,14 +22,14 @@ using Choice = CheckpointList::Choice;
 constexpr size_t kShortestIdPrefix = 4;
 
 // Where a reference is looked for, as FindExperimentRequest says.
-struct Scope {
+struct SearchArea {
   std::string project;
   std::string home;
   bool strict = false;
 };
 
 template <typename Request>
-Scope ScopeOf(const Request& request) {
+SearchArea AreaOf(const Request& request) {
   return {request.project(), request.project().empty() ? request.home_project() : "",
           request.strict()};
 }
@@ -43,50 +43,50 @@ StatusOr<std::vector<db::Experiment>> FindLive(Transaction& tx, const std::strin
 }
 
 // For `what` that was found only in `projects`, none of which is the home.
-Status CheckMayLeaveHome(Transaction& tx, const Scope& scope, const std::set<std::string>& projects,
+Status CheckMayLeaveHome(Transaction& tx, const SearchArea& area, const std::set<std::string>& projects,
                          const std::string& what) {
-  if (!scope.strict || projects.empty()) return OkStatus();
+  if (!area.strict || projects.empty()) return OkStatus();
   const std::string names = absl::StrJoin(
       projects, ", ", [](std::string* out, const std::string& name) { *out += Quoted(name); });
-  ASSIGN_OR_RETURN(const bool has_home, db::ProjectExists(tx, scope.home));
+  ASSIGN_OR_RETURN(const bool has_home, db::ProjectExists(tx, area.home));
   if (has_home)
     return NotFound("{} is not in project {}, but in {}; to mean that, give the project", what,
-                    Quoted(scope.home), names);
+                    Quoted(area.home), names);
   if (projects.size() == 1) return OkStatus();
   return Invalid("{} is in the projects {}; give the project", what, names);
 }
 
 // By key, else by name.
-StatusOr<std::vector<db::Experiment>> MatchLabel(Transaction& tx, const Scope& scope,
+StatusOr<std::vector<db::Experiment>> MatchLabel(Transaction& tx, const SearchArea& area,
                                                  const std::string& reference) {
-  ASSIGN_OR_RETURN(const auto by_key, FindLive(tx, scope.project, db::Match::kKey, reference));
-  ASSIGN_OR_RETURN(const auto by_name, FindLive(tx, scope.project, db::Match::kName, reference));
+  ASSIGN_OR_RETURN(const auto by_key, FindLive(tx, area.project, db::Match::kKey, reference));
+  ASSIGN_OR_RETURN(const auto by_name, FindLive(tx, area.project, db::Match::kName, reference));
   std::set<std::string> projects;
   for (const auto* matches : {&by_key, &by_name}) {
     std::vector<db::Experiment> at_home;
     for (const db::Experiment& experiment : *matches) {
       projects.insert(experiment.info.project());
-      if (experiment.info.project() == scope.home) at_home.push_back(experiment);
+      if (experiment.info.project() == area.home) at_home.push_back(experiment);
     }
     if (!at_home.empty()) return at_home;
   }
-  RETURN_IF_ERROR(CheckMayLeaveHome(tx, scope, projects, Quoted(reference)));
+  RETURN_IF_ERROR(CheckMayLeaveHome(tx, area, projects, Quoted(reference)));
   return by_key.empty() ? by_name : by_key;
 }
 
 // Newest first; empty if there is none.
-StatusOr<std::vector<db::Experiment>> MatchExperiments(Transaction& tx, const Scope& scope,
+StatusOr<std::vector<db::Experiment>> MatchExperiments(Transaction& tx, const SearchArea& area,
                                                        const std::string& reference) {
   if (reference.empty()) return Invalid("give an experiment's name, key or id");
   // A whole id means what has it, even if an evaluation is named after that.
   const bool is_known_id = IsId(reference) && (db::GetExperiment(tx, reference).ok() ||
                                                db::GetCheckpoint(tx, reference).ok());
   if (!is_known_id) {
-    StatusOr<std::vector<db::Experiment>> found = MatchLabel(tx, scope, reference);
+    StatusOr<std::vector<db::Experiment>> found = MatchLabel(tx, area, reference);
     if (!found.ok() || !found->empty()) return found;
   }
   StatusOr<std::vector<db::Experiment>> found =
-      FindLive(tx, scope.project, db::Match::kIdPrefix, reference);
+      FindLive(tx, area.project, db::Match::kIdPrefix, reference);
   if (!found.ok() || found->size() <= 1) return found;
   return Invalid("{} ids start with {}; give more digits", found->size(), Quoted(reference));
 }
@@ -109,6 +109,18 @@ Status NoSuchExperiment(Transaction& tx, const std::string& project, const std::
   return NotFound("no experiment{} has the name, key or id {}{}",
                   project.empty() ? "" : " in project " + Quoted(project), Quoted(reference),
                   question.empty() ? "; `track ls` lists them" : question);
+}
+
+StatusOr<db::Experiment> GetById(Transaction& tx, const std::string& project, const ExperimentUid& id) {
+  ASSIGN_OR_RETURN(std::vector<db::Experiment> found, FindLive(tx, project, db::Match::kIdPrefix, id.text));
+  if (found.empty() || !IsId(id.text)) return NoSuchExperiment(tx, project, id.text);
+  return std::move(found.front());
+}
+
+StatusOr<std::vector<db::Experiment>> MatchRequest(Transaction& tx, const v1::FindExperimentRequest& request) {
+  if (request.experiment_id().empty()) return MatchExperiments(tx, AreaOf(request), request.reference());
+  ASSIGN_OR_RETURN(db::Experiment found, GetById(tx, request.project(), {request.experiment_id()}));
+  return std::vector{std::move(found)};
 }
 
 Status NoSuchCheckpoint(const CheckpointList& list, const Choice& choice, const std::string& name,
@@ -207,17 +219,17 @@ StatusOr<FoundCheckpoint> ChooseIn(Transaction& tx, db::Experiment experiment,
   return found;
 }
 
-StatusOr<FoundCheckpoint> FindByAlias(Transaction& tx, Scope scope, const std::string& alias) {
+StatusOr<FoundCheckpoint> FindByAlias(Transaction& tx, SearchArea area, const std::string& alias) {
   ASSIGN_OR_RETURN(
       std::vector<db::Checkpoint> all,
-      db::FindCheckpointsByAlias(tx, scope.home.empty() ? scope.project : scope.home, alias));
-  if (all.empty() || scope.home.empty()) {
+      db::FindCheckpointsByAlias(tx, area.home.empty() ? area.project : area.home, alias));
+  if (all.empty() || area.home.empty()) {
     ASSIGN_OR_RETURN(const std::vector<std::string> projects,
-                     db::ListProjectsWithAlias(tx, scope.project, alias));
-    scope.strict = true;
-    RETURN_IF_ERROR(CheckMayLeaveHome(tx, scope, {projects.begin(), projects.end()},
+                     db::ListProjectsWithAlias(tx, area.project, alias));
+    area.strict = true;
+    RETURN_IF_ERROR(CheckMayLeaveHome(tx, area, {projects.begin(), projects.end()},
                                       "the alias " + Quoted(alias)));
-    ASSIGN_OR_RETURN(all, db::FindCheckpointsByAlias(tx, scope.project, alias));
+    ASSIGN_OR_RETURN(all, db::FindCheckpointsByAlias(tx, area.project, alias));
   }
   if (all.empty())
     return NotFound("no checkpoint has the alias {}; `track alias` gives one", Quoted(alias));
@@ -244,7 +256,7 @@ StatusOr<FoundCheckpoint> FindById(Transaction& tx, const std::string& project,
 StatusOr<v1::FindExperimentResponse> FindExperiment(Store& store,
                                                     const v1::FindExperimentRequest& request) {
   return store.database().ReadValue([&](Transaction& tx) -> StatusOr<v1::FindExperimentResponse> {
-    ASSIGN_OR_RETURN(auto found, MatchExperiments(tx, ScopeOf(request), request.reference()));
+    ASSIGN_OR_RETURN(auto found, MatchRequest(tx, request));
     if (found.empty()) return NoSuchExperiment(tx, request.project(), request.reference());
     if (request.with_details())
       RETURN_IF_ERROR(LoadDetails(tx, found.front(), MetricDepth::kQuick));
@@ -257,12 +269,18 @@ StatusOr<v1::FindExperimentResponse> FindExperiment(Store& store,
 
 StatusOr<FoundCheckpoint> ResolveCheckpoint(Transaction& tx,
                                             const v1::FindCheckpointRequest& request) {
-  const Scope scope = ScopeOf(request);
-  const std::string& project = scope.project;
+  const SearchArea area = AreaOf(request);
+  const std::string& project = area.project;
+  const auto rank = request.has_rank() ? std::optional(request.rank()) : std::nullopt;
+  if (!request.checkpoint_id().empty()) return FindById(tx, project, request.checkpoint_id());
+  if (!request.experiment_id().empty()) {
+    ASSIGN_OR_RETURN(db::Experiment experiment, GetById(tx, project, {request.experiment_id()}));
+    return ChooseIn(tx, std::move(experiment), request.reference(), rank);
+  }
   std::string name = request.reference();
   std::string which;
   // A name may have an "@" of its own.
-  ASSIGN_OR_RETURN(std::vector<db::Experiment> matches, MatchExperiments(tx, scope, name));
+  ASSIGN_OR_RETURN(std::vector<db::Experiment> matches, MatchExperiments(tx, area, name));
   if (matches.empty()) {
     const size_t at = name.rfind('@');
     if (at == std::string::npos) return FindById(tx, project, name);
@@ -270,13 +288,12 @@ StatusOr<FoundCheckpoint> ResolveCheckpoint(Transaction& tx,
     name.resize(at);
     if (which.empty())
       return Invalid(R"(after the "@", give latest, best, a step, an alias or an id)");
-    if (name.empty()) return FindByAlias(tx, scope, which);
-    ASSIGN_OR_RETURN(matches, MatchExperiments(tx, scope, name));
+    if (name.empty()) return FindByAlias(tx, area, which);
+    ASSIGN_OR_RETURN(matches, MatchExperiments(tx, area, name));
     if (matches.empty()) return NoSuchExperiment(tx, project, name);
   }
   ASSIGN_OR_RETURN(FoundCheckpoint found,
-                   ChooseIn(tx, matches.front(), which,
-                            request.has_rank() ? std::optional(request.rank()) : std::nullopt));
+                   ChooseIn(tx, matches.front(), which, rank));
   if (matches.size() > 1) {
     found.remarks.push_back(fmt::format("{} experiments are called {}; this is the newest, {}",
                                         matches.size(), Quoted(name),

@@ -16,6 +16,7 @@
 #include "storage/formats/series/downsample.h"
 #include "storage/formats/series/summary.h"
 #include "storage/formats/series/timeline.h"
+#include "base/metric_name.h"
 
 namespace trackd {
 namespace {
@@ -76,7 +77,7 @@ Status AddSeries(Transaction& tx, int64_t experiment, std::optional<std::string_
   for (const db::Series& series : all) {
     const db::ReducedTag name{series.name.mode, series.name.tag};
     if (name.mode == kSystemMode) continue;
-    if (tag && name.tag != *tag && name.mode + "/" + name.tag != *tag) continue;
+    if (tag && !NamesMetric(*tag, name.mode, name.tag)) continue;
     std::optional<ReducedSeries> reduced;
     if (std::ranges::count(reduced_tags, name) > 0) {
       ASSIGN_OR_RETURN(reduced, ReducedSeries::Open(tx, reader, experiment, name));
@@ -96,10 +97,9 @@ void AddCheckpoints(const CheckpointList& list, const db::Checkpoint* best, Metr
       values[name].Add(checkpoint->info.step(), 0, 0, value);
   }
   for (const auto& [name, points] : values) {
-    auto found = metrics.find({"", name});
-    for (size_t slash = name.find('/'); slash != std::string::npos && found == metrics.end();
-         slash = name.find('/', slash + 1)) {
-      found = metrics.find({name.substr(0, slash), name.substr(slash + 1)});
+    auto found = metrics.end();
+    for (const auto& [mode, tag] : ReadingsOf(name)) {
+      if (mode && found == metrics.end()) found = metrics.find({std::string(*mode), std::string(tag)});
     }
     if (found == metrics.end()) {
       CurveSummary summary;

@@ -1,0 +1,73 @@
+// What each request touches. A call whose request has no ScopeOf does not compile.
+#pragma once
+
+#include <type_traits>
+
+#include "server/api/access.h"
+#include "trackd/v1/service.pb.h"
+
+namespace trackd {
+
+template <typename Request, typename... Listed>
+concept OneOf = (std::is_same_v<Request, Listed> || ...);
+
+inline Scope ScopeOf(v1::HelloRequest& /*request*/) { return {}; }
+
+Scope ScopeOf(OneOf<v1::ListExperimentsRequest, v1::FindExperimentRequest, v1::FindCheckpointRequest,
+                    v1::FindMissingChunksRequest, v1::PutChunksRequest, v1::GetChunksRequest,
+                    v1::ListTrashRequest, v1::MeasureUsageRequest, v1::CollectGarbageRequest> auto& request) {
+  return {.project = request.mutable_project()};
+}
+
+Scope ScopeOf(OneOf<v1::DescribeExperimentRequest, v1::ReadScalarsRequest, v1::ListValueSeriesRequest,
+                    v1::ReadValuesRequest, v1::ListLogFilesRequest, v1::ReadChangesRequest> auto& request) {
+  return Scope::Of(db::Owned::kExperiment, request.experiment_id());
+}
+
+Scope ScopeOf(OneOf<v1::AppendPointsRequest, v1::EndWriterRequest, v1::FindLogFileRequest,
+                    v1::AppendLogFileRequest, v1::ResumeWriterRequest, v1::ClaimPathsRequest,
+                    v1::ReadWriterPointsRequest> auto& request) {
+  return Scope::Of(db::Owned::kWriter, request.writer_id());
+}
+
+inline Scope ScopeOf(v1::ReadLogFileRequest& request) {
+  return Scope::Of(db::Owned::kLogFile, request.file_id());
+}
+
+inline Scope ScopeOf(v1::OpenWriterRequest& request) {
+  return {.project = request.mutable_experiment()->mutable_project(),
+          .kind = db::Owned::kWriter,
+          .id = request.writer().id(),
+          .may_be_new = true};
+}
+
+inline Scope ScopeOf(v1::CommitCheckpointRequest& request) {
+  return Scope::Of(db::Owned::kWriter, request.checkpoint().writer_id());
+}
+
+inline Scope ScopeOf(v1::CommitProvenanceRequest& request) {
+  return Scope::Of(db::Owned::kWriter, request.provenance().writer_id());
+}
+
+inline Scope ScopeOf(v1::EditCheckpointRequest& request) {
+  return Scope::Of(db::Owned::kCheckpoint, request.checkpoint_id());
+}
+
+inline Scope ScopeOf(v1::EditExperimentRequest& request) {
+  return request.has_writer_id() ? Scope::Of(db::Owned::kWriter, request.writer_id())
+                                 : Scope::Of(db::Owned::kExperiment, request.experiment_id());
+}
+
+inline Scope ScopeOf(v1::SetRetentionRequest& request) {
+  Scope scope = request.has_project() ? Scope{.project = request.mutable_project()}
+                                      : Scope::Of(db::Owned::kExperiment, request.experiment_id());
+  scope.only_reads = request.dry_run();
+  return scope;
+}
+
+inline Scope ScopeOf(v1::SetTrashedRequest& request) {
+  return request.has_checkpoint_id() ? Scope::Of(db::Owned::kCheckpoint, request.checkpoint_id())
+                                     : Scope::Of(db::Owned::kExperiment, request.experiment_id());
+}
+
+}  // namespace trackd
