@@ -44,7 +44,7 @@ Status Api::Answer(const Call& call, const Caller& caller, google::protobuf::Mes
   const StatusOr<db::Token> token = Admit(call, caller.secret, request);
   const size_t bytes = request.ByteSizeLong();
   Status status = token.ok()
-                      ? HandleInTurn(call, bytes, {store_, *token, request, response, send_piece})
+                      ? QueueAndHandle(call, bytes, {store_, *token, request, response, send_piece})
                       : token.status();
   LogCall(call, caller, token.ok() ? token->name : "", status);
   if (observer_) {
@@ -80,7 +80,7 @@ CallQueue* Api::QueueFor(Admission admission, size_t request_bytes) {
   return admission == Admission::kCommit ? &commits_ : nullptr;
 }
 
-Status Api::HandleInTurn(const Call& call, size_t request_bytes, const Exchange& exchange) {
+Status Api::QueueAndHandle(const Call& call, size_t request_bytes, const Exchange& exchange) {
   std::optional<CallQueue::Slot> slot;
   if (CallQueue* queue = QueueFor(call.admission, request_bytes)) slot.emplace(*queue, request_bytes);
   if (slot && !slot->granted()) {

@@ -43,7 +43,7 @@ class Api {
                             google::protobuf::Message& request);
   // Null if the call need not wait.
   CallQueue* QueueFor(Admission admission, size_t request_bytes);
-  Status HandleInTurn(const Call& call, size_t request_bytes, const Exchange& exchange);
+  Status QueueAndHandle(const Call& call, size_t request_bytes, const Exchange& exchange);
   void LogCall(const Call& call, const Caller& caller, std::string_view token_name,
                const Status& status);
 

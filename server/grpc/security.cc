@@ -4,7 +4,6 @@
 #include <grpcpp/security/tls_certificate_provider.h>
 #include <grpcpp/security/tls_credentials_options.h>
 
-#include "server/core/access/tokens.h"
 
 namespace trackd {
 namespace {
@@ -31,37 +30,34 @@ Options OptionsFor(const std::shared_ptr<experimental::CertificateProviderInterf
 
 class Guard final : public experimental::Interceptor {
  public:
-  Guard(Store& store, grpc::ServerContextBase& context) : store_(store), context_(context) {}
+  Guard(Api& api, grpc::ServerContextBase& context) : api_(api), context_(context) {}
 
   void Intercept(experimental::InterceptorBatchMethods* methods) override {
     if (methods->QueryInterceptionHookPoint(
             experimental::InterceptionHookPoints::POST_RECV_INITIAL_METADATA)) {
-      const auto authenticate = [this](Transaction& tx) {
-        return Authenticate(tx, TokenOf(context_), store_.Now());
-      };
-      if (!store_.database().ReadValue(authenticate).ok()) context_.TryCancel();
+      if (!api_.Identify(TokenOf(context_)).ok()) context_.TryCancel();
     }
     methods->Proceed();
   }
 
  private:
-  Store& store_;
+  Api& api_;
   grpc::ServerContextBase& context_;
 };
 
 class GuardFactory final : public experimental::ServerInterceptorFactoryInterface {
  public:
-  explicit GuardFactory(Store& store) : store_(store) {}
+  explicit GuardFactory(Api& api) : api_(api) {}
 
   experimental::Interceptor* CreateServerInterceptor(experimental::ServerRpcInfo* call) override {
     const std::string_view method = call->method() != nullptr ? call->method() : "";
     if (method.starts_with("/trackd.v1.Trackd/") || method.starts_with("/grpc.health.v1.Health/"))
       return nullptr;
-    return new Guard(store_, *call->server_context());
+    return new Guard(api_, *call->server_context());
   }
 
  private:
-  Store& store_;
+  Api& api_;
 };
 
 }  // namespace
@@ -90,8 +86,8 @@ std::string_view TokenOf(const grpc::ServerContextBase& context) {
              : "";
 }
 
-std::unique_ptr<experimental::ServerInterceptorFactoryInterface> GuardOtherServices(Store& store) {
-  return std::make_unique<GuardFactory>(store);
+std::unique_ptr<experimental::ServerInterceptorFactoryInterface> GuardOtherServices(Api& api) {
+  return std::make_unique<GuardFactory>(api);
 }
 
 }  // namespace trackd

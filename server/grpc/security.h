@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "server/core/store/store.h"
+#include "server/api/api.h"
 #include "server/tls/tls_files.h"
 
 namespace trackd {
@@ -21,6 +21,6 @@ std::string_view TokenOf(const grpc::ServerContextBase& context);
 // For the services that come with gRPC, whose handlers are not ours: cancels each call that lacks a
 // valid token, but those of the health service.
 std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface> GuardOtherServices(
-    Store& store);
+    Api& api);
 
 }  // namespace trackd

@@ -66,6 +66,21 @@ class Row {
   int32_t Int32() { return static_cast<int32_t>(Int()); }
   bool Bool() { return Int() != 0; }
   std::string Text() { return std::string(View()); }
+
+  // The same for any type that a SqlValue takes.
+  template <typename T>
+  T Get() {
+    if constexpr (std::is_same_v<T, std::string>) {
+      return Text();
+    } else if constexpr (std::is_same_v<T, double>) {
+      return Real();
+    } else if constexpr (requires { typename T::value_type; }) {
+      const std::optional<int64_t> number = MaybeInt();
+      return number ? T(static_cast<typename T::value_type>(*number)) : std::nullopt;
+    } else {
+      return static_cast<T>(Int());
+    }
+  }
 };
 
 // Used by one thread at a time.
@@ -111,18 +126,20 @@ class Transaction {
   }
 
   // The first column of each row.
-  StatusOr<std::vector<int64_t>> Numbers(std::string_view sql, SqlValues values = {}) {
-    return All(sql, values, [](Row& row) { return row.Int(); });
+  template <typename T = int64_t>
+  StatusOr<std::vector<T>> Values(std::string_view sql, SqlValues values = {}) {
+    return All(sql, values, [](Row& row) { return row.Get<T>(); });
   }
 
-  // The first column of the first row, or 0 if there is none.
-  StatusOr<int64_t> Number(std::string_view sql, SqlValues values = {}) {
-    ASSIGN_OR_RETURN(const auto number, First(sql, values, [](Row& row) { return row.Int(); }));
-    return number.value_or(0);
+  // The first column of the first row. If there is none: 0, false or the empty text.
+  template <typename T = int64_t>
+  StatusOr<T> Value(std::string_view sql, SqlValues values = {}) {
+    ASSIGN_OR_RETURN(auto value, First(sql, values, [](Row& row) { return row.Get<T>(); }));
+    return std::move(value).value_or(T());
   }
 };
 
-// What the processes that share a database take turns at.
+// The locks that the processes which share a database have in common.
 enum class LockName : uint8_t {
   // Garbage collection has it alone; those that need every pack to stay share it.
   kPacks,

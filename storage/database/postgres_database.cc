@@ -153,7 +153,7 @@ class PostgresDatabase final : public Database {
 
   StatusOr<int64_t> MeasureSize() override {
     return ReadValue(
-        [](Transaction& tx) { return tx.Number("SELECT pg_database_size(current_database())"); });
+        [](Transaction& tx) { return tx.Value("SELECT pg_database_size(current_database())"); });
   }
 
   // The engine checks references as they are made. Its files are for pg_amcheck.
@@ -177,9 +177,9 @@ class PostgresDatabase final : public Database {
 
   StatusOr<int64_t> GetVersion(Transaction& tx) const override {
     ASSIGN_OR_RETURN(const int64_t exists,
-                     tx.Number("SELECT count(*) FROM pg_tables WHERE tablename = 'format' AND "
+                     tx.Value("SELECT count(*) FROM pg_tables WHERE tablename = 'format' AND "
                                "schemaname = current_schema()"));
-    return exists == 0 ? 0 : tx.Number("SELECT trackd_version FROM format");
+    return exists == 0 ? 0 : tx.Value("SELECT trackd_version FROM format");
   }
 
   Status SetVersion(Transaction& tx, int64_t version) const override {

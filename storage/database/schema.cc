@@ -353,7 +353,9 @@ ALTER TABLE checkpoints ADD COLUMN logged_step {integer};
 ALTER TABLE checkpoints ADD COLUMN removed {integer} NOT NULL DEFAULT 0;
 
 UPDATE sources SET owner = attempt WHERE from_file = 0;
-UPDATE sources SET distinct_steps = 0 WHERE mark = 0;
+ALTER TABLE sources RENAME COLUMN mark TO acknowledged_position;
+ALTER TABLE streaks RENAME TO deferred_summaries;
+UPDATE sources SET distinct_steps = 0 WHERE acknowledged_position = 0;
 UPDATE checkpoints SET removed = 1 WHERE trashed_at > 0;
 
 CREATE TABLE resumptions (

@@ -40,10 +40,10 @@ class FileLock final : public HeldLock {
 // Has one writing connection, so no write meets a lock.
 class SqliteDatabase final : public Database {
  public:
-  SqliteDatabase(Path path, File turn, std::unique_ptr<SqliteConnection> writer,
+  SqliteDatabase(Path path, File write_lock, std::unique_ptr<SqliteConnection> writer,
                  std::function<void()> on_commit)
       : path_(std::move(path)),
-        turn_(std::move(turn)),
+        write_lock_(std::move(write_lock)),
         writer_(std::move(writer)),
         writes_(
             SIZE_MAX, [this](Work group) { return Commit(group); }, std::move(on_commit)),
@@ -112,7 +112,7 @@ class SqliteDatabase final : public Database {
   }
 
   StatusOr<int64_t> GetVersion(Transaction& tx) const override {
-    return tx.Number("PRAGMA user_version");
+    return tx.Value("PRAGMA user_version");
   }
 
   Status SetVersion(Transaction& tx, int64_t version) const override {
@@ -124,11 +124,11 @@ class SqliteDatabase final : public Database {
  private:
   // Returns how many free pages are left for another step.
   StatusOr<int64_t> Vacuum(Transaction& tx) {
-    ASSIGN_OR_RETURN(const int64_t before, tx.Number("PRAGMA freelist_count"));
+    ASSIGN_OR_RETURN(const int64_t before, tx.Value("PRAGMA freelist_count"));
     RETURN_IF_ERROR(tx.Execute("PRAGMA incremental_vacuum(2000)"));
-    ASSIGN_OR_RETURN(const int64_t after, tx.Number("PRAGMA freelist_count"));
-    ASSIGN_OR_RETURN(const int64_t pages, tx.Number("PRAGMA page_count"));
-    ASSIGN_OR_RETURN(const int64_t page_size, tx.Number("PRAGMA page_size"));
+    ASSIGN_OR_RETURN(const int64_t after, tx.Value("PRAGMA freelist_count"));
+    ASSIGN_OR_RETURN(const int64_t pages, tx.Value("PRAGMA page_count"));
+    ASSIGN_OR_RETURN(const int64_t page_size, tx.Value("PRAGMA page_size"));
     ASSIGN_OR_RETURN(const int64_t file_size, MeasureSize());
     if (file_size / page_size - pages > kPagesWorthACheckpoint) shrink_ = true;
     return after < before ? after : 0;
@@ -142,7 +142,7 @@ class SqliteDatabase final : public Database {
           "trackd",
           path_.native());
     }
-    RETURN_IF_ERROR(turn_.Lock());
+    RETURN_IF_ERROR(write_lock_.Lock());
     const absl::Cleanup unlock = [this] { turn_.Unlock(); };
     RETURN_IF_ERROR(writer_->Execute("BEGIN IMMEDIATE"));
     Status status = group(*writer_);
@@ -156,7 +156,7 @@ class SqliteDatabase final : public Database {
   const Path path_;
   // Locked for each commit and its checkpoint. Before 3.51.3, SQLite could corrupt a database if
   // one connection made a checkpoint while another wrote.
-  const File turn_;
+  const File write_lock_;
   std::atomic<bool> shrink_ = false;
   // Closed last, so that it is the one to checkpoint the WAL.
   const std::unique_ptr<SqliteConnection> writer_;
@@ -170,16 +170,16 @@ class SqliteDatabase final : public Database {
 StatusOr<std::unique_ptr<Database>> OpenSqliteDatabase(const Path& path,
                                                        std::function<void()> on_commit,
                                                        int64_t new_version) {
-  ASSIGN_OR_RETURN(File turn, File::Open(path.native() + "-turn", O_RDWR | O_CREAT, 0600));
-  RETURN_IF_ERROR(turn.Lock());
+  ASSIGN_OR_RETURN(File write_lock, File::Open(path.native() + "-turn", O_RDWR | O_CREAT, 0600));
+  RETURN_IF_ERROR(write_lock.Lock());
   ASSIGN_OR_RETURN(auto writer, SqliteConnection::Open(path, SqliteConnection::Access::kWrite));
   ASSIGN_OR_RETURN(const int64_t version, writer->Number("PRAGMA user_version"));
   if (version > kSchemaVersion) return NewerFormat(path.native(), version, kSchemaVersion);
   RETURN_IF_ERROR(writer->RunScript(kWriterSettings));
   RETURN_IF_ERROR(writer->ChooseJournal());
-  turn.Unlock();
+  write_lock.Unlock();
   std::unique_ptr<Database> database = std::make_unique<SqliteDatabase>(
-      path, std::move(turn), std::move(writer), std::move(on_commit));
+      path, std::move(write_lock), std::move(writer), std::move(on_commit));
   if (version == 0)
     RETURN_IF_ERROR(
         database->Write([&](Transaction& tx) { return CreateTables(*database, tx, new_version); }));

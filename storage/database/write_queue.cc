@@ -23,7 +23,7 @@ struct WriteQueue::Write {
   Database::Work work;
   Status status;
   bool done = false;
-  std::condition_variable turn;
+  std::condition_variable wakeup;
 };
 
 Status WriteQueue::Run(Database::Work work, bool hurried) {
@@ -31,11 +31,11 @@ Status WriteQueue::Run(Database::Work work, bool hurried) {
   std::unique_lock lock(mutex_);
   queue_.push_back(&write);
   if ((hurried || queue_.size() >= largest_group_) && !std::exchange(hurry_, true))
-    queue_.front()->turn.notify_one();
-  write.turn.wait(lock, [&] { return write.done || (!committing_ && queue_.front() == &write); });
+    queue_.front()->wakeup.notify_one();
+  write.wakeup.wait(lock, [&] { return write.done || (!committing_ && queue_.front() == &write); });
   if (write.done) return write.status;
 
-  write.turn.wait_until(lock, gather_until_, [this] { return hurry_; });
+  write.wakeup.wait_until(lock, gather_until_, [this] { return hurry_; });
   if (!hurry_ && queue_.size() >= kCrowd) gather_until_ = SteadyClock::now() + kGatherTime;
   const auto end = queue_.begin() + static_cast<int64_t>(std::min(queue_.size(), largest_group_));
   const std::vector<Write*> group(queue_.begin(), end);
@@ -50,9 +50,9 @@ Status WriteQueue::Run(Database::Work work, bool hurried) {
   for (Write* member : group) {
     if (!committed.ok()) member->status = committed;
     member->done = true;
-    member->turn.notify_one();
+    member->wakeup.notify_one();
   }
-  if (!queue_.empty()) queue_.front()->turn.notify_one();
+  if (!queue_.empty()) queue_.front()->wakeup.notify_one();
   return write.status;
 }
 

@@ -37,7 +37,7 @@ Status LoadWriterFacts(Transaction& tx, Experiment& experiment) {
 
 }  // namespace
 
-Status PutParam(Transaction& tx, int64_t experiment, std::string_view name, std::string_view json,
+Status PutParam(Transaction& tx, ExperimentId experiment, std::string_view name, std::string_view json,
                 bool replace) {
   return tx.Execute(
       "INSERT INTO params VALUES (?1, ?2, ?3) "
@@ -45,30 +45,30 @@ Status PutParam(Transaction& tx, int64_t experiment, std::string_view name, std:
       {experiment, name, json, replace});
 }
 
-Status PutLabel(Transaction& tx, int64_t experiment, std::string_view label) {
+Status PutLabel(Transaction& tx, ExperimentId experiment, std::string_view label) {
   return tx.Execute("INSERT INTO labels VALUES (?1, ?2) ON CONFLICT DO NOTHING",
                     {experiment, label});
 }
 
-Status DeleteLabel(Transaction& tx, int64_t experiment, std::string_view label) {
+Status DeleteLabel(Transaction& tx, ExperimentId experiment, std::string_view label) {
   return tx.Execute("DELETE FROM labels WHERE experiment = ?1 AND label = ?2", {experiment, label});
 }
 
-Status PutNotes(Transaction& tx, int64_t experiment, std::string_view notes) {
+Status PutNotes(Transaction& tx, ExperimentId experiment, std::string_view notes) {
   RETURN_IF_ERROR(tx.Execute("DELETE FROM notes WHERE experiment = ?1", {experiment}));
   return notes.empty() ? OkStatus()
                        : tx.Execute("INSERT INTO notes VALUES (?1, ?2)", {experiment, notes});
 }
 
-StatusOr<int64_t> GetOrigin(Transaction& tx, int64_t experiment) {
-  return tx.Number("SELECT origin FROM experiments WHERE id = ?1", {experiment});
+StatusOr<CheckpointId> GetOrigin(Transaction& tx, ExperimentId experiment) {
+  return tx.Value<CheckpointId>("SELECT origin FROM experiments WHERE id = ?1", {experiment});
 }
 
-Status SetOrigin(Transaction& tx, int64_t experiment, int64_t checkpoint) {
+Status SetOrigin(Transaction& tx, ExperimentId experiment, CheckpointId checkpoint) {
   return tx.Execute("UPDATE experiments SET origin = ?2 WHERE id = ?1", {experiment, checkpoint});
 }
 
-Status SetRetention(Transaction& tx, std::string_view project, int64_t experiment,
+Status SetRetention(Transaction& tx, std::string_view project, ExperimentId experiment,
                     const std::optional<v1::Retention>& retention) {
   RETURN_IF_ERROR(tx.Execute("DELETE FROM retention WHERE project = ?1 AND experiment = ?2",
                              {project, experiment}));
@@ -83,7 +83,7 @@ Status SetRetention(Transaction& tx, std::string_view project, int64_t experimen
 }
 
 StatusOr<std::optional<v1::Retention>> FindRetention(Transaction& tx, std::string_view project,
-                                                     int64_t experiment) {
+                                                     ExperimentId experiment) {
   return tx.First(
       "SELECT keep_best, keep_last FROM retention WHERE project = ?1 AND experiment = ?2",
       {project, experiment}, [](Row& row) {
@@ -118,16 +118,14 @@ Status LoadDetails(Transaction& tx, Experiment& experiment) {
   return LoadWriterFacts(tx, experiment);
 }
 
-StatusOr<bool> InsertNotice(Transaction& tx, int64_t experiment, std::string_view topic,
+StatusOr<bool> InsertNotice(Transaction& tx, ExperimentId experiment, std::string_view topic,
                             const v1::Notice& notice) {
-  ASSIGN_OR_RETURN(const int64_t id,
-                   tx.Number("INSERT INTO notices (experiment, topic, message, loss) "
+  return tx.Value<bool>("INSERT INTO notices (experiment, topic, message, loss) "
                              "VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO NOTHING RETURNING id",
-                             {experiment, UnforgeableId({topic}), notice.text(), notice.loss()}));
-  return id != 0;
+                             {experiment, UnforgeableId({topic}), notice.text(), notice.loss()});
 }
 
-StatusOr<std::vector<v1::Notice>> ListNotices(Transaction& tx, int64_t experiment) {
+StatusOr<std::vector<v1::Notice>> ListNotices(Transaction& tx, ExperimentId experiment) {
   return tx.All("SELECT message, loss FROM notices WHERE experiment = ?1 ORDER BY id LIMIT 1000",
                 {experiment}, [](Row& row) {
                   v1::Notice notice;

@@ -5,6 +5,7 @@
 #include "base/bytes.h"
 #include "base/text.h"
 #include "storage/tables/trees.h"
+#include "storage/tables/table.h"
 
 namespace trackd::db {
 namespace {
@@ -20,7 +21,7 @@ Status LoadParts(Transaction& tx, Checkpoint& checkpoint) {
   if (!checkpoint.complete) {
     ASSIGN_OR_RETURN(
         const int64_t shards,
-        tx.Number("SELECT count(*) FROM shards WHERE checkpoint = ?1", {checkpoint.id}));
+        tx.Value("SELECT count(*) FROM shards WHERE checkpoint = ?1", {checkpoint.id}));
     info.set_shards_in(static_cast<int32_t>(shards));
   }
   RETURN_IF_ERROR(tx.Scan("SELECT name FROM aliases WHERE checkpoint = ?1 ORDER BY name",
@@ -36,89 +37,49 @@ Status LoadParts(Transaction& tx, Checkpoint& checkpoint) {
                  });
 }
 
-std::optional<Bytes> PathOf(const v1::Checkpoint& info) {
-  return info.path().empty() ? std::nullopt : std::optional(Bytes{info.path()});
-}
-
-std::optional<int64_t> LoggedStepOf(const v1::Checkpoint& info) {
-  return info.has_logged_step() ? std::optional(info.logged_step()) : std::nullopt;
-}
-
-Checkpoint Parse(Row& row) {
-  Checkpoint checkpoint{.id = row.Int(),
-                        .experiment = row.Int(),
-                        .writer = row.Int(),
-                        .tree = row.MaybeInt(),
-                        .complete = row.Bool(),
-                        .restored = row.Bool(),
-                        .removed = row.Bool(),
-                        .purged = row.Bool(),
-                        .started_from = row.Bool()};
-  v1::Checkpoint& info = checkpoint.info;
-  info.set_id(row.Text());
-  info.set_writer_id(row.Text());
-  info.set_rank(row.Int32());
-  info.set_sequence(row.Int());
-  info.set_step(row.Int());
-  info.set_created_at(row.Real());
-  info.set_primary_metric(row.Text());
-  info.set_maximize(row.Bool());
-  info.set_external_uri(row.Text());
-  info.set_shard_count(row.Int32());
-  info.set_trashed_at(row.Real());
-  info.set_saved_from(row.Text());
-  info.set_path(row.Text());
-  if (const std::optional<int64_t> step = row.MaybeInt()) info.set_logged_step(*step);
-  if (info.shard_count() > 0) info.set_rank(0);
-  return checkpoint;
+const Table<Checkpoint>& Checkpoints() {
+  using enum Written;
+  static const Table<Checkpoint> kTable("checkpoints", {
+{"c.id", TRACKD_MEMBER(id), kNever},
+{"c.uid", TRACKD_INFO(id)},
+{"c.experiment", TRACKD_MEMBER(experiment)},
+{"writer", TRACKD_MEMBER(writer), kByBoth},
+{"tree", TRACKD_MEMBER(tree), kByBoth},
+{"complete", TRACKD_MEMBER(complete), kByBoth},
+{"step", TRACKD_INFO(step)},
+{"shard_count", TRACKD_INFO(shard_count)},
+{"sequence", TRACKD_INFO(sequence), kByBoth},
+{"c.created_at", TRACKD_INFO(created_at), kByBoth},
+{"primary_metric", TRACKD_INFO(primary_metric), kByBoth},
+{"maximize", TRACKD_INFO(maximize), kByBoth},
+{"external_uri", TRACKD_INFO(external_uri), kByBoth},
+{"saved_from", [](const Checkpoint& r) { return SqlValue(Bytes{r.info.saved_from()}); }, [](Checkpoint& r, Row& row) { r.info.set_saved_from(row.Text()); }, kByBoth},
+{"path", [](const Checkpoint& r) { return SqlValue(NullIfEmpty(r.info.path())); }, [](Checkpoint& r, Row& row) { r.info.set_path(row.Text()); }, kByBoth},
+{"logged_step", [](const Checkpoint& r) { return SqlValue(r.info.has_logged_step() ? std::optional(r.info.logged_step()) : std::nullopt); }, [](Checkpoint& r, Row& row) { if (const auto step = row.MaybeInt()) r.info.set_logged_step(*step); }, kByBoth},
+{"restored", TRACKD_MEMBER(restored), kByUpdate},
+{"removed", TRACKD_MEMBER(removed), kByUpdate},
+{"c.trashed_at", TRACKD_INFO(trashed_at), kByUpdate},
+{"c.purged", TRACKD_MEMBER(purged), kNever},
+{"s.uid", TRACKD_INFO(writer_id), kNever},
+{"CASE WHEN shard_count > 0 THEN 0 ELSE s.rank END", TRACKD_INFO(rank), kNever},
+{"EXISTS (SELECT 1 FROM experiments WHERE origin = c.id AND trashed_at = 0)", TRACKD_MEMBER(started_from), kNever},
+}, "c JOIN sources s ON s.id = writer JOIN experiments e ON e.id = c.experiment");
+  return kTable;
 }
 
 StatusOr<std::vector<Checkpoint>> Select(Transaction& tx, std::string_view rest, SqlValues values) {
-  const std::string sql = fmt::format(
-      "SELECT c.id, c.experiment, writer, tree, complete, restored, removed, c.purged, "
-      "EXISTS (SELECT 1 FROM experiments WHERE origin = c.id AND trashed_at = 0), c.uid, s.uid, "
-      "s.rank, sequence, step, c.created_at, primary_metric, maximize, external_uri, shard_count, "
-      "c.trashed_at, saved_from, path, logged_step FROM checkpoints c JOIN sources s ON s.id = "
-      "writer "
-      "JOIN experiments e ON e.id = c.experiment {}",
-      rest);
-  ASSIGN_OR_RETURN(std::vector<Checkpoint> checkpoints, tx.All(sql, values, Parse));
+  ASSIGN_OR_RETURN(std::vector<Checkpoint> checkpoints, Checkpoints().All(tx, rest, values));
   for (Checkpoint& checkpoint : checkpoints) RETURN_IF_ERROR(LoadParts(tx, checkpoint));
   return checkpoints;
 }
 
 }  // namespace
 
-Status InsertCheckpoint(Transaction& tx, Checkpoint& checkpoint) {
-  const v1::Checkpoint& info = checkpoint.info;
-  ASSIGN_OR_RETURN(
-      checkpoint.id,
-      tx.Number(
-          "INSERT INTO checkpoints (uid, experiment, writer, sequence, step, created_at, "
-          "primary_metric, maximize, external_uri, shard_count, complete, tree, saved_from, path, "
-          "logged_step) "
-          "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15) RETURNING id",
-          {info.id(), checkpoint.experiment, checkpoint.writer, info.sequence(), info.step(),
-           info.created_at(), info.primary_metric(), info.maximize(), info.external_uri(),
-           info.shard_count(), checkpoint.complete, checkpoint.tree, Bytes{info.saved_from()},
-           PathOf(info), LoggedStepOf(info)}));
-  return OkStatus();
-}
+Status InsertCheckpoint(Transaction& tx, Checkpoint& checkpoint) { return Checkpoints().InsertAndSetId(tx, checkpoint); }
 
-Status UpdateCheckpoint(Transaction& tx, const Checkpoint& checkpoint) {
-  const v1::Checkpoint& info = checkpoint.info;
-  return tx.Execute(
-      "UPDATE checkpoints SET tree = ?2, complete = ?3, restored = ?4, primary_metric = ?5, "
-      "maximize = ?6, external_uri = ?7, trashed_at = ?8, writer = ?9, sequence = ?10, "
-      "created_at = ?11, removed = ?12, saved_from = ?13, path = ?14, logged_step = ?15 WHERE id = "
-      "?1",
-      {checkpoint.id, checkpoint.tree, checkpoint.complete, checkpoint.restored,
-       info.primary_metric(), info.maximize(), info.external_uri(), info.trashed_at(),
-       checkpoint.writer, info.sequence(), info.created_at(), checkpoint.removed,
-       Bytes{info.saved_from()}, PathOf(info), LoggedStepOf(info)});
-}
+Status UpdateCheckpoint(Transaction& tx, const Checkpoint& checkpoint) { return Checkpoints().Update(tx, checkpoint); }
 
-StatusOr<Checkpoint> GetCheckpoint(Transaction& tx, int64_t id) {
+StatusOr<Checkpoint> GetCheckpoint(Transaction& tx, CheckpointId id) {
   ASSIGN_OR_RETURN(std::vector<Checkpoint> found, Select(tx, "WHERE c.id = ?1", {id}));
   if (found.empty()) return NotFound("the checkpoint is gone");
   return std::move(found.front());
@@ -130,18 +91,18 @@ StatusOr<Checkpoint> GetCheckpoint(Transaction& tx, std::string_view uid) {
   return std::move(found.front());
 }
 
-StatusOr<std::vector<Checkpoint>> ListCheckpoints(Transaction& tx, int64_t experiment) {
+StatusOr<std::vector<Checkpoint>> ListCheckpoints(Transaction& tx, ExperimentId experiment) {
   return Select(tx,
                 "WHERE c.experiment = ?1 AND c.purged = 0 AND c.trashed_at = 0 ORDER BY step, c.id",
                 {experiment});
 }
 
-StatusOr<std::vector<Checkpoint>> ListUnremovedCheckpoints(Transaction& tx, int64_t experiment) {
+StatusOr<std::vector<Checkpoint>> ListUnremovedCheckpoints(Transaction& tx, ExperimentId experiment) {
   return Select(tx, "WHERE c.experiment = ?1 AND c.purged = 0 AND removed = 0 ORDER BY step, c.id",
                 {experiment});
 }
 
-StatusOr<std::vector<Checkpoint>> ListIncompleteCheckpoints(Transaction& tx, int64_t experiment,
+StatusOr<std::vector<Checkpoint>> ListIncompleteCheckpoints(Transaction& tx, ExperimentId experiment,
                                                             int64_t step) {
   return Select(
       tx, "WHERE c.experiment = ?1 AND c.purged = 0 AND step = ?2 AND complete = 0 ORDER BY c.id",
@@ -168,11 +129,11 @@ StatusOr<std::vector<Checkpoint>> FindCheckpointsByAlias(Transaction& tx, std::s
 
 StatusOr<std::vector<std::string>> ListProjectsWithAlias(Transaction& tx, std::string_view project,
                                                          std::string_view alias) {
-  return tx.All(
+  return tx.Values<std::string>(
       "SELECT DISTINCT project FROM aliases a JOIN checkpoints c ON c.id = a.checkpoint JOIN "
       "experiments e ON e.id = c.experiment WHERE a.name = ?2 AND (?1 = '' OR project = ?1) AND "
       "c.trashed_at = 0 AND e.trashed_at = 0",
-      {project, alias}, [](Row& row) { return row.Text(); });
+      {project, alias});
 }
 
 StatusOr<std::vector<Checkpoint>> ListTrashedCheckpoints(Transaction& tx,
@@ -182,7 +143,7 @@ StatusOr<std::vector<Checkpoint>> ListTrashedCheckpoints(Transaction& tx,
       {project});
 }
 
-Status PutCheckpointMetric(Transaction& tx, int64_t checkpoint, std::string_view name, double value,
+Status PutCheckpointMetric(Transaction& tx, CheckpointId checkpoint, std::string_view name, double value,
                            bool replace) {
   return tx.Execute(
       "INSERT INTO checkpoint_metrics VALUES (?1, ?2, ?3) "
@@ -197,7 +158,7 @@ Status PutAlias(Transaction& tx, const Checkpoint& checkpoint, std::string_view 
       {checkpoint.experiment, name, checkpoint.id, now});
 }
 
-Status DeleteAlias(Transaction& tx, int64_t checkpoint, std::string_view name) {
+Status DeleteAlias(Transaction& tx, CheckpointId checkpoint, std::string_view name) {
   return tx.Execute("DELETE FROM aliases WHERE checkpoint = ?1 AND name = ?2", {checkpoint, name});
 }
 
@@ -209,23 +170,23 @@ Status InsertShard(Transaction& tx, const Shard& shard) {
       {shard.uid, shard.checkpoint, shard.writer, shard.created_at, shard.tree, Bytes{aliases}});
 }
 
-StatusOr<int64_t> FindShard(Transaction& tx, std::string_view uid) {
-  return tx.Number("SELECT checkpoint FROM shards WHERE uid = ?1", {uid});
+StatusOr<CheckpointId> FindShard(Transaction& tx, std::string_view uid) {
+  return tx.Value<CheckpointId>("SELECT checkpoint FROM shards WHERE uid = ?1", {uid});
 }
 
-StatusOr<std::vector<Shard>> ListShards(Transaction& tx, int64_t checkpoint) {
+StatusOr<std::vector<Shard>> ListShards(Transaction& tx, CheckpointId checkpoint) {
   return tx.All(
       "SELECT uid, checkpoint, writer, created_at, tree, aliases FROM shards WHERE checkpoint = ?1 "
       "ORDER BY uid",
       {checkpoint}, [](Row& row) {
-        Shard shard{row.Text(), row.Int(), row.Int(), row.Real(), row.MaybeInt()};
+        Shard shard{row.Text(), row.Get<CheckpointId>(), row.Get<SourceId>(), row.Real(), row.MaybeInt()};
         for (ByteReader reader(row.View()); !reader.rest().empty();)
           shard.aliases.emplace_back(reader.GetSized());
         return shard;
       });
 }
 
-Status ReleaseShardTrees(Transaction& tx, int64_t checkpoint) {
+Status ReleaseShardTrees(Transaction& tx, CheckpointId checkpoint) {
   return tx.Execute("UPDATE shards SET tree = NULL WHERE checkpoint = ?1", {checkpoint});
 }
 

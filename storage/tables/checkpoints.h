@@ -11,10 +11,10 @@
 namespace trackd::db {
 
 struct Checkpoint {
-  int64_t id = 0;
-  int64_t experiment = 0;
+  CheckpointId id = kNoCheckpoint;
+  ExperimentId experiment = kNoExperiment;
   // The writer's source.
-  int64_t writer = 0;
+  SourceId writer = kNoSource;
   std::optional<int64_t> tree;
   bool complete = true;
   // It came back from the trash.
@@ -38,15 +38,15 @@ Status InsertCheckpoint(Transaction& tx, Checkpoint& checkpoint);
 Status UpdateCheckpoint(Transaction& tx, const Checkpoint& checkpoint);
 
 // Both also return one that is in the trash or purged. NotFound: there is none.
-StatusOr<Checkpoint> GetCheckpoint(Transaction& tx, int64_t id);
+StatusOr<Checkpoint> GetCheckpoint(Transaction& tx, CheckpointId id);
 StatusOr<Checkpoint> GetCheckpoint(Transaction& tx, std::string_view uid);
 
 // Those that are not in the trash, in no particular order.
-StatusOr<std::vector<Checkpoint>> ListCheckpoints(Transaction& tx, int64_t experiment);
+StatusOr<std::vector<Checkpoint>> ListCheckpoints(Transaction& tx, ExperimentId experiment);
 // Also those that retention has moved to the trash.
-StatusOr<std::vector<Checkpoint>> ListUnremovedCheckpoints(Transaction& tx, int64_t experiment);
+StatusOr<std::vector<Checkpoint>> ListUnremovedCheckpoints(Transaction& tx, ExperimentId experiment);
 // Also those in the trash.
-StatusOr<std::vector<Checkpoint>> ListIncompleteCheckpoints(Transaction& tx, int64_t experiment,
+StatusOr<std::vector<Checkpoint>> ListIncompleteCheckpoints(Transaction& tx, ExperimentId experiment,
                                                             int64_t step);
 
 // The next four leave out purged ones, and the first three all that is in the trash. An empty
@@ -63,18 +63,18 @@ StatusOr<std::vector<std::string>> ListProjectsWithAlias(Transaction& tx, std::s
 // Those that are in the trash by themselves.
 StatusOr<std::vector<Checkpoint>> ListTrashedCheckpoints(Transaction& tx, std::string_view project);
 
-Status PutCheckpointMetric(Transaction& tx, int64_t checkpoint, std::string_view name, double value,
+Status PutCheckpointMetric(Transaction& tx, CheckpointId checkpoint, std::string_view name, double value,
                            bool replace);
 
 // Takes it from the experiment's checkpoint that had it.
 Status PutAlias(Transaction& tx, const Checkpoint& checkpoint, std::string_view name, double now);
-Status DeleteAlias(Transaction& tx, int64_t checkpoint, std::string_view name);
+Status DeleteAlias(Transaction& tx, CheckpointId checkpoint, std::string_view name);
 
 // One rank's part of a checkpoint.
 struct Shard {
   std::string uid;
-  int64_t checkpoint = 0;
-  int64_t writer = 0;
+  CheckpointId checkpoint = kNoCheckpoint;
+  SourceId writer = kNoSource;
   // By the host's clock.
   double created_at = 0;
   // None if it has no files, and once the checkpoint is complete.
@@ -84,9 +84,9 @@ struct Shard {
 };
 
 Status InsertShard(Transaction& tx, const Shard& shard);
-// The checkpoint that has the shard, or 0.
-StatusOr<int64_t> FindShard(Transaction& tx, std::string_view uid);
-StatusOr<std::vector<Shard>> ListShards(Transaction& tx, int64_t checkpoint);
-Status ReleaseShardTrees(Transaction& tx, int64_t checkpoint);
+// The checkpoint that has the shard, if any.
+StatusOr<CheckpointId> FindShard(Transaction& tx, std::string_view uid);
+StatusOr<std::vector<Shard>> ListShards(Transaction& tx, CheckpointId checkpoint);
+Status ReleaseShardTrees(Transaction& tx, CheckpointId checkpoint);
 
 }  // namespace trackd::db

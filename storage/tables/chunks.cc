@@ -17,8 +17,7 @@ StatusOr<std::vector<Pack>> ListPacks(Transaction& tx) {
 }
 
 StatusOr<bool> HasPack(Transaction& tx, std::string_view name) {
-  ASSIGN_OR_RETURN(const int64_t found, tx.Number("SELECT 1 FROM packs WHERE name = ?1", {name}));
-  return found != 0;
+  return tx.Value<bool>("SELECT 1 FROM packs WHERE name = ?1", {name});
 }
 
 Status DeletePack(Transaction& tx, std::string_view name) {
@@ -80,14 +79,14 @@ Status SetChunkDamaged(Transaction& tx, const Chunk& chunk) {
 }
 
 StatusOr<int64_t> CountDamagedChunks(Transaction& tx) {
-  return tx.Number("SELECT count(*) FROM chunks WHERE damaged = 1");
+  return tx.Value("SELECT count(*) FROM chunks WHERE damaged = 1");
 }
 
 Status DeleteChunks(Transaction& tx, std::span<const Digest> digests) {
   for (const Digest& digest : digests) {
     const Bytes key{digest.bytes()};
     ASSIGN_OR_RETURN(const int64_t used,
-                     tx.Number("SELECT 1 FROM extents WHERE digest = ?1 LIMIT 1", {key}));
+                     tx.Value("SELECT 1 FROM extents WHERE digest = ?1 LIMIT 1", {key}));
     if (used != 0) continue;
     RETURN_IF_ERROR(tx.Execute("DELETE FROM project_chunks WHERE digest = ?1", {key}));
     RETURN_IF_ERROR(tx.Execute("DELETE FROM chunks WHERE digest = ?1", {key}));
@@ -95,24 +94,22 @@ Status DeleteChunks(Transaction& tx, std::span<const Digest> digests) {
   return tx.Execute("UPDATE store SET sweeps = sweeps + 1");
 }
 
-StatusOr<int64_t> CountSweeps(Transaction& tx) { return tx.Number("SELECT sweeps FROM store"); }
+StatusOr<int64_t> CountSweeps(Transaction& tx) { return tx.Value("SELECT sweeps FROM store"); }
 
-StatusOr<int64_t> CountStraySweeps(Transaction& tx) {
-  return tx.Number("SELECT stray_sweeps FROM store");
+StatusOr<int64_t> CountUnindexedPackSweeps(Transaction& tx) {
+  return tx.Value("SELECT stray_sweeps FROM store");
 }
 
-Status AddStraySweep(Transaction& tx) {
+Status AddUnindexedPackSweep(Transaction& tx) {
   return tx.Execute("UPDATE store SET stray_sweeps = stray_sweeps + 1");
 }
 
-StatusOr<std::string> GetPacksMark(Transaction& tx) {
-  ASSIGN_OR_RETURN(const auto mark, tx.First("SELECT packs_mark FROM store", {},
-                                             [](Row& row) { return row.Text(); }));
-  return mark.value_or("");
+StatusOr<std::string> GetPacksOwnerId(Transaction& tx) {
+  return tx.Value<std::string>("SELECT packs_mark FROM store");
 }
 
-Status SetPacksMark(Transaction& tx, std::string_view mark) {
-  return tx.Execute("UPDATE store SET packs_mark = ?1", {mark});
+Status SetPacksOwnerId(Transaction& tx, std::string_view owner_id) {
+  return tx.Execute("UPDATE store SET packs_mark = ?1", {owner_id});
 }
 
 }  // namespace trackd::db

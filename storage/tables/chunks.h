@@ -64,11 +64,11 @@ Status DeleteChunks(Transaction& tx, std::span<const Digest> digests);
 StatusOr<int64_t> CountSweeps(Transaction& tx);
 
 // Rises before packs that the index lacks are removed. While it stays, a new pack is still there.
-StatusOr<int64_t> CountStraySweeps(Transaction& tx);
-Status AddStraySweep(Transaction& tx);
+StatusOr<int64_t> CountUnindexedPackSweeps(Transaction& tx);
+Status AddUnindexedPackSweep(Transaction& tx);
 
-// What marks the place of this store's packs. Empty where they lie beside a SQLite database.
-StatusOr<std::string> GetPacksMark(Transaction& tx);
-Status SetPacksMark(Transaction& tx, std::string_view mark);
+// The id that the place of this store's packs holds too. Empty where they lie beside a SQLite database.
+StatusOr<std::string> GetPacksOwnerId(Transaction& tx);
+Status SetPacksOwnerId(Transaction& tx, std::string_view owner_id);
 
 }  // namespace trackd::db

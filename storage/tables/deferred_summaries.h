@@ -1,6 +1,6 @@
-// Queries on streaks. Most of a live job's appends add a few points to the same curves as the one
-// before. While that lasts, the points are only added to the tail: the rows of their series are
-// neither read nor written, and lack them until the streak ends.
+// Queries on deferred summaries. Most appends of a live job add a few points to the same curves as
+// the one before. While that lasts, the points only go into the source's tail. The rows of their
+// series are neither read nor written, and so their summaries lack these points for a while.
 #pragma once
 
 #include "storage/database/database.h"
@@ -9,29 +9,31 @@
 
 namespace trackd::db {
 
-// No series of a streak is stale, and the last source of each is the streak's.
-struct Streak {
+// The series of one source whose summaries are deferred. None of them is stale, and this source
+// wrote the last point of each.
+struct DeferredSummaries {
   struct Member {
-    int64_t series = 0;
+    SeriesId series{};
     v1::Reduction reduction = v1::REDUCTION_NONE;
     std::string mode;
     std::string tag;
   };
 
-  // The source's points after this position are the streak's.
+  // The summaries lack the source's points after this position.
   int64_t since = 0;
   std::vector<Member> members;
 };
 
-StatusOr<std::optional<Streak>> FindStreak(Transaction& tx, int64_t source);
+StatusOr<std::optional<DeferredSummaries>> FindDeferredSummaries(Transaction& tx, SourceId source);
 // The source must have none.
-Status InsertStreak(Transaction& tx, int64_t source, const Streak& streak);
+Status DeferSummaries(Transaction& tx, SourceId source, const DeferredSummaries& deferred);
 
-// What the rows of its series lack. Empty if the source has no streak.
-StatusOr<Batch> ReadStreakPoints(Transaction& tx, int64_t source);
+// The points that the summaries lack. Empty if none are deferred.
+StatusOr<Batch> ReadDeferredPoints(Transaction& tx, SourceId source);
 
-// Brings those rows up to date. Call it before changing one. False if the source has no streak.
-StatusOr<bool> EndStreak(Transaction& tx, int64_t source);
-Status EndStreaksOfRank(Transaction& tx, int64_t experiment, int32_t rank);
+// Brings the summaries up to date. Call it before changing the row of one of these series. False
+// if none were deferred.
+StatusOr<bool> UpdateDeferredSummaries(Transaction& tx, SourceId source);
+Status UpdateDeferredSummariesOfRank(Transaction& tx, ExperimentId experiment, int32_t rank);
 
 }  // namespace trackd::db

@@ -1,34 +1,29 @@
 #include "storage/tables/experiments.h"
 
 #include "base/text.h"
+#include "storage/tables/table.h"
 
 namespace trackd::db {
 namespace {
 
-std::string Select(std::string_view rest) {
-  return fmt::format(
-      "SELECT id, purged, uid, project, name, join_key, folder, created_at, status, "
-      "renumber_steps, revision, trashed_at, series_count FROM experiments WHERE {}",
-      rest);
-}
-
-Experiment Parse(Row& row) {
-  Experiment experiment;
-  experiment.id = row.Int();
-  experiment.purged = row.Bool();
-  v1::Experiment& info = experiment.info;
-  info.set_id(row.Text());
-  info.set_project(row.Text());
-  info.set_name(row.Text());
-  info.set_key(row.Text());
-  info.set_export_folder(row.Text());
-  info.set_created_at(row.Real());
-  info.set_status(static_cast<v1::Status>(row.Int()));
-  info.set_renumber_steps(row.Bool());
-  info.set_revision(row.Int());
-  info.set_trashed_at(row.Real());
-  experiment.series_count = row.Int();
-  return experiment;
+const Table<Experiment>& Experiments() {
+  using enum Written;
+  static const Table<Experiment> kTable("experiments", {
+{"id", TRACKD_MEMBER(id), kNever},
+{"uid", TRACKD_INFO(id)},
+{"project", TRACKD_INFO(project)},
+{"name", TRACKD_INFO(name)},
+{"join_key", TRACKD_INFO(key)},
+{"folder", TRACKD_INFO(export_folder)},
+{"created_at", TRACKD_INFO(created_at)},
+{"status", TRACKD_INFO(status)},
+{"renumber_steps", TRACKD_INFO(renumber_steps)},
+{"revision", TRACKD_INFO(revision)},
+{"trashed_at", TRACKD_INFO(trashed_at), kNever},
+{"purged", TRACKD_MEMBER(purged), kNever},
+{"series_count", TRACKD_MEMBER(series_count), kNever},
+});
+  return kTable;
 }
 
 std::string_view ConditionFor(Match match) {
@@ -48,27 +43,25 @@ StatusOr<StoreInfo> GetStoreInfo(Transaction& tx) {
   return *info;
 }
 
-StatusOr<Experiment> GetExperiment(Transaction& tx, int64_t id) {
-  ASSIGN_OR_RETURN(auto experiment, tx.First(Select("id = ?1"), {id}, Parse));
+StatusOr<Experiment> GetExperiment(Transaction& tx, ExperimentId id) {
+  ASSIGN_OR_RETURN(auto experiment, Experiments().First(tx, "WHERE id = ?1", {id}));
   if (!experiment) return NotFound("the experiment is gone");
   return *std::move(experiment);
 }
 
 StatusOr<Experiment> GetExperiment(Transaction& tx, std::string_view uid) {
-  ASSIGN_OR_RETURN(auto experiment, tx.First(Select("uid = ?1"), {uid}, Parse));
+  ASSIGN_OR_RETURN(auto experiment, Experiments().First(tx, "WHERE uid = ?1", {uid}));
   if (!experiment) return NotFound("there is no experiment with the id {}", Quoted(uid));
   return *std::move(experiment);
 }
 
 StatusOr<std::vector<Experiment>> FindExperiments(Transaction& tx, std::string_view project,
                                                   Match match, std::string_view text) {
-  return tx.All(Select(fmt::format("(?1 = '' OR project = ?1) AND {} ORDER BY created_at DESC",
-                                   ConditionFor(match))),
-                {project, text}, Parse);
+  return Experiments().All(tx, fmt::format("WHERE (?1 = '' OR project = ?1) AND {} ORDER BY created_at DESC", ConditionFor(match)), {project, text});
 }
 
 Status ScanExperiments(Transaction& tx, const ExperimentRange& range,
-                       absl::FunctionRef<StatusOr<bool>(int64_t)> visit) {
+                       absl::FunctionRef<StatusOr<bool>(ExperimentId)> visit) {
   // Few experiments have changed lately, so those are found by revision and then sorted: "+ 0"
   // keeps the planner from walking all of them by age instead.
   const bool recent = range.changed_after > 0;
@@ -80,63 +73,57 @@ Status ScanExperiments(Transaction& tx, const ExperimentRange& range,
           ? "?3 = ''"
           : "(created_at, id) < (SELECT created_at, id FROM experiments WHERE uid = ?3)",
       recent ? " + 0" : "");
-  return tx.Stream(sql, {range.project, recent ? range.changed_after : range.also, range.after},
-                   [&](Row& row) { return visit(row.Int()); });
+  return tx.Stream(sql, {range.project, recent ? SqlValue(range.changed_after) : range.also, range.after},
+                   [&](Row& row) { return visit(row.Get<ExperimentId>()); });
 }
 
 StatusOr<std::vector<Experiment>> ListUnpurgedExperiments(Transaction& tx,
                                                           std::string_view project) {
-  return tx.All(Select("(?1 = '' OR project = ?1) AND purged = 0 ORDER BY id"), {project}, Parse);
+  return Experiments().All(tx, "WHERE (?1 = '' OR project = ?1) AND purged = 0 ORDER BY id", {project});
 }
 
 StatusOr<bool> ProjectExists(Transaction& tx, std::string_view project) {
-  ASSIGN_OR_RETURN(
-      const int64_t found,
-      tx.Number("SELECT 1 FROM experiments WHERE project = ?1 AND trashed_at = 0 LIMIT 1",
-                {project}));
-  return found != 0;
+  return tx.Value<bool>("SELECT 1 FROM experiments WHERE project = ?1 AND trashed_at = 0 LIMIT 1",
+                {project});
 }
 
 StatusOr<bool> IsFolderTaken(Transaction& tx, std::string_view folder) {
-  ASSIGN_OR_RETURN(const int64_t found,
-                   tx.Number("SELECT 1 FROM experiments WHERE folder = ?1", {folder}));
-  return found != 0;
+  return tx.Value<bool>("SELECT 1 FROM experiments WHERE folder = ?1", {folder});
 }
 
 StatusOr<int64_t> CountNamesakes(Transaction& tx, std::string_view project, std::string_view name) {
-  return tx.Number("SELECT count(*) FROM experiments WHERE project = ?1 AND name = ?2",
+  return tx.Value("SELECT count(*) FROM experiments WHERE project = ?1 AND name = ?2",
                    {project, name});
 }
 
-StatusOr<int64_t> InsertExperiment(Transaction& tx, const v1::Experiment& info) {
-  return tx.Number(
-      "INSERT INTO experiments (uid, project, name, join_key, folder, created_at, status, "
-      "renumber_steps, revision) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 0) RETURNING id",
-      {info.id(), info.project(), info.name(), info.key(), info.export_folder(), info.created_at(),
-       info.status(), info.renumber_steps()});
+StatusOr<ExperimentId> InsertExperiment(Transaction& tx, const v1::Experiment& info) {
+  Experiment experiment{.info = info};
+  experiment.info.clear_revision();
+  RETURN_IF_ERROR(Experiments().InsertAndSetId(tx, experiment));
+  return experiment.id;
 }
 
-Status SetExperimentStatus(Transaction& tx, int64_t id, v1::Status status) {
+Status SetExperimentStatus(Transaction& tx, ExperimentId id, v1::Status status) {
   return tx.Execute("UPDATE experiments SET status = ?2 WHERE id = ?1", {id, status});
 }
 
-Status SetExperimentCreatedAt(Transaction& tx, int64_t id, double time) {
+Status SetExperimentCreatedAt(Transaction& tx, ExperimentId id, double time) {
   return tx.Execute("UPDATE experiments SET created_at = ?2 WHERE id = ?1", {id, time});
 }
 
-Status SetExperimentName(Transaction& tx, int64_t id, std::string_view name) {
+Status SetExperimentName(Transaction& tx, ExperimentId id, std::string_view name) {
   return tx.Execute("UPDATE experiments SET name = ?2 WHERE id = ?1", {id, name});
 }
 
-Status SetExperimentTrashedAt(Transaction& tx, int64_t id, double time) {
+Status SetExperimentTrashedAt(Transaction& tx, ExperimentId id, double time) {
   return tx.Execute("UPDATE experiments SET trashed_at = ?2 WHERE id = ?1", {id, time});
 }
 
-Status SetSeriesCount(Transaction& tx, int64_t id, int64_t count) {
+Status SetSeriesCount(Transaction& tx, ExperimentId id, int64_t count) {
   return tx.Execute("UPDATE experiments SET series_count = ?2 WHERE id = ?1", {id, count});
 }
 
-Status TouchExperiment(Transaction& tx, int64_t id) {
+Status TouchExperiment(Transaction& tx, ExperimentId id) {
   RETURN_IF_ERROR(tx.Execute("UPDATE store SET revision = revision + 1"));
   return tx.Execute(
       "UPDATE experiments SET revision = (SELECT revision FROM store), summarized = 0 WHERE id = "

@@ -19,7 +19,7 @@ struct StoreInfo {
 StatusOr<StoreInfo> GetStoreInfo(Transaction& tx);
 
 struct Experiment {
-  int64_t id = 0;
+  ExperimentId id = kNoExperiment;
   // Deleted from the trash.
   bool purged = false;
   int64_t series_count = 0;
@@ -29,7 +29,7 @@ struct Experiment {
 };
 
 // Both also return one that is in the trash or purged. NotFound: there is none.
-StatusOr<Experiment> GetExperiment(Transaction& tx, int64_t id);
+StatusOr<Experiment> GetExperiment(Transaction& tx, ExperimentId id);
 StatusOr<Experiment> GetExperiment(Transaction& tx, std::string_view uid);
 
 enum class Match : uint8_t {
@@ -51,12 +51,12 @@ struct ExperimentRange {
   // Start after the experiment with this id, if given.
   std::string after;
   // Unless `changed_after` is given, this one is included even if it is in the trash.
-  int64_t also = 0;
+  ExperimentId also = kNoExperiment;
 };
 
 // Visits the ids of experiments, newest first, until `visit` returns false.
 Status ScanExperiments(Transaction& tx, const ExperimentRange& range,
-                       absl::FunctionRef<StatusOr<bool>(int64_t)> visit);
+                       absl::FunctionRef<StatusOr<bool>(ExperimentId)> visit);
 
 // Those that are not purged, in the trash or not. An empty project means any.
 StatusOr<std::vector<Experiment>> ListUnpurgedExperiments(Transaction& tx,
@@ -67,16 +67,16 @@ StatusOr<bool> ProjectExists(Transaction& tx, std::string_view project);
 StatusOr<bool> IsFolderTaken(Transaction& tx, std::string_view folder);
 StatusOr<int64_t> CountNamesakes(Transaction& tx, std::string_view project, std::string_view name);
 
-StatusOr<int64_t> InsertExperiment(Transaction& tx, const v1::Experiment& info);
-Status SetExperimentStatus(Transaction& tx, int64_t id, v1::Status status);
-Status SetExperimentCreatedAt(Transaction& tx, int64_t id, double time);
-Status SetExperimentName(Transaction& tx, int64_t id, std::string_view name);
+StatusOr<ExperimentId> InsertExperiment(Transaction& tx, const v1::Experiment& info);
+Status SetExperimentStatus(Transaction& tx, ExperimentId id, v1::Status status);
+Status SetExperimentCreatedAt(Transaction& tx, ExperimentId id, double time);
+Status SetExperimentName(Transaction& tx, ExperimentId id, std::string_view name);
 // 0 takes it out of the trash.
-Status SetExperimentTrashedAt(Transaction& tx, int64_t id, double time);
+Status SetExperimentTrashedAt(Transaction& tx, ExperimentId id, double time);
 
-Status SetSeriesCount(Transaction& tx, int64_t id, int64_t count);
+Status SetSeriesCount(Transaction& tx, ExperimentId id, int64_t count);
 
 // Records that the experiment has changed: it gets the store's next revision.
-Status TouchExperiment(Transaction& tx, int64_t id);
+Status TouchExperiment(Transaction& tx, ExperimentId id);
 
 }  // namespace trackd::db

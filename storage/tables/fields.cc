@@ -71,25 +71,25 @@ Status DamagedMetric() { return Damaged("a metric is damaged in the database"); 
 }  // namespace
 
 Status ScanField(Transaction& tx, Field field, std::string_view name,
-                 std::optional<int64_t> experiment, absl::FunctionRef<void(int64_t, Row&)> visit) {
+                 std::optional<ExperimentId> experiment, absl::FunctionRef<void(ExperimentId, Row&)> visit) {
   const FieldSource source = SourceOf(field);
   return tx.Scan(fmt::format("SELECT {0}, {1} FROM {2} AND {0} {3} ?2 ORDER BY {0}",
                              source.experiment, source.value, source.from, experiment ? "=" : ">"),
-                 {name, experiment.value_or(0)}, [&](Row& row) {
-                   visit(row.Int(), row);
+                 {name, experiment.value_or(kNoExperiment)}, [&](Row& row) {
+                   visit(row.Get<ExperimentId>(), row);
                    return true;
                  });
 }
 
-StatusOr<std::vector<int64_t>> ListUnsummarized(Transaction& tx, bool even_running) {
-  return tx.Numbers(
+StatusOr<std::vector<ExperimentId>> ListUnsummarized(Transaction& tx, bool even_running) {
+  return tx.Values<ExperimentId>(
       "SELECT id FROM experiments WHERE summarized = 0 AND (?1 = 1 OR status <> ?2) ORDER BY id",
       {even_running, v1::STATUS_RUNNING});
 }
 
-Status SaveMetrics(Transaction& tx, int64_t experiment, int64_t revision,
+Status SaveMetrics(Transaction& tx, ExperimentId experiment, int64_t revision,
                    std::span<const v1::Metric> metrics) {
-  ASSIGN_OR_RETURN(const int64_t wanted, tx.Number("UPDATE experiments SET summarized = 1 WHERE id "
+  ASSIGN_OR_RETURN(const int64_t wanted, tx.Value("UPDATE experiments SET summarized = 1 WHERE id "
                                                    "= ?1 AND revision = ?2 RETURNING purged = 0",
                                                    {experiment, revision}));
   if (wanted == 0) return OkStatus();
@@ -105,9 +105,9 @@ Status SaveMetrics(Transaction& tx, int64_t experiment, int64_t revision,
   return OkStatus();
 }
 
-StatusOr<std::optional<std::vector<v1::Metric>>> LoadMetrics(Transaction& tx, int64_t experiment) {
+StatusOr<std::optional<std::vector<v1::Metric>>> LoadMetrics(Transaction& tx, ExperimentId experiment) {
   ASSIGN_OR_RETURN(const int64_t current,
-                   tx.Number("SELECT summarized FROM experiments WHERE id = ?1", {experiment}));
+                   tx.Value("SELECT summarized FROM experiments WHERE id = ?1", {experiment}));
   if (current == 0) return std::nullopt;
   std::vector<v1::Metric> metrics;
   RETURN_IF_ERROR(
@@ -120,8 +120,8 @@ StatusOr<std::optional<std::vector<v1::Metric>>> LoadMetrics(Transaction& tx, in
   return metrics;
 }
 
-Status ScanMetrics(Transaction& tx, std::string_view tag, std::optional<int64_t> experiment,
-                   absl::FunctionRef<void(int64_t, const v1::Metric&)> visit) {
+Status ScanMetrics(Transaction& tx, std::string_view tag, std::optional<ExperimentId> experiment,
+                   absl::FunctionRef<void(ExperimentId, const v1::Metric&)> visit) {
   v1::Metric metric;
   return tx.Scan(
       experiment
@@ -129,8 +129,8 @@ Status ScanMetrics(Transaction& tx, std::string_view tag, std::optional<int64_t>
             "ORDER BY mode"
           : "SELECT experiment, mode, summary FROM metrics WHERE tag = ?1 AND experiment > ?2 "
             "ORDER BY experiment, mode",
-      {tag, experiment.value_or(0)}, [&](Row& row) -> StatusOr<bool> {
-        const int64_t id = row.Int();
+      {tag, experiment.value_or(kNoExperiment)}, [&](Row& row) -> StatusOr<bool> {
+        const auto id = row.Get<ExperimentId>();
         if (!ParseMetric(row, metric)) return DamagedMetric();
         visit(id, metric);
         return true;
@@ -148,9 +148,8 @@ StatusOr<std::vector<std::string>> ListFieldNames(Transaction& tx, std::string_v
         table, column);
     std::string name;
     for (int count = 0; count < kMostOfEach; ++count) {
-      ASSIGN_OR_RETURN(const auto next,
-                       tx.First(sql, {name, project}, [](Row& row) { return row.Text(); }));
-      name = next.value_or("");
+      ASSIGN_OR_RETURN(std::string next, tx.Value<std::string>(sql, {name, project}));
+      name = std::move(next);
       if (name.empty()) break;
       names.push_back(name);
     }

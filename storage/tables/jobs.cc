@@ -7,7 +7,7 @@ StatusOr<std::vector<JobGroup>> ListJobGroups(Transaction& tx, std::string_view 
       "SELECT uid, restart_count, experiment, command, params FROM job_groups WHERE family = ?1 "
       "ORDER BY experiment",
       {family},
-      [](Row& row) { return JobGroup{row.Text(), row.Int(), row.Int(), row.Text(), row.Text()}; });
+      [](Row& row) { return JobGroup{row.Text(), row.Int(), row.Get<ExperimentId>(), row.Text(), row.Text()}; });
 }
 
 Status InsertJobGroup(Transaction& tx, std::string_view family, const JobGroup& group) {

@@ -12,7 +12,7 @@ struct JobGroup {
   // The id that the processes gave, which stands for them.
   std::string uid;
   int64_t restart_count = 0;
-  int64_t experiment = 0;
+  ExperimentId experiment = kNoExperiment;
   // Hashes, by which a group recognises its predecessor.
   std::string command;
   std::string params;

@@ -2,36 +2,32 @@
 
 #include "base/text.h"
 #include "trackd/v1/model.pb.h"
+#include "storage/tables/table.h"
 
 namespace trackd::db {
 namespace {
 
-std::string Select(std::string_view rest) {
-  return fmt::format(
-      "SELECT id, uid, experiment, file_key, version, rank, path, place, source, size, crc, "
-      "parsed, "
-      "parse_again_at, complete_size, first_complete_revision, complete_revision "
-      "FROM log_files WHERE {}",
-      rest);
-}
-
-LogFile Parse(Row& row) {
-  return {.id = row.Int(),
-          .uid = row.Text(),
-          .experiment = row.Int(),
-          .key = row.Text(),
-          .version = row.Int(),
-          .rank = row.Int32(),
-          .path = row.Text(),
-          .place = row.Text(),
-          .source = row.MaybeInt(),
-          .size = row.Int(),
-          .crc = static_cast<uint32_t>(row.Int()),
-          .parsed = row.Int(),
-          .parse_again_at = row.Int(),
-          .complete_size = row.Int(),
-          .first_complete_revision = row.Int(),
-          .complete_revision = row.Int()};
+const Table<LogFile>& LogFiles() {
+  using enum Written;
+  static const Table<LogFile> kTable("log_files", {
+{"id", TRACKD_MEMBER(id), kNever},
+{"uid", TRACKD_MEMBER(uid)},
+{"experiment", TRACKD_MEMBER(experiment)},
+{"file_key", TRACKD_MEMBER(key)},
+{"version", TRACKD_MEMBER(version)},
+{"rank", TRACKD_MEMBER(rank)},
+{"path", TRACKD_BYTES(path)},
+{"place", TRACKD_BYTES(place)},
+{"source", TRACKD_MEMBER(source)},
+{"size", TRACKD_MEMBER(size), kByUpdate},
+{"crc", TRACKD_MEMBER(crc), kByUpdate},
+{"parsed", TRACKD_MEMBER(parsed), kByUpdate},
+{"parse_again_at", TRACKD_MEMBER(parse_again_at), kByUpdate},
+{"complete_size", TRACKD_MEMBER(complete_size), kByUpdate},
+{"first_complete_revision", TRACKD_MEMBER(first_complete_revision), kByUpdate},
+{"complete_revision", TRACKD_MEMBER(complete_revision), kByUpdate},
+});
+  return kTable;
 }
 
 std::string SelectExtents(std::string_view condition) {
@@ -45,10 +41,6 @@ Extent ParseExtent(Row& row) {
   return {row.Int(), row.Int(), static_cast<uint32_t>(row.Int()), row.Text(), row.Text()};
 }
 
-std::optional<Bytes> NullIfEmpty(std::string_view bytes) {
-  return bytes.empty() ? std::nullopt : std::optional(Bytes{bytes});
-}
-
 Status CountInlineBytes(Transaction& tx, int64_t file, int64_t change) {
   return tx.Execute("UPDATE log_files SET inline_bytes = inline_bytes + ?2 WHERE id = ?1",
                     {file, change});
@@ -56,48 +48,30 @@ Status CountInlineBytes(Transaction& tx, int64_t file, int64_t change) {
 
 }  // namespace
 
-Status InsertLogFile(Transaction& tx, LogFile& file) {
-  ASSIGN_OR_RETURN(
-      file.id,
-      tx.Number("INSERT INTO log_files (uid, experiment, file_key, version, rank, path, place, "
-                "source) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) RETURNING id",
-                {file.uid, file.experiment, file.key, file.version, file.rank, Bytes{file.path},
-                 Bytes{file.place}, file.source}));
-  return OkStatus();
-}
+Status InsertLogFile(Transaction& tx, LogFile& file) { return LogFiles().InsertAndSetId(tx, file); }
 
-Status UpdateLogFile(Transaction& tx, const LogFile& file) {
-  return tx.Execute(
-      "UPDATE log_files SET size = ?2, crc = ?3, parsed = ?4, parse_again_at = ?5, "
-      "complete_size = ?6, first_complete_revision = ?7, complete_revision = ?8 WHERE id = ?1",
-      {file.id, file.size, file.crc, file.parsed, file.parse_again_at, file.complete_size,
-       file.first_complete_revision, file.complete_revision});
-}
+Status UpdateLogFile(Transaction& tx, const LogFile& file) { return LogFiles().Update(tx, file); }
 
 StatusOr<LogFile> GetLogFile(Transaction& tx, std::string_view uid) {
-  ASSIGN_OR_RETURN(auto file, tx.First(Select("uid = ?1"), {uid}, Parse));
+  ASSIGN_OR_RETURN(auto file, LogFiles().First(tx, "WHERE uid = ?1", {uid}));
   if (!file) return NotFound("there is no log file with the id {}", Quoted(uid));
   return *std::move(file);
 }
 
 StatusOr<std::vector<LogFile>> ListLogFileVersions(Transaction& tx, std::string_view key,
                                                    int limit) {
-  return tx.All(Select("file_key = ?1 ORDER BY version DESC LIMIT ?2"), {key, limit}, Parse);
+  return LogFiles().All(tx, "WHERE file_key = ?1 ORDER BY version DESC LIMIT ?2", {key, limit});
 }
 
-StatusOr<std::vector<LogFile>> ListLogFiles(Transaction& tx, int64_t experiment, int64_t revision) {
-  return tx.All(Select("experiment = ?1 AND complete_revision > ?2 ORDER BY complete_revision"),
-                {experiment, revision}, Parse);
+StatusOr<std::vector<LogFile>> ListLogFiles(Transaction& tx, ExperimentId experiment, int64_t revision) {
+  return LogFiles().All(tx, "WHERE experiment = ?1 AND complete_revision > ?2 ORDER BY complete_revision", {experiment, revision});
 }
 
-StatusOr<bool> IsPlaceTaken(Transaction& tx, int64_t experiment, int32_t rank,
+StatusOr<bool> IsPlaceTaken(Transaction& tx, ExperimentId experiment, int32_t rank,
                             std::string_view place) {
-  ASSIGN_OR_RETURN(
-      const int64_t found,
-      tx.Number("SELECT 1 FROM log_files WHERE experiment = ?1 AND rank = ?2 AND "
+  return tx.Value<bool>("SELECT 1 FROM log_files WHERE experiment = ?1 AND rank = ?2 AND "
                 "substr(place, 1, 500) = substr(?3, 1, 500) AND place = ?3 AND source IS NULL",
-                {experiment, rank, Bytes{place}}));
-  return found != 0;
+                {experiment, rank, Bytes{place}});
 }
 
 Status InsertExtent(Transaction& tx, int64_t file, const Extent& extent) {
@@ -119,10 +93,10 @@ StatusOr<Extent> GetExtent(Transaction& tx, int64_t file, int64_t offset) {
 }
 
 StatusOr<std::vector<int64_t>> ListLogFilesToPack(Transaction& tx, int64_t bytes) {
-  return tx.All(
+  return tx.Values(
       "SELECT id FROM log_files WHERE inline_bytes > 0 AND "
       "(inline_bytes >= ?1 OR (SELECT status FROM experiments WHERE id = experiment) <> ?2)",
-      {bytes, v1::STATUS_RUNNING}, [](Row& row) { return row.Int(); });
+      {bytes, v1::STATUS_RUNNING});
 }
 
 StatusOr<std::vector<Extent>> ListInlineExtents(Transaction& tx, int64_t file, int64_t bytes) {
@@ -136,7 +110,7 @@ StatusOr<std::vector<Extent>> ListInlineExtents(Transaction& tx, int64_t file, i
 
 StatusOr<bool> DeleteInlineExtents(Transaction& tx, int64_t file, int64_t begin, int64_t end) {
   ASSIGN_OR_RETURN(const int64_t found,
-                   tx.Number("SELECT CAST(sum(size) AS BIGINT) FROM extents WHERE file = ?1 AND "
+                   tx.Value("SELECT CAST(sum(size) AS BIGINT) FROM extents WHERE file = ?1 AND "
                              "end_offset > ?2 AND end_offset <= ?3 AND digest IS NULL",
                              {file, begin, end}));
   if (found != end - begin) return false;

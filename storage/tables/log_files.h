@@ -13,7 +13,7 @@ namespace trackd::db {
 struct LogFile {
   int64_t id = 0;
   std::string uid;
-  int64_t experiment = 0;
+  ExperimentId experiment = kNoExperiment;
   // The same for all versions of one file.
   std::string key;
   int64_t version = 0;
@@ -21,7 +21,7 @@ struct LogFile {
   std::string path;
   std::string place;
   // For an event file, the source of its points.
-  std::optional<int64_t> source;
+  std::optional<SourceId> source;
   int64_t size = 0;
   uint32_t crc = 0;
   // Where the first record starts that is not yet indexed, and the size at which it will be whole.
@@ -44,9 +44,9 @@ StatusOr<LogFile> GetLogFile(Transaction& tx, std::string_view uid);
 StatusOr<std::vector<LogFile>> ListLogFileVersions(Transaction& tx, std::string_view key,
                                                    int limit);
 // Those that were last complete after `revision`, in that order.
-StatusOr<std::vector<LogFile>> ListLogFiles(Transaction& tx, int64_t experiment, int64_t revision);
+StatusOr<std::vector<LogFile>> ListLogFiles(Transaction& tx, ExperimentId experiment, int64_t revision);
 // Whether a file that is not an event file has this place.
-StatusOr<bool> IsPlaceTaken(Transaction& tx, int64_t experiment, int32_t rank,
+StatusOr<bool> IsPlaceTaken(Transaction& tx, ExperimentId experiment, int32_t rank,
                             std::string_view place);
 
 // A range of a log file: a chunk, or a few bytes that lie in the database until there are more.

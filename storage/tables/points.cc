@@ -18,17 +18,17 @@ constexpr int64_t kCompactAtPoints = 1 << 20;
 constexpr size_t kLongestBlock = 4096;
 constexpr size_t kShortestOutlined = 1024;
 
-Status InsertRows(Transaction& tx, int64_t source, const Batch& batch, int64_t end) {
+Status InsertRows(Transaction& tx, SourceId source, const Batch& batch, int64_t end) {
   const Columns* previous = nullptr;
   int64_t axis = 0;
   for (const auto& [series, points] : batch) {
     if (previous == nullptr || !points.SameAxis(*previous)) {
-      ASSIGN_OR_RETURN(axis, tx.Number("INSERT INTO axes (data) VALUES (?1) RETURNING id",
+      ASSIGN_OR_RETURN(axis, tx.Value("INSERT INTO axes (data) VALUES (?1) RETURNING id",
                                        {Bytes{EncodeAxis(points)}}));
     }
     previous = &points;
     const bool outlined = points.size() >= kShortestOutlined && points.StepsRise();
-    const std::string outline = outlined ? EncodeBatch({{0, Outline(points)}}) : "";
+    const std::string outline = outlined ? EncodeBatch({{SeriesId(), Outline(points)}}) : "";
     RETURN_IF_ERROR(tx.Execute(
         "INSERT INTO blocks VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
         {source, end, series, axis, outlined ? std::optional(Bytes{outline}) : std::nullopt,
@@ -38,7 +38,7 @@ Status InsertRows(Transaction& tx, int64_t source, const Batch& batch, int64_t e
 }
 
 // All series are cut at the same positions, since pages are read by position.
-Status InsertBlocks(Transaction& tx, int64_t source, const Batch& batch, int64_t end) {
+Status InsertBlocks(Transaction& tx, SourceId source, const Batch& batch, int64_t end) {
   const auto deepest =
       std::ranges::max_element(batch, {}, [](const auto& entry) { return entry.second.size(); });
   if (deepest == batch.end() || deepest->second.size() <= kLongestBlock)
@@ -68,7 +68,7 @@ StatusOr<std::optional<Columns>> UsableOutline(std::string_view encoded, int64_t
     return std::nullopt;
   Batch decoded;
   RETURN_IF_ERROR(DecodeBatch(encoded, std::nullopt, decoded));
-  Columns& outline = decoded[0];
+  Columns& outline = decoded[SeriesId()];
   if (outline.empty()) return Damaged("the outline of a block is empty");
   const int64_t first = outline.steps.front();
   const int64_t last = outline.steps.back();
@@ -88,10 +88,10 @@ Status Compact(Transaction& tx, Source& source, const Batch& newest) {
                             return true;
                           }));
   source.tail_points = source.tail_depth = 0;
-  if (all.empty()) return InsertBlocks(tx, source.id, newest, source.mark);
+  if (all.empty()) return InsertBlocks(tx, source.id, newest, source.acknowledged_position);
   for (const auto& [series, points] : newest) all[series].Append(points);
   RETURN_IF_ERROR(tx.Execute("DELETE FROM tails WHERE source = ?1", {source.id}));
-  return InsertBlocks(tx, source.id, all, source.mark);
+  return InsertBlocks(tx, source.id, all, source.acknowledged_position);
 }
 
 StatusOr<Columns> ParseBlock(Row& row) {
@@ -99,7 +99,7 @@ StatusOr<Columns> ParseBlock(Row& row) {
   return DecodeBlock(axis, row.View());
 }
 
-StatusOr<Columns> ReadBlock(Transaction& tx, int64_t series, int64_t source, int64_t end,
+StatusOr<Columns> ReadBlock(Transaction& tx, SeriesId series, SourceId source, int64_t end,
                             int64_t axis) {
   ASSIGN_OR_RETURN(auto block,
                    tx.First("SELECT (SELECT data FROM axes WHERE id = ?4), data FROM blocks WHERE "
@@ -111,7 +111,7 @@ StatusOr<Columns> ReadBlock(Transaction& tx, int64_t series, int64_t source, int
 }  // namespace
 
 Status AppendPoints(Transaction& tx, Source& source, const Batch& batch, int64_t end) {
-  source.mark = end;
+  source.acknowledged_position = end;
   if (batch.empty()) return OkStatus();
   size_t depth = 0;
   source.newest_step = INT64_MIN;
@@ -130,7 +130,7 @@ Status AppendPoints(Transaction& tx, Source& source, const Batch& batch, int64_t
 
 Status CompactTail(Transaction& tx, Source& source) { return Compact(tx, source, {}); }
 
-StatusOr<PointsPage> ReadPointsAfter(Transaction& tx, int64_t source, int64_t after, int64_t until,
+StatusOr<PointsPage> ReadPointsAfter(Transaction& tx, SourceId source, int64_t after, int64_t until,
                                      size_t enough) {
   PointsPage page{.end = after};
   size_t count = 0;
@@ -146,7 +146,7 @@ StatusOr<PointsPage> ReadPointsAfter(Transaction& tx, int64_t source, int64_t af
       "WHERE source = ?1 AND end_position > ?2 ORDER BY end_position",
       {source, after}, [&](Row& row) -> StatusOr<bool> {
         if (!takes_row(row.Int())) return false;
-        Columns& points = page.batch[row.Int()];
+        Columns& points = page.batch[row.Get<SeriesId>()];
         ASSIGN_OR_RETURN(const Columns block, ParseBlock(row));
         points.Append(block);
         count += block.size();
@@ -168,7 +168,7 @@ StatusOr<PointsPage> ReadPointsAfter(Transaction& tx, int64_t source, int64_t af
   return page;
 }
 
-StatusOr<Columns> ReadTrack(Transaction& tx, int64_t series, int64_t source, int64_t until,
+StatusOr<Columns> ReadTrack(Transaction& tx, SeriesId series, SourceId source, int64_t until,
                             int64_t from_step, Thinning thinning, bool* thinned) {
   std::vector<Columns> newest_first;
   bool wants_more = true;

@@ -9,8 +9,8 @@
 
 namespace trackd::db {
 
-// Stores points whose positions lie above `source.mark` and at most at `end`, and moves the mark
-// there. Compacts the tail once it is long enough. No series may be empty. The caller saves
+// Stores points whose positions lie above `source.acknowledged_position` and at most at `end`, and acknowledges
+// `end`. Compacts the tail once it is long enough. No series may be empty. The caller saves
 // `source`.
 Status AppendPoints(Transaction& tx, Source& source, const Batch& batch, int64_t end);
 
@@ -24,7 +24,7 @@ struct PointsPage {
 };
 
 // The points of a source at positions in (after, until], or fewer if `enough` are found sooner.
-StatusOr<PointsPage> ReadPointsAfter(Transaction& tx, int64_t source, int64_t after, int64_t until,
+StatusOr<PointsPage> ReadPointsAfter(Transaction& tx, SourceId source, int64_t after, int64_t until,
                                      size_t enough);
 
 // Where a reader can do with the Outline of a block, which is far cheaper than its points.
@@ -40,7 +40,7 @@ struct Thinning {
 // What one source wrote to one series, in order, up to position `until`. Reads backwards, and may
 // leave out whatever precedes a point at or below `from_step`. Sets `*thinned`, if given, when
 // `stretches` has left points out.
-StatusOr<Columns> ReadTrack(Transaction& tx, int64_t series, int64_t source, int64_t until,
+StatusOr<Columns> ReadTrack(Transaction& tx, SeriesId series, SourceId source, int64_t until,
                             int64_t from_step, Thinning thinning = {}, bool* thinned = nullptr);
 
 }  // namespace trackd::db

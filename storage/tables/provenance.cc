@@ -4,14 +4,14 @@
 
 namespace trackd::db {
 
-Status InsertProvenance(Transaction& tx, int64_t writer, const v1::Provenance& provenance,
+Status InsertProvenance(Transaction& tx, SourceId writer, const v1::Provenance& provenance,
                         std::optional<int64_t> code, std::optional<int64_t> git_diff) {
   return tx.Execute("INSERT INTO provenance VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO NOTHING",
                     {writer, code, git_diff, provenance.git_commit(), provenance.git_branch(),
                      provenance.git_dirty()});
 }
 
-Status PutPackage(Transaction& tx, int64_t writer, std::string_view name,
+Status PutPackage(Transaction& tx, SourceId writer, std::string_view name,
                   std::string_view version) {
   return tx.Execute(
       "INSERT INTO packages VALUES (?1, ?2, ?3) ON CONFLICT (writer, name) DO UPDATE SET version = "
@@ -19,7 +19,7 @@ Status PutPackage(Transaction& tx, int64_t writer, std::string_view name,
       {writer, name, version});
 }
 
-StatusOr<std::optional<v1::Provenance>> FindProvenance(Transaction& tx, int64_t writer) {
+StatusOr<std::optional<v1::Provenance>> FindProvenance(Transaction& tx, SourceId writer) {
   std::optional<v1::Provenance> found;
   RETURN_IF_ERROR(tx.Scan(
       "SELECT code, git_diff, git_commit, git_branch, git_dirty FROM provenance WHERE writer = ?1",

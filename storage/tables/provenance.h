@@ -9,12 +9,12 @@
 namespace trackd::db {
 
 // Saves the git state and the trees; does nothing the second time.
-Status InsertProvenance(Transaction& tx, int64_t writer, const v1::Provenance& provenance,
+Status InsertProvenance(Transaction& tx, SourceId writer, const v1::Provenance& provenance,
                         std::optional<int64_t> code, std::optional<int64_t> git_diff);
 
-Status PutPackage(Transaction& tx, int64_t writer, std::string_view name, std::string_view version);
+Status PutPackage(Transaction& tx, SourceId writer, std::string_view name, std::string_view version);
 
 // Without writer_id. None if nothing is recorded.
-StatusOr<std::optional<v1::Provenance>> FindProvenance(Transaction& tx, int64_t writer);
+StatusOr<std::optional<v1::Provenance>> FindProvenance(Transaction& tx, SourceId writer);
 
 }  // namespace trackd::db

@@ -8,7 +8,7 @@ namespace trackd::db {
 namespace {
 
 // The values of experiments.purged.
-constexpr int kMarked = 1;
+constexpr int kBegun = 1;
 constexpr int kEmptied = 2;
 
 constexpr int64_t kBlocksAtOnce = 2000;
@@ -16,7 +16,7 @@ constexpr int64_t kBlocksAtOnce = 2000;
 // In an order that the references allow. ?1 is the experiment.
 constexpr std::array kLastRows = {
     "DELETE FROM tails WHERE source IN (SELECT id FROM sources WHERE experiment = ?1)",
-    "DELETE FROM streaks WHERE source IN (SELECT id FROM sources WHERE experiment = ?1)",
+    "DELETE FROM deferred_summaries WHERE source IN (SELECT id FROM sources WHERE experiment = ?1)",
     "DELETE FROM tracks WHERE series IN (SELECT id FROM series WHERE experiment = ?1)",
     "DELETE FROM series WHERE experiment = ?1",
     "DELETE FROM extents WHERE file IN (SELECT id FROM log_files WHERE experiment = ?1)",
@@ -35,11 +35,11 @@ constexpr std::array kLastRows = {
 };
 
 // Returns whether the source had any.
-StatusOr<bool> DeleteSomeBlocks(Transaction& tx, int64_t source) {
+StatusOr<bool> DeleteSomeBlocks(Transaction& tx, SourceId source) {
   // Blocks that share an axis end at the same position, so they go together.
   ASSIGN_OR_RETURN(
       const std::vector<int64_t> ends,
-      tx.Numbers("SELECT end_position FROM blocks WHERE source = ?1 ORDER BY end_position LIMIT ?2",
+      tx.Values("SELECT end_position FROM blocks WHERE source = ?1 ORDER BY end_position LIMIT ?2",
                  {source, kBlocksAtOnce}));
   if (ends.empty()) return false;
   RETURN_IF_ERROR(
@@ -53,39 +53,39 @@ StatusOr<bool> DeleteSomeBlocks(Transaction& tx, int64_t source) {
 
 }  // namespace
 
-Status MarkExperimentPurged(Transaction& tx, int64_t experiment) {
+Status BeginPurge(Transaction& tx, ExperimentId experiment) {
   return tx.Execute(
       "UPDATE experiments SET purged = ?2 WHERE id = ?1 AND purged = 0 AND trashed_at > 0",
-      {experiment, kMarked});
+      {experiment, kBegun});
 }
 
-StatusOr<std::vector<int64_t>> ListExperimentsToPurge(Transaction& tx) {
-  return tx.Numbers("SELECT id FROM experiments WHERE purged = ?1", {kMarked});
+StatusOr<std::vector<ExperimentId>> ListExperimentsToPurge(Transaction& tx) {
+  return tx.Values<ExperimentId>("SELECT id FROM experiments WHERE purged = ?1", {kBegun});
 }
 
-StatusOr<bool> PurgeSome(Transaction& tx, int64_t experiment) {
-  ASSIGN_OR_RETURN(const std::vector<int64_t> sources,
-                   tx.Numbers("SELECT id FROM sources WHERE experiment = ?1", {experiment}));
-  for (const int64_t source : sources) {
+StatusOr<bool> PurgeSome(Transaction& tx, ExperimentId experiment) {
+  ASSIGN_OR_RETURN(const std::vector<SourceId> sources,
+                   tx.Values<SourceId>("SELECT id FROM sources WHERE experiment = ?1", {experiment}));
+  for (const SourceId source : sources) {
     ASSIGN_OR_RETURN(const bool had_blocks, DeleteSomeBlocks(tx, source));
     if (had_blocks) return true;
   }
   ASSIGN_OR_RETURN(
-      const std::vector<int64_t> checkpoints,
-      tx.Numbers("UPDATE checkpoints SET trashed_at = (SELECT trashed_at FROM experiments WHERE id "
+      const std::vector<CheckpointId> checkpoints,
+      tx.Values<CheckpointId>("UPDATE checkpoints SET trashed_at = (SELECT trashed_at FROM experiments WHERE id "
                  "= ?1) WHERE experiment = ?1 AND purged = 0 RETURNING id",
                  {experiment}));
-  for (const int64_t checkpoint : checkpoints) RETURN_IF_ERROR(PurgeCheckpoint(tx, checkpoint));
+  for (const CheckpointId checkpoint : checkpoints) RETURN_IF_ERROR(PurgeCheckpoint(tx, checkpoint));
   for (const char* sql : kLastRows) RETURN_IF_ERROR(tx.Execute(sql, {experiment}));
   RETURN_IF_ERROR(
       tx.Execute("UPDATE experiments SET purged = ?2 WHERE id = ?1", {experiment, kEmptied}));
   return false;
 }
 
-Status PurgeCheckpoint(Transaction& tx, int64_t checkpoint) {
+Status PurgeCheckpoint(Transaction& tx, CheckpointId checkpoint) {
   ASSIGN_OR_RETURN(
       const int64_t purged,
-      tx.Number("UPDATE checkpoints SET purged = 1, tree = NULL, external_uri = '' WHERE "
+      tx.Value("UPDATE checkpoints SET purged = 1, tree = NULL, external_uri = '' WHERE "
                 "id = ?1 AND trashed_at > 0 RETURNING 1",
                 {checkpoint}));
   if (purged == 0) return OkStatus();
@@ -94,7 +94,7 @@ Status PurgeCheckpoint(Transaction& tx, int64_t checkpoint) {
   return ReleaseShardTrees(tx, checkpoint);
 }
 
-StatusOr<RowUsage> MeasureRows(Transaction& tx, int64_t experiment) {
+StatusOr<RowUsage> MeasureRows(Transaction& tx, ExperimentId experiment) {
   ASSIGN_OR_RETURN(
       const auto usage,
       tx.First(

@@ -8,16 +8,16 @@
 namespace trackd::db {
 
 // From now on it takes nothing more, and cannot be restored. Its rows go with PurgeSome.
-Status MarkExperimentPurged(Transaction& tx, int64_t experiment);
+Status BeginPurge(Transaction& tx, ExperimentId experiment);
 
 // The purged experiments that still have rows.
-StatusOr<std::vector<int64_t>> ListExperimentsToPurge(Transaction& tx);
+StatusOr<std::vector<ExperimentId>> ListExperimentsToPurge(Transaction& tx);
 
 // Deletes a bounded number of a purged experiment's rows. Returns whether more are left.
-StatusOr<bool> PurgeSome(Transaction& tx, int64_t experiment);
+StatusOr<bool> PurgeSome(Transaction& tx, ExperimentId experiment);
 
 // Does nothing unless it is in the trash.
-Status PurgeCheckpoint(Transaction& tx, int64_t checkpoint);
+Status PurgeCheckpoint(Transaction& tx, CheckpointId checkpoint);
 
 // What an experiment has besides trees.
 struct RowUsage {
@@ -27,6 +27,6 @@ struct RowUsage {
   int64_t stored_bytes = 0;
 };
 
-StatusOr<RowUsage> MeasureRows(Transaction& tx, int64_t experiment);
+StatusOr<RowUsage> MeasureRows(Transaction& tx, ExperimentId experiment);
 
 }  // namespace trackd::db

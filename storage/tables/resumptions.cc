@@ -4,12 +4,12 @@
 
 namespace trackd::db {
 
-StatusOr<std::vector<Resumption>> ListResumptions(Transaction& tx, int64_t experiment) {
+StatusOr<std::vector<Resumption>> ListResumptions(Transaction& tx, ExperimentId experiment) {
   return tx.All(
       "SELECT writer, first_writer, checkpoint, asked_at FROM resumptions JOIN sources ON id = "
       "writer WHERE experiment = ?1 ORDER BY asked_at, writer",
       {experiment},
-      [](Row& row) { return Resumption{row.Int(), row.Int(), row.MaybeInt(), row.Real()}; });
+      [](Row& row) { return Resumption{row.Get<SourceId>(), row.Get<SourceId>(), row.Get<std::optional<CheckpointId>>(), row.Real()}; });
 }
 
 Status InsertResumption(Transaction& tx, const Resumption& resumption) {
@@ -33,7 +33,7 @@ Status DeleteEndedPathClaims(Transaction& tx, std::string_view path_id) {
       {path_id, v1::STATUS_RUNNING, v1::STATUS_LOST});
 }
 
-Status PutPathClaim(Transaction& tx, std::string_view path_id, int64_t writer,
+Status PutPathClaim(Transaction& tx, std::string_view path_id, SourceId writer,
                     std::string_view checkpoint_uid) {
   return tx.Execute(
       "INSERT INTO path_claims VALUES (?1, ?2, ?3) "

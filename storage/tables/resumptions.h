@@ -13,16 +13,16 @@ namespace trackd::db {
 
 // The first answer that a writer got when it asked where to resume.
 struct Resumption {
-  int64_t writer = 0;
+  SourceId writer = kNoSource;
   // The first writer of its attempt to ask, whose answer the other ranks share.
-  int64_t first_writer = 0;
-  std::optional<int64_t> checkpoint;
+  SourceId first_writer = kNoSource;
+  std::optional<CheckpointId> checkpoint;
   // By the server's clock.
   double asked_at = 0;
 };
 
 // Oldest first.
-StatusOr<std::vector<Resumption>> ListResumptions(Transaction& tx, int64_t experiment);
+StatusOr<std::vector<Resumption>> ListResumptions(Transaction& tx, ExperimentId experiment);
 Status InsertResumption(Transaction& tx, const Resumption& resumption);
 
 struct PathClaim {
@@ -34,7 +34,7 @@ struct PathClaim {
 StatusOr<std::vector<PathClaim>> ListPathClaims(Transaction& tx, std::string_view path_id);
 Status DeleteEndedPathClaims(Transaction& tx, std::string_view path_id);
 // Replaces the writer's earlier claim on that path.
-Status PutPathClaim(Transaction& tx, std::string_view path_id, int64_t writer,
+Status PutPathClaim(Transaction& tx, std::string_view path_id, SourceId writer,
                     std::string_view checkpoint_uid);
 
 }  // namespace trackd::db

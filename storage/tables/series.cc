@@ -1,84 +1,87 @@
 #include "storage/tables/series.h"
 
 #include <bit>
+#include "storage/tables/table.h"
 
 namespace trackd::db {
 namespace {
 
-std::string Select(std::string_view rest) {
-  return fmt::format(
-      "SELECT id, experiment, rank, mode, tag, scalar, shadowed, reduction, written, start_overs, "
-      "stale, last_source, visible, last_step, last_bits, min_bits, max_bits, metadata, kind "
-      "FROM series WHERE {}",
-      rest);
+const Table<Series>& SeriesTable() {
+  using enum Written;
+  static const Table<Series> kTable("series", {
+{"id", TRACKD_MEMBER(id), kNever},
+{"experiment", TRACKD_MEMBER(experiment)},
+{"rank", TRACKD_MEMBER(name.rank)},
+{"mode", TRACKD_MEMBER(name.mode)},
+{"tag", TRACKD_MEMBER(name.tag)},
+{"scalar", TRACKD_MEMBER(name.scalar)},
+{"shadowed", TRACKD_MEMBER(shadowed)},
+{"metadata", TRACKD_BYTES(metadata)},
+{"kind", TRACKD_MEMBER(kind)},
+{"reduction", TRACKD_MEMBER(reduction), kByUpdate},
+{"written", TRACKD_MEMBER(written), kByUpdate},
+{"start_overs", TRACKD_MEMBER(start_overs), kByUpdate},
+{"stale", TRACKD_MEMBER(stale), kByUpdate},
+{"last_source", TRACKD_MEMBER(last_source), kByUpdate},
+{"visible", TRACKD_MEMBER(summary.count), kByUpdate},
+{"last_step", TRACKD_MEMBER(summary.last_step), kByUpdate},
+{"last_bits", TRACKD_BITS(summary.last), kByUpdate},
+{"min_bits", TRACKD_BITS(summary.min), kByUpdate},
+{"max_bits", TRACKD_BITS(summary.max), kByUpdate},
+});
+  return kTable;
 }
 
-Series Parse(Row& row) {
-  return {
-      .id = row.Int(),
-      .experiment = row.Int(),
-      .name = {.rank = row.Int32(), .mode = row.Text(), .tag = row.Text(), .scalar = row.Bool()},
-      .shadowed = row.Bool(),
-      .reduction = static_cast<v1::Reduction>(row.Int()),
-      .written = row.Int(),
-      .start_overs = row.Int(),
-      .stale = row.Bool(),
-      .last_source = row.Int(),
-      .summary = {.count = row.Int(),
-                  .last_step = row.Int(),
-                  .last = std::bit_cast<double>(row.Int()),
-                  .min = std::bit_cast<double>(row.Int()),
-                  .max = std::bit_cast<double>(row.Int())},
-      .metadata = row.Text(),
-      .kind = static_cast<v1::ValueKind>(row.Int())};
+const Table<TrackStart>& TrackStarts() {
+  static const Table<TrackStart> kTable("tracks", {
+{"series", TRACKD_MEMBER(series)},
+{"source", TRACKD_MEMBER(source)},
+{"first_position", TRACKD_MEMBER(first_position)},
+{"min_step", TRACKD_MEMBER(min_step)},
+{"min_new_step", TRACKD_MEMBER(min_new_step)},
+});
+  return kTable;
 }
-
-Track ParseTrack(Row& row) { return {row.Int(), row.Int(), row.Int(), row.Int(), row.MaybeInt()}; }
 
 }  // namespace
 
-StatusOr<std::optional<Series>> FindSeries(Transaction& tx, int64_t experiment,
+StatusOr<std::optional<Series>> FindSeries(Transaction& tx, ExperimentId experiment,
                                            const SeriesName& name) {
-  static const std::string kSql =
-      Select("experiment = ?1 AND mode = ?2 AND tag = ?3 AND rank = ?4 AND scalar = ?5");
-  return tx.First(kSql, {experiment, name.mode, name.tag, name.rank, name.scalar}, Parse);
+  return SeriesTable().First(tx, "WHERE experiment = ?1 AND mode = ?2 AND tag = ?3 AND rank = ?4 AND scalar = ?5",
+    {experiment, name.mode, name.tag, name.rank, name.scalar});
 }
 
-StatusOr<Series> GetSeries(Transaction& tx, int64_t id) {
-  static const std::string kSql = Select("id = ?1");
-  ASSIGN_OR_RETURN(auto series, tx.First(kSql, {id}, Parse));
+StatusOr<Series> GetSeries(Transaction& tx, SeriesId id) {
+  ASSIGN_OR_RETURN(auto series, SeriesTable().First(tx, "WHERE id = ?1", {id}));
   if (!series) return NotFound("the series is gone");
   return *std::move(series);
 }
 
-StatusOr<std::vector<Series>> ListSeries(Transaction& tx, int64_t experiment) {
-  return tx.All(Select("experiment = ?1 ORDER BY rank, mode, tag"), {experiment}, Parse);
+StatusOr<std::vector<Series>> ListSeries(Transaction& tx, ExperimentId experiment) {
+  return SeriesTable().All(tx, "WHERE experiment = ?1 ORDER BY rank, mode, tag", {experiment});
 }
 
-StatusOr<std::vector<Series>> ListLowestRankSeries(Transaction& tx, int64_t experiment,
+StatusOr<std::vector<Series>> ListLowestRankSeries(Transaction& tx, ExperimentId experiment,
                                                    std::optional<std::string_view> tag) {
   // Not a join, for which PostgreSQL compares all pairs until it has statistics.
-  static const std::string kSql = Select(
-      "experiment = ?1 AND scalar = 1 AND (tag = ?2 OR ?2 IS NULL) AND rank = "
+  return SeriesTable().All(tx,
+ "WHERE experiment = ?1 AND scalar = 1 AND (tag = ?2 OR ?2 IS NULL) AND rank = "
       "(SELECT min(rank) FROM series same WHERE experiment = ?1 AND mode = series.mode AND "
-      "tag = series.tag AND scalar = 1) ORDER BY mode, tag");
-  return tx.All(kSql, {experiment, tag}, Parse);
+      "tag = series.tag AND scalar = 1) ORDER BY mode, tag", {experiment, tag});
 }
 
-StatusOr<std::vector<Series>> ListSeriesWithHiddenPoints(Transaction& tx, int64_t experiment,
+StatusOr<std::vector<Series>> ListSeriesWithHiddenPoints(Transaction& tx, ExperimentId experiment,
                                                          int32_t rank) {
-  return tx.All(Select("experiment = ?1 AND rank = ?2 AND scalar = 1 AND (stale = 1 OR visible < "
-                       "written) ORDER BY id"),
-                {experiment, rank}, Parse);
+  return SeriesTable().All(tx, "WHERE experiment = ?1 AND rank = ?2 AND scalar = 1 AND (stale = 1 OR visible < "
+                       "written) ORDER BY id", {experiment, rank});
 }
 
-StatusOr<std::vector<Series>> ListSeriesAcrossRanks(Transaction& tx, int64_t experiment,
+StatusOr<std::vector<Series>> ListSeriesAcrossRanks(Transaction& tx, ExperimentId experiment,
                                                     std::string_view mode, std::string_view tag) {
-  return tx.All(Select("experiment = ?1 AND mode = ?2 AND tag = ?3 AND scalar = 1 ORDER BY rank"),
-                {experiment, mode, tag}, Parse);
+  return SeriesTable().All(tx, "WHERE experiment = ?1 AND mode = ?2 AND tag = ?3 AND scalar = 1 ORDER BY rank", {experiment, mode, tag});
 }
 
-StatusOr<std::vector<ReducedTag>> ListReducedTags(Transaction& tx, int64_t experiment) {
+StatusOr<std::vector<ReducedTag>> ListReducedTags(Transaction& tx, ExperimentId experiment) {
   return tx.All(
       "SELECT DISTINCT mode, tag FROM series WHERE experiment = ?1 AND reduction <> 0 "
       "ORDER BY mode, tag",
@@ -86,32 +89,16 @@ StatusOr<std::vector<ReducedTag>> ListReducedTags(Transaction& tx, int64_t exper
 }
 
 Status InsertSeries(Transaction& tx, Series& series) {
-  const SeriesName& name = series.name;
-  ASSIGN_OR_RETURN(series.id,
-                   tx.Number("INSERT INTO series (experiment, rank, mode, tag, scalar, shadowed, "
-                             "metadata, kind) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) RETURNING id",
-                             {series.experiment, name.rank, name.mode, name.tag, name.scalar,
-                              series.shadowed, Bytes{series.metadata}, series.kind}));
-  return OkStatus();
+  return SeriesTable().InsertAndSetId(tx, series);
 }
 
-Status UpdateSeries(Transaction& tx, const Series& series) {
-  const CurveSummary& summary = series.summary;
-  return tx.Execute(
-      "UPDATE series SET reduction = ?2, written = ?3, start_overs = ?4, stale = ?5, "
-      "last_source = ?6, visible = ?7, last_step = ?8, last_bits = ?9, min_bits = ?10, "
-      "max_bits = ?11 WHERE id = ?1",
-      {series.id, series.reduction, series.written, series.start_overs, series.stale,
-       series.last_source, summary.count, summary.last_step, std::bit_cast<int64_t>(summary.last),
-       std::bit_cast<int64_t>(summary.min), std::bit_cast<int64_t>(summary.max)});
+Status UpdateSeries(Transaction& tx, const Series& series) { return SeriesTable().Update(tx, series); }
+
+StatusOr<std::vector<SeriesId>> ListStaleSeries(Transaction& tx) {
+  return tx.Values<SeriesId>("SELECT id FROM series WHERE stale = 1 AND scalar = 1");
 }
 
-StatusOr<std::vector<int64_t>> ListStaleSeries(Transaction& tx) {
-  return tx.All("SELECT id FROM series WHERE stale = 1 AND scalar = 1", {},
-                [](Row& row) { return row.Int(); });
-}
-
-Status MarkSharedSeriesStale(Transaction& tx, int64_t experiment, int32_t rank) {
+Status InvalidateSharedSeries(Transaction& tx, ExperimentId experiment, int32_t rank) {
   RETURN_IF_ERROR(tx.Execute("UPDATE experiments SET reorderings = reorderings + 1 WHERE id = ?1",
                              {experiment}));
   return tx.Execute(
@@ -120,28 +107,26 @@ Status MarkSharedSeriesStale(Transaction& tx, int64_t experiment, int32_t rank) 
       {experiment, rank});
 }
 
-StatusOr<int64_t> CountReorderings(Transaction& tx, int64_t experiment) {
-  return tx.Number("SELECT reorderings FROM experiments WHERE id = ?1", {experiment});
+StatusOr<int64_t> CountReorderings(Transaction& tx, ExperimentId experiment) {
+  return tx.Value("SELECT reorderings FROM experiments WHERE id = ?1", {experiment});
 }
 
-StatusOr<std::optional<Track>> FindTrack(Transaction& tx, int64_t series, int64_t source) {
-  return tx.First("SELECT * FROM tracks WHERE series = ?1 AND source = ?2", {series, source},
-                  ParseTrack);
+StatusOr<std::optional<TrackStart>> FindTrackStart(Transaction& tx, SeriesId series, SourceId source) {
+  return TrackStarts().First(tx, "WHERE series = ?1 AND source = ?2", {series, source});
 }
 
-StatusOr<std::vector<Track>> ListTracksOfSeries(Transaction& tx, int64_t series) {
-  return tx.All("SELECT * FROM tracks WHERE series = ?1 ORDER BY source", {series}, ParseTrack);
+StatusOr<std::vector<TrackStart>> ListTrackStartsOfSeries(Transaction& tx, SeriesId series) {
+  return TrackStarts().All(tx, "WHERE series = ?1 ORDER BY source", {series});
 }
 
-StatusOr<std::vector<Track>> ListTracksOfSource(Transaction& tx, int64_t experiment,
-                                                int64_t source) {
-  return tx.All(
-      "SELECT * FROM tracks WHERE source = ?2 AND "
+StatusOr<std::vector<TrackStart>> ListTrackStartsOfSource(Transaction& tx, ExperimentId experiment,
+                                                SourceId source) {
+  return TrackStarts().All(tx, "WHERE source = ?2 AND "
       "series IN (SELECT id FROM series WHERE experiment = ?1)",
-      {experiment, source}, ParseTrack);
+      {experiment, source});
 }
 
-Status PutTrack(Transaction& tx, const Track& track) {
+Status PutTrackStart(Transaction& tx, const TrackStart& track) {
   return tx.Execute(
       "INSERT INTO tracks VALUES (?1, ?2, ?3, ?4, ?5) "
       "ON CONFLICT (series, source) DO UPDATE SET min_step = ?4, min_new_step = ?5",

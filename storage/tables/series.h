@@ -21,8 +21,8 @@ struct SeriesName {
 };
 
 struct Series {
-  int64_t id = 0;
-  int64_t experiment = 0;
+  SeriesId id{};
+  ExperimentId experiment = kNoExperiment;
   SeriesName name;
   // Its tag was already in use by a series of the other kind.
   bool shadowed = false;
@@ -33,7 +33,7 @@ struct Series {
   // A point did not simply continue the curve, so the next two must be worked out again.
   bool stale = false;
   // The source of the curve's last point.
-  int64_t last_source = 0;
+  SourceId last_source = kNoSource;
   CurveSummary summary;
   std::string metadata;
   // Unless it is scalar.
@@ -45,20 +45,20 @@ struct Series {
   }
 };
 
-StatusOr<std::optional<Series>> FindSeries(Transaction& tx, int64_t experiment,
+StatusOr<std::optional<Series>> FindSeries(Transaction& tx, ExperimentId experiment,
                                            const SeriesName& name);
-StatusOr<Series> GetSeries(Transaction& tx, int64_t id);
+StatusOr<Series> GetSeries(Transaction& tx, SeriesId id);
 // By rank, mode and tag.
-StatusOr<std::vector<Series>> ListSeries(Transaction& tx, int64_t experiment);
+StatusOr<std::vector<Series>> ListSeries(Transaction& tx, ExperimentId experiment);
 // For each mode and tag, or only those with one tag, the scalar series of the lowest rank that has
 // it.
-StatusOr<std::vector<Series>> ListLowestRankSeries(Transaction& tx, int64_t experiment,
+StatusOr<std::vector<Series>> ListLowestRankSeries(Transaction& tx, ExperimentId experiment,
                                                    std::optional<std::string_view> tag);
 // The scalar series of one rank that are stale or show fewer points than were written.
-StatusOr<std::vector<Series>> ListSeriesWithHiddenPoints(Transaction& tx, int64_t experiment,
+StatusOr<std::vector<Series>> ListSeriesWithHiddenPoints(Transaction& tx, ExperimentId experiment,
                                                          int32_t rank);
 // Every rank's scalar series of one mode and tag.
-StatusOr<std::vector<Series>> ListSeriesAcrossRanks(Transaction& tx, int64_t experiment,
+StatusOr<std::vector<Series>> ListSeriesAcrossRanks(Transaction& tx, ExperimentId experiment,
                                                     std::string_view mode, std::string_view tag);
 
 struct ReducedTag {
@@ -68,34 +68,35 @@ struct ReducedTag {
 };
 
 // The tags for which some rank asked for a reduction.
-StatusOr<std::vector<ReducedTag>> ListReducedTags(Transaction& tx, int64_t experiment);
+StatusOr<std::vector<ReducedTag>> ListReducedTags(Transaction& tx, ExperimentId experiment);
 
 // Sets `series.id`.
 Status InsertSeries(Transaction& tx, Series& series);
 // Saves all but the name, `shadowed`, the metadata and the kind.
 Status UpdateSeries(Transaction& tx, const Series& series);
 
-StatusOr<std::vector<int64_t>> ListStaleSeries(Transaction& tx);
-// Marks as stale the series of one rank to which several sources wrote, and counts that as a
-// reordering. End its streaks first.
-Status MarkSharedSeriesStale(Transaction& tx, int64_t experiment, int32_t rank);
+StatusOr<std::vector<SeriesId>> ListStaleSeries(Transaction& tx);
+// Makes stale the series of one rank to which several sources wrote, and counts that as a
+// reordering. Update its deferred summaries first.
+Status InvalidateSharedSeries(Transaction& tx, ExperimentId experiment, int32_t rank);
 // Rises whenever a summary that was worked out earlier may have become wrong without a new point.
-StatusOr<int64_t> CountReorderings(Transaction& tx, int64_t experiment);
+StatusOr<int64_t> CountReorderings(Transaction& tx, ExperimentId experiment);
 
-struct Track {
-  int64_t series = 0;
-  int64_t source = 0;
+// Where a track begins.
+struct TrackStart {
+  SeriesId series{};
+  SourceId source = kNoSource;
   int64_t first_position = 0;
   int64_t min_step = 0;
-  // The lowest of its steps above its source's resumed_step, if it has both.
+  // The lowest of its steps above the one that its source resumed from, if it has both.
   std::optional<int64_t> min_new_step;
 };
 
-StatusOr<std::optional<Track>> FindTrack(Transaction& tx, int64_t series, int64_t source);
-StatusOr<std::vector<Track>> ListTracksOfSeries(Transaction& tx, int64_t series);
-StatusOr<std::vector<Track>> ListTracksOfSource(Transaction& tx, int64_t experiment,
-                                                int64_t source);
+StatusOr<std::optional<TrackStart>> FindTrackStart(Transaction& tx, SeriesId series, SourceId source);
+StatusOr<std::vector<TrackStart>> ListTrackStartsOfSeries(Transaction& tx, SeriesId series);
+StatusOr<std::vector<TrackStart>> ListTrackStartsOfSource(Transaction& tx, ExperimentId experiment,
+                                                SourceId source);
 // Inserts the track, or changes its steps.
-Status PutTrack(Transaction& tx, const Track& track);
+Status PutTrackStart(Transaction& tx, const TrackStart& track);
 
 }  // namespace trackd::db

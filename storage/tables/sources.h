@@ -7,14 +7,15 @@
 
 #include "storage/database/database.h"
 #include "trackd/v1/model.pb.h"
+#include "storage/formats/series/timeline.h"
 
 namespace trackd::db {
 
 // A writer's points, or one version of an event file.
 struct Source {
-  int64_t id = 0;
+  SourceId id = kNoSource;
   std::string uid;
-  int64_t experiment = 0;
+  ExperimentId experiment = kNoExperiment;
   int32_t rank = 0;
   bool from_file = false;
   // A writer's own uid, or its parent's if it was forked. For a file, its path and its uid.
@@ -25,8 +26,8 @@ struct Source {
   double started_at = 0;
   double alive_until = 0;
   double clock_offset = 0;
-  // The position up to which it is stored.
-  int64_t mark = 0;
+  // All that it sent up to this position is stored.
+  int64_t acknowledged_position = 0;
   // The points that wait for compaction, and at most how many of them one series has.
   int64_t tail_points = 0;
   int64_t tail_depth = 0;
@@ -34,10 +35,7 @@ struct Source {
   int64_t newest_step = 0;
   // The `attempt` of the writer whose points or file it is.
   std::string owner;
-  // The step of the checkpoint that its owner resumed from.
-  std::optional<int64_t> resumed_step;
-  // How many different steps it has written, counted up to 2.
-  int32_t distinct_steps = 0;
+  SourceSteps steps;
 };
 
 struct Writer {
@@ -64,29 +62,29 @@ struct Writer {
 
 // Sets `source.id`.
 Status InsertSource(Transaction& tx, Source& source);
-// Saves its times, the mark, the tail's size and what it says of steps.
+// Saves its times, its position, the size of its tail and its steps.
 Status UpdateSource(Transaction& tx, const Source& source);
-StatusOr<Source> GetSource(Transaction& tx, int64_t id);
-StatusOr<std::vector<Source>> ListSources(Transaction& tx, int64_t experiment);
+StatusOr<Source> GetSource(Transaction& tx, SourceId id);
+StatusOr<std::vector<Source>> ListSources(Transaction& tx, ExperimentId experiment);
 // Whether its rank has another source of its kind.
 StatusOr<bool> HasOtherSource(Transaction& tx, const Source& source);
 // Sources with a tail: all, or only those of experiments that are not running.
-StatusOr<std::vector<int64_t>> ListSourcesWithTail(Transaction& tx, bool even_running);
+StatusOr<std::vector<SourceId>> ListSourcesWithTail(Transaction& tx, bool even_running);
 
 // Inserts its source too.
 Status InsertWriter(Transaction& tx, Writer& writer);
 // Saves status, reason, heard_at, last_step and runs_elsewhere, and updates its source.
 Status UpdateWriter(Transaction& tx, const Writer& writer);
-// Moves the writer's mark of edits up to `sequence`. False if it was there already.
-StatusOr<bool> TakeEdit(Transaction& tx, int64_t writer, int64_t sequence);
+// Records that the writer's edits up to `sequence` are stored. False if they already were.
+StatusOr<bool> TakeEdit(Transaction& tx, SourceId writer, int64_t sequence);
 
 // NotFound: it has not been opened. Deleted: its experiment is purged.
 StatusOr<Writer> GetWriter(Transaction& tx, std::string_view uid);
-StatusOr<std::vector<Writer>> ListWriters(Transaction& tx, int64_t experiment);
+StatusOr<std::vector<Writer>> ListWriters(Transaction& tx, ExperimentId experiment);
 // The lowest rank that has a writer.
-StatusOr<int64_t> GetLowestRank(Transaction& tx, int64_t experiment);
+StatusOr<int64_t> GetLowestRank(Transaction& tx, ExperimentId experiment);
 StatusOr<int64_t> CountRunningWriters(Transaction& tx);
 // The experiments with a running writer that was last heard before `time`.
-StatusOr<std::vector<int64_t>> ListExperimentsWithSilentWriter(Transaction& tx, double time);
+StatusOr<std::vector<ExperimentId>> ListExperimentsWithSilentWriter(Transaction& tx, double time);
 
 }  // namespace trackd::db

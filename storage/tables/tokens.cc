@@ -1,45 +1,47 @@
 #include "storage/tables/tokens.h"
 
 #include <array>
+#include "storage/tables/table.h"
 
 namespace trackd::db {
 namespace {
 
-std::string Select(std::string_view rest) {
-  return fmt::format(
-      "SELECT name, role, project, created_at, expires_at, revoked_at FROM tokens {}", rest);
-}
-
-Token Parse(Row& row) {
-  return {row.Text(), static_cast<v1::Role>(row.Int()), row.Text(), row.Real(), row.Real(),
-          row.Real()};
+const Table<Token>& Tokens() {
+  static const Table<Token> kTable("tokens", {
+{"name", TRACKD_MEMBER(name)},
+{"digest", TRACKD_BYTES(digest)},
+{"role", TRACKD_MEMBER(role)},
+{"project", TRACKD_MEMBER(project)},
+{"created_at", TRACKD_MEMBER(created_at)},
+{"expires_at", TRACKD_MEMBER(expires_at)},
+{"revoked_at", TRACKD_MEMBER(revoked_at)},
+});
+  return kTable;
 }
 
 }  // namespace
 
-Status InsertToken(Transaction& tx, const Digest& digest, const Token& token) {
-  return tx.Execute("INSERT INTO tokens VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
-                    {Bytes{digest.bytes()}, token.name, token.role, token.project, token.created_at,
-                     token.expires_at, token.revoked_at});
+Status InsertToken(Transaction& tx, const Digest& digest, Token token) {
+  token.digest = digest.bytes();
+  return Tokens().Insert(tx, token);
 }
 
 StatusOr<std::optional<Token>> FindToken(Transaction& tx, const Digest& digest) {
-  return tx.First(Select("WHERE digest = ?1"), {Bytes{digest.bytes()}}, Parse);
+  return Tokens().First(tx, "WHERE digest = ?1", {Bytes{digest.bytes()}});
 }
 
 StatusOr<std::vector<Token>> ListTokens(Transaction& tx) {
-  return tx.All(Select("ORDER BY name, created_at"), {}, Parse);
+  return Tokens().All(tx, "ORDER BY name, created_at", {});
 }
 
 StatusOr<bool> HasTokens(Transaction& tx) {
-  ASSIGN_OR_RETURN(const int64_t found, tx.Number("SELECT 1 FROM tokens LIMIT 1"));
-  return found != 0;
+  return tx.Value<bool>("SELECT 1 FROM tokens LIMIT 1");
 }
 
 StatusOr<bool> RevokeToken(Transaction& tx, std::string_view name, double now) {
   ASSIGN_OR_RETURN(
       const std::vector<int64_t> revoked,
-      tx.Numbers("UPDATE tokens SET revoked_at = ?2 WHERE name = ?1 AND revoked_at = 0 RETURNING 1",
+      tx.Values("UPDATE tokens SET revoked_at = ?2 WHERE name = ?1 AND revoked_at = 0 RETURNING 1",
                  {name, now}));
   return !revoked.empty();
 }

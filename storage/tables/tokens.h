@@ -22,9 +22,10 @@ struct Token {
   // 0 for never.
   double expires_at = 0;
   double revoked_at = 0;
+  std::string digest;
 };
 
-Status InsertToken(Transaction& tx, const Digest& digest, const Token& token);
+Status InsertToken(Transaction& tx, const Digest& digest, Token token);
 // Both also give those that are revoked or expired.
 StatusOr<std::optional<Token>> FindToken(Transaction& tx, const Digest& digest);
 StatusOr<std::vector<Token>> ListTokens(Transaction& tx);

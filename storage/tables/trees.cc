@@ -9,9 +9,9 @@ StatusOr<int64_t> PutTree(Transaction& tx, const Tree& tree) {
   const std::string chunks = tree.blob.SerializeAsString();
   const Digest digest = Digest::Of(chunks);
   ASSIGN_OR_RETURN(const int64_t known,
-                   tx.Number("SELECT id FROM trees WHERE digest = ?1", {Bytes{digest.bytes()}}));
+                   tx.Value("SELECT id FROM trees WHERE digest = ?1", {Bytes{digest.bytes()}}));
   if (known != 0) return known;
-  return tx.Number(
+  return tx.Value(
       "INSERT INTO trees (digest, file_count, size, chunks, chunk_keys) VALUES (?1, ?2, ?3, ?4, "
       "?5) RETURNING id",
       {Bytes{digest.bytes()}, tree.file_count, tree.size, Bytes{chunks},
@@ -42,7 +42,7 @@ StatusOr<std::vector<uint64_t>> GetChunkKeys(Transaction& tx, int64_t tree) {
 }
 
 StatusOr<std::vector<int64_t>> ListTreesAfter(Transaction& tx, int64_t id) {
-  return tx.Numbers("SELECT id FROM trees WHERE id > ?1 ORDER BY id", {id});
+  return tx.Values("SELECT id FROM trees WHERE id > ?1 ORDER BY id", {id});
 }
 
 Status DeleteUnusedTrees(Transaction& tx) {
@@ -53,7 +53,7 @@ Status DeleteUnusedTrees(Transaction& tx) {
       "AND NOT EXISTS (SELECT 1 FROM provenance WHERE git_diff = trees.id)");
 }
 
-StatusOr<std::vector<TreeUse>> ListTreeUses(Transaction& tx, int64_t experiment) {
+StatusOr<std::vector<TreeUse>> ListTreeUses(Transaction& tx, ExperimentId experiment) {
   return tx.All(
       "SELECT t.id, t.size, c.id FROM checkpoints c JOIN trees t ON t.id = c.tree "
       "WHERE c.experiment = ?1 UNION ALL "
@@ -61,10 +61,10 @@ StatusOr<std::vector<TreeUse>> ListTreeUses(Transaction& tx, int64_t experiment)
       "JOIN trees t ON t.id = s.tree WHERE c.experiment = ?1 UNION ALL "
       "SELECT t.id, t.size, 0 FROM sources s JOIN provenance p ON p.writer = s.id "
       "JOIN trees t ON t.id IN (p.code, p.git_diff) WHERE s.experiment = ?1",
-      {experiment}, [](Row& row) { return TreeUse{row.Int(), row.Int(), row.Int()}; });
+      {experiment}, [](Row& row) { return TreeUse{row.Int(), row.Int(), row.Get<CheckpointId>()}; });
 }
 
-StatusOr<std::vector<uint64_t>> ListLogChunkKeys(Transaction& tx, int64_t experiment) {
+StatusOr<std::vector<uint64_t>> ListLogChunkKeys(Transaction& tx, ExperimentId experiment) {
   return tx.All(
       "SELECT digest FROM log_files JOIN extents ON file = id WHERE experiment = ?1 AND digest IS "
       "NOT NULL",

@@ -36,14 +36,14 @@ Status DeleteUnusedTrees(Transaction& tx);
 struct TreeUse {
   int64_t tree = 0;
   int64_t size = 0;
-  // 0 for code.
-  int64_t checkpoint = 0;
+  // None for code.
+  CheckpointId checkpoint = kNoCheckpoint;
 };
 
-StatusOr<std::vector<TreeUse>> ListTreeUses(Transaction& tx, int64_t experiment);
+StatusOr<std::vector<TreeUse>> ListTreeUses(Transaction& tx, ExperimentId experiment);
 
 // The keys of the chunks in an experiment's log files.
-StatusOr<std::vector<uint64_t>> ListLogChunkKeys(Transaction& tx, int64_t experiment);
+StatusOr<std::vector<uint64_t>> ListLogChunkKeys(Transaction& tx, ExperimentId experiment);
 
 // The stored size of every chunk, by its key.
 StatusOr<std::unordered_map<uint64_t, int64_t>> MapChunkSizes(Transaction& tx);

@@ -10,7 +10,7 @@ namespace {
 constexpr const char* kLayout = "SELECT sum(length(sql)) FROM sqlite_master";
 
 int64_t NumberIn(Database& database, const char* sql) {
-  return Must(database.ReadValue([&](Transaction& tx) { return tx.Number(sql); }));
+  return Must(database.ReadValue([&](Transaction& tx) { return tx.Value(sql); }));
 }
 
 int64_t LayoutOfVersion(int64_t version) {

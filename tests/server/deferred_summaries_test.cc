@@ -37,7 +37,7 @@ void ExpectSummariesAndFeedToFit(TestStore& test) {
   }
 }
 
-TEST(Streak, SummariesAndTheFeedFitTheCurvesWhateverBreaksIt) {
+TEST(DeferredSummaries, SummariesAndTheFeedFitTheCurvesWhateverBreaksIt) {
   Dice dice(5);
   TestStore test;
   Logger trainer{test.Open()};
@@ -63,8 +63,8 @@ TEST(Streak, SummariesAndTheFeedFitTheCurvesWhateverBreaksIt) {
     if (dice.OneIn(3)) ExpectSummariesAndFeedToFit(test);
     deferred += static_cast<int>(
         Must(test.store().database().ReadValue([&](Transaction& tx) {
-          return tx.Number(
-              "SELECT count(*) FROM streaks JOIN sources ON id = source WHERE mark > since");
+          return tx.Value(
+              "SELECT count(*) FROM deferred_summaries JOIN sources ON id = source WHERE mark > since");
         })) > 0);
   }
   EXPECT_GT(deferred, 450);

@@ -42,8 +42,8 @@ TEST(Garbage, ACommitNoticesChunksThatWentSinceItsCheck) {
   Must(SetTrashed(store, remove));
 
   Digests missing;
-  CheckedTree again = Must(store.database().ReadValue([&](Transaction& tx) {
-    return CheckedTree::Check(tx, store.packs(), "p", commit.checkpoint().tree(), missing);
+  IncomingTree again = Must(store.database().ReadValue([&](Transaction& tx) {
+    return IncomingTree::Check(tx, store.packs(), "p", commit.checkpoint().tree(), missing);
   }));
   EXPECT_THAT(missing, IsEmpty());
   EXPECT_GT(Collect(store), 0);
@@ -76,7 +76,7 @@ TEST(Garbage, TheDatabaseFileShrinksThoughAReadWasUnderWay) {
   }
   ASSERT_GT(Must(database.MeasureSize()), 6'000'000);
 
-  const auto free_pages = [](Transaction& tx) { return tx.Number("PRAGMA freelist_count"); };
+  const auto free_pages = [](Transaction& tx) { return tx.Value("PRAGMA freelist_count"); };
   std::future<int64_t> collected;
   ASSERT_OK(database.Read([&](Transaction& tx) {
     EXPECT_GT(Must(free_pages(tx)), 0);
@@ -92,7 +92,7 @@ TEST(Garbage, APackThatACrashKeptFromTheIndexGoes) {
   TestStore test;
   ASSERT_OK(test.store().packs().Put(RandomId(), "stray"));
   EXPECT_EQ(Collect(test.store()), 5);
-  EXPECT_GT(Must(test.store().database().ReadValue(db::CountStraySweeps)), 0);
+  EXPECT_GT(Must(test.store().database().ReadValue(db::CountUnindexedPackSweeps)), 0);
   EXPECT_THAT(Must(test.store().packs().List()), IsEmpty());
 }
 
@@ -106,7 +106,7 @@ TEST(Garbage, APackThatIsTakenForAStrayOnItsWayIsWrittenAgain) {
     uploader = std::jthread(
         [&] { Must(StorePieces(store, std::array<std::string_view, 1>{"weights"}, "p")); });
     while (written.empty() || !IsId(written.front().name)) written = Must(store.packs().List());
-    return db::AddStraySweep(tx);
+    return db::AddUnindexedPackSweep(tx);
   }));
   uploader.join();
   ASSERT_OK(store.packs().Remove(written.front().name));

@@ -102,7 +102,7 @@ TEST(Lease, TheServersOwnDowntimeLosesNobody) {
   const std::string writer = test.Open();
   const auto status_after = [&](double seconds) {
     test.Advance(seconds);
-    EXPECT_EQ(MarkLostWriters(test.store()), OkStatus());
+    EXPECT_EQ(ExpireLeases(test.store()), OkStatus());
     return test.Describe().experiment().status();
   };
   test.Advance(1000);
@@ -118,7 +118,7 @@ TEST(Status, RanksThatARestartDroppedNoLongerCount) {
   test.Open(Rank(0, 2));
   test.Open(Rank(1, 2));
   test.Advance(100);
-  ASSERT_OK(MarkLostWriters(test.store()));
+  ASSERT_OK(ExpireLeases(test.store()));
   test.End(test.Open(Rank(0, 1)));
   EXPECT_EQ(test.Describe().experiment().status(), v1::STATUS_FINISHED);
 }

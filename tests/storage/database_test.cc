@@ -17,7 +17,7 @@ class AnyDatabase : public OnBackEnd {
  protected:
   int64_t Revision() {
     return Must(database_.ReadValue(
-        [](Transaction& tx) { return tx.Number("SELECT revision FROM store"); }));
+        [](Transaction& tx) { return tx.Value("SELECT revision FROM store"); }));
   }
 
   Database& database_ = store_->database();
@@ -49,7 +49,7 @@ TEST_F(AnyDatabase, WritesOfTwoProcessesAreEachAlone) {
   const auto count = [](Database* database) {
     for (int i = 0; i < 50; ++i) {
       ASSERT_OK(database->Write([](Transaction& tx) -> Status {
-        ASSIGN_OR_RETURN(const int64_t before, tx.Number("SELECT revision FROM store"));
+        ASSIGN_OR_RETURN(const int64_t before, tx.Value("SELECT revision FROM store"));
         return tx.Execute("UPDATE store SET revision = ?1", {before + 1});
       }));
     }
@@ -73,7 +73,7 @@ TEST_F(AnyDatabase, AReadSeesOneSnapshotAndHoldsUpNoWrite) {
 TEST_F(AnyDatabase, AwaitReadsOutlastsARead) {
   std::future<Status> awaited;
   ASSERT_OK(database_.Read([&](Transaction& tx) {
-    Must(tx.Number("SELECT revision FROM store"));
+    Must(tx.Value("SELECT revision FROM store"));
     awaited = std::async(std::launch::async, [&] { return database_.AwaitReads(); });
     EXPECT_EQ(awaited.wait_for(Seconds(0.1)), std::future_status::timeout);
     return OkStatus();

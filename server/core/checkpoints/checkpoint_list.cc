@@ -9,17 +9,17 @@
 
 namespace trackd {
 
-StatusOr<CheckpointList> CheckpointList::Load(Transaction& tx, int64_t experiment) {
+StatusOr<CheckpointList> CheckpointList::Load(Transaction& tx, ExperimentId experiment) {
   ASSIGN_OR_RETURN(std::vector<db::Checkpoint> all, db::ListCheckpoints(tx, experiment));
   return Arrange(tx, experiment, std::move(all));
 }
 
-StatusOr<CheckpointList> CheckpointList::LoadUnremoved(Transaction& tx, int64_t experiment) {
+StatusOr<CheckpointList> CheckpointList::LoadUnremoved(Transaction& tx, ExperimentId experiment) {
   ASSIGN_OR_RETURN(std::vector<db::Checkpoint> all, db::ListUnremovedCheckpoints(tx, experiment));
   return Arrange(tx, experiment, std::move(all));
 }
 
-StatusOr<CheckpointList> CheckpointList::Arrange(Transaction& tx, int64_t experiment,
+StatusOr<CheckpointList> CheckpointList::Arrange(Transaction& tx, ExperimentId experiment,
                                                  std::vector<db::Checkpoint> all) {
   CheckpointList list;
   if (all.empty()) return list;
@@ -43,8 +43,8 @@ void CheckpointList::SortByAttempt() {
   // A writer's checkpoints stay in their sequence even if its clock was set back.
   std::ranges::sort(all_, {},
                     [](const db::Checkpoint& checkpoint) { return checkpoint.info.sequence(); });
-  std::map<int64_t, double> writer_times;
-  std::map<int64_t, std::pair<int32_t, double>> places;
+  std::map<SourceId, double> writer_times;
+  std::map<CheckpointId, std::pair<int32_t, double>> places;
   for (db::Checkpoint& checkpoint : all_) {
     const db::Writer& writer = roster_->WriterOf(checkpoint.writer);
     double& time = writer_times[checkpoint.writer];

@@ -17,9 +17,9 @@ class CheckpointList {
   using Choice = std::vector<const db::Checkpoint*>;
 
   // Leaves out those in the trash.
-  static StatusOr<CheckpointList> Load(Transaction& tx, int64_t experiment);
+  static StatusOr<CheckpointList> Load(Transaction& tx, ExperimentId experiment);
   // Leaves out only those that a user has moved there.
-  static StatusOr<CheckpointList> LoadUnremoved(Transaction& tx, int64_t experiment);
+  static StatusOr<CheckpointList> LoadUnremoved(Transaction& tx, ExperimentId experiment);
 
   // Complete or not, by attempt and then as written.
   const std::vector<db::Checkpoint>& all() const { return all_; }
@@ -52,7 +52,7 @@ class CheckpointList {
   const Roster& roster() const { return *roster_; }
 
  private:
-  static StatusOr<CheckpointList> Arrange(Transaction& tx, int64_t experiment,
+  static StatusOr<CheckpointList> Arrange(Transaction& tx, ExperimentId experiment,
                                           std::vector<db::Checkpoint> all);
   void SortByAttempt();
   void ShareLoneMetrics();

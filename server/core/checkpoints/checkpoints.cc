@@ -54,24 +54,24 @@ Status AddAliasesAndRetain(Transaction& tx, const db::Checkpoint& checkpoint,
   return ApplyRetention(tx, checkpoint.experiment, now);
 }
 
-// The checkpoint that `given` has become or joined, or 0.
-StatusOr<int64_t> FindCommitted(Transaction& tx, const v1::Checkpoint& given) {
+// The checkpoint that `given` has become or joined, if any.
+StatusOr<CheckpointId> FindCommitted(Transaction& tx, const v1::Checkpoint& given) {
   if (given.shard_count() > 0) return db::FindShard(tx, given.id());
   const StatusOr<db::Checkpoint> found = db::GetCheckpoint(tx, given.id());
   if (found.ok()) return found->id;
-  return absl::IsNotFound(found.status()) ? StatusOr<int64_t>(0) : found.status();
+  return absl::IsNotFound(found.status()) ? StatusOr<CheckpointId>(kNoCheckpoint) : found.status();
 }
 
-// Returns 0 if chunks are missing.
-StatusOr<int64_t> Insert(Transaction& tx, const v1::Checkpoint& given, CheckedTree& tree,
+// Returns kNoCheckpoint if chunks are missing.
+StatusOr<CheckpointId> Insert(Transaction& tx, const v1::Checkpoint& given, IncomingTree& tree,
                          Digests& missing, double now) {
   ASSIGN_OR_RETURN(const db::Writer writer, db::GetWriter(tx, given.writer_id()));
-  ASSIGN_OR_RETURN(const int64_t committed, FindCommitted(tx, given));
-  if (committed != 0) return committed;
+  ASSIGN_OR_RETURN(const CheckpointId committed, FindCommitted(tx, given));
+  if (committed != kNoCheckpoint) return committed;
   db::Checkpoint checkpoint{
       .experiment = writer.source.experiment, .writer = writer.source.id, .info = given};
   ASSIGN_OR_RETURN(checkpoint.tree, tree.Keep(tx, missing));
-  if (!missing.empty()) return 0;
+  if (!missing.empty()) return kNoCheckpoint;
   if (given.shard_count() > 0) {
     ASSIGN_OR_RETURN(checkpoint, AddShard(tx, checkpoint));
   } else {
@@ -93,23 +93,23 @@ StatusOr<v1::CommitCheckpointResponse> CommitCheckpoint(
   RETURN_IF_ERROR(CheckCheckpoint(given));
   v1::CommitCheckpointResponse response;
   Digests& missing = *response.mutable_missing_digests();
-  int64_t id = 0;
-  CheckedTree tree;
+  CheckpointId id = kNoCheckpoint;
+  IncomingTree tree;
   RETURN_IF_ERROR(store.database().Read([&](Transaction& tx) -> Status {
     ASSIGN_OR_RETURN(const db::Experiment experiment, GetExperimentOfWriter(tx, given.writer_id()));
     ASSIGN_OR_RETURN(id, FindCommitted(tx, given));
-    if (id != 0) return OkStatus();
-    ASSIGN_OR_RETURN(tree, CheckedTree::Check(tx, store.packs(), experiment.info.project(),
+    if (id != kNoCheckpoint) return OkStatus();
+    ASSIGN_OR_RETURN(tree, IncomingTree::Check(tx, store.packs(), experiment.info.project(),
                                               given.tree(), missing));
     return OkStatus();
   }));
-  if (id == 0 && missing.empty()) {
+  if (id == kNoCheckpoint && missing.empty()) {
     ASSIGN_OR_RETURN(id, store.database().WriteValue([&](Transaction& tx) {
       return Insert(tx, given, tree, missing, store.Now());
     }));
   }
   // Also for a repeated call: the first may have been cut off here.
-  if (id != 0 && given.shard_count() > 0) RETURN_IF_ERROR(JoinShards(store, id));
+  if (id != kNoCheckpoint && given.shard_count() > 0) RETURN_IF_ERROR(JoinShards(store, id));
   return response;
 }
 

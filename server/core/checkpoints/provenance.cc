@@ -19,14 +19,14 @@ StatusOr<v1::CommitProvenanceResponse> CommitProvenance(
     return Invalid("a branch's name may have {} bytes at most", kMaxPathBytes);
   v1::CommitProvenanceResponse response;
   Digests& missing = *response.mutable_missing_digests();
-  CheckedTree code;
-  CheckedTree diff;
+  IncomingTree code;
+  IncomingTree diff;
   RETURN_IF_ERROR(store.database().Read([&](Transaction& tx) -> Status {
     ASSIGN_OR_RETURN(const db::Experiment experiment, GetExperimentOfWriter(tx, given.writer_id()));
     const std::string& project = experiment.info.project();
-    ASSIGN_OR_RETURN(code, CheckedTree::Check(tx, store.packs(), project, given.code(), missing));
+    ASSIGN_OR_RETURN(code, IncomingTree::Check(tx, store.packs(), project, given.code(), missing));
     ASSIGN_OR_RETURN(diff,
-                     CheckedTree::Check(tx, store.packs(), project, given.git_diff(), missing));
+                     IncomingTree::Check(tx, store.packs(), project, given.git_diff(), missing));
     return OkStatus();
   }));
   if (!missing.empty()) return response;
@@ -50,7 +50,7 @@ StatusOr<std::vector<v1::Provenance>> ListProvenance(Transaction& tx, const Rost
   return all;
 }
 
-StatusOr<v1::Provenance> FindProvenanceOf(Transaction& tx, int64_t experiment,
+StatusOr<v1::Provenance> FindProvenanceOf(Transaction& tx, ExperimentId experiment,
                                           const db::Checkpoint* checkpoint) {
   ASSIGN_OR_RETURN(const Roster roster, Roster::Load(tx, experiment));
   ASSIGN_OR_RETURN(std::vector<v1::Provenance> all, ListProvenance(tx, roster));

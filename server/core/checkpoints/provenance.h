@@ -18,7 +18,7 @@ StatusOr<std::vector<v1::Provenance>> ListProvenance(Transaction& tx, const Rost
 
 // That of the last writer to start before the checkpoint was saved, or else the first; one with
 // code if any has. Without a checkpoint, the last.
-StatusOr<v1::Provenance> FindProvenanceOf(Transaction& tx, int64_t experiment,
+StatusOr<v1::Provenance> FindProvenanceOf(Transaction& tx, ExperimentId experiment,
                                           const db::Checkpoint* checkpoint);
 
 }  // namespace trackd

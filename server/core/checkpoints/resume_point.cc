@@ -22,7 +22,7 @@ std::vector<std::string> PathsOf(const CheckpointParts& parts) {
 // nothing afterwards, and the paths are only the first of those of the step before. `own` has the
 // checkpoints of its rank.
 bool LacksParts(const CheckpointList& list, const Choice& own, const db::Checkpoint& last,
-                int64_t asker) {
+                SourceId asker) {
   const db::Writer& writer = list.roster().WriterOf(last.writer);
   const int64_t logged = last.info.has_logged_step() ? last.info.logged_step() : last.info.step();
   if (writer.status == v1::STATUS_FINISHED || last.writer == asker || last.info.path().empty() ||
@@ -39,7 +39,7 @@ bool LacksParts(const CheckpointList& list, const Choice& own, const db::Checkpo
 
 // `savers` has the checkpoints without shards, by rank.
 bool IsWhole(const CheckpointList& list, const std::map<int32_t, Choice>& savers,
-             const db::Checkpoint& checkpoint, int64_t asker) {
+             const db::Checkpoint& checkpoint, SourceId asker) {
   if (checkpoint.info.shard_count() > 0) return !checkpoint.trashed();
   if (list.LacksShardsAt(checkpoint)) return false;
   const int32_t world_size = list.roster().WriterOf(checkpoint.writer).world_size;
@@ -56,7 +56,7 @@ bool IsWhole(const CheckpointList& list, const std::map<int32_t, Choice>& savers
 
 }  // namespace
 
-const db::Checkpoint* FindResumePoint(const CheckpointList& list, int64_t asker) {
+const db::Checkpoint* FindResumePoint(const CheckpointList& list, SourceId asker) {
   std::map<int32_t, Choice> savers;
   for (const db::Checkpoint& checkpoint : list.all()) {
     if (checkpoint.has_content() && checkpoint.info.shard_count() == 0)

@@ -60,7 +60,7 @@ Kept FindKept(const CheckpointList& list, const v1::Retention& policy) {
   return kept;
 }
 
-StatusOr<std::vector<db::Checkpoint>> FindUnkept(Transaction& tx, int64_t experiment,
+StatusOr<std::vector<db::Checkpoint>> FindUnkept(Transaction& tx, ExperimentId experiment,
                                                  const Policy& policy) {
   std::vector<db::Checkpoint> unkept;
   if (!policy || (!policy->has_keep_best() && !policy->has_keep_last())) return unkept;
@@ -90,7 +90,7 @@ Status MoveToTrash(Transaction& tx, std::vector<db::Checkpoint> checkpoints, dou
 
 StatusOr<Policy> PolicyOf(Transaction& tx, const db::Experiment& experiment) {
   StatusOr<Policy> own = db::FindRetention(tx, experiment.info.project(), experiment.id);
-  return own.ok() && !*own ? db::FindRetention(tx, experiment.info.project(), 0) : own;
+  return own.ok() && !*own ? db::FindRetention(tx, experiment.info.project(), kNoExperiment) : own;
 }
 
 // The policy that an experiment in the request's scope has after it; none if the request is not
@@ -99,7 +99,7 @@ StatusOr<Policy> PolicyAfter(Transaction& tx, const db::Experiment& experiment,
                              const v1::SetRetentionRequest& request) {
   const Policy given = request.has_retention() ? Policy(request.retention()) : std::nullopt;
   if (!request.has_project())
-    return given ? given : db::FindRetention(tx, experiment.info.project(), 0);
+    return given ? given : db::FindRetention(tx, experiment.info.project(), kNoExperiment);
   ASSIGN_OR_RETURN(const Policy own, db::FindRetention(tx, request.project(), experiment.id));
   return own || experiment.trashed() ? std::nullopt : given;
 }
@@ -111,7 +111,7 @@ Status CheckRetention(const v1::Retention& retention) {
   return Invalid("the number of checkpoints to keep is negative; give 0 or more");
 }
 
-Status ApplyRetention(Transaction& tx, int64_t experiment, double now) {
+Status ApplyRetention(Transaction& tx, ExperimentId experiment, double now) {
   ASSIGN_OR_RETURN(const db::Experiment found, db::GetExperiment(tx, experiment));
   ASSIGN_OR_RETURN(const Policy policy, PolicyOf(tx, found));
   ASSIGN_OR_RETURN(std::vector<db::Checkpoint> unkept, FindUnkept(tx, experiment, policy));
@@ -126,8 +126,8 @@ StatusOr<v1::SetRetentionResponse> SetRetention(Store& store,
     return Invalid("give a project or an experiment");
   v1::SetRetentionResponse response;
   std::string project = request.project();
-  int64_t scope = 0;
-  std::vector<int64_t> affected;
+  ExperimentId scope = kNoExperiment;
+  std::vector<ExperimentId> affected;
   RETURN_IF_ERROR(store.database().Read([&](Transaction& tx) -> Status {
     std::vector<db::Experiment> experiments;
     if (request.has_project()) {
@@ -153,7 +153,7 @@ StatusOr<v1::SetRetentionResponse> SetRetention(Store& store,
     return db::SetRetention(tx, project, scope,
                             request.has_retention() ? Policy(request.retention()) : std::nullopt);
   }));
-  for (const int64_t experiment : affected) {
+  for (const ExperimentId experiment : affected) {
     RETURN_IF_ERROR(store.database().Write([&](Transaction& tx) -> Status {
       RETURN_IF_ERROR(ApplyRetention(tx, experiment, store.Now()));
       return db::TouchExperiment(tx, experiment);

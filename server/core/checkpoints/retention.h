@@ -13,6 +13,6 @@ Status CheckRetention(const v1::Retention& retention);
 
 // Moves to the trash what the experiment's policy, or else its project's, does not keep. The caller
 // touches the experiment.
-Status ApplyRetention(Transaction& tx, int64_t experiment, double now);
+Status ApplyRetention(Transaction& tx, ExperimentId experiment, double now);
 
 }  // namespace trackd

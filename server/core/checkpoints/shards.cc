@@ -77,8 +77,8 @@ Status Complete(Store& store, const db::Checkpoint& checkpoint, const std::strin
                 const v1::Tree& merged) {
   ASSIGN_OR_RETURN(const v1::Blob blob, StoreTree(store, project, merged));
   Digests missing;
-  ASSIGN_OR_RETURN(CheckedTree tree, store.database().ReadValue([&](Transaction& tx) {
-    return CheckedTree::Check(tx, store.packs(), project, blob, missing);
+  ASSIGN_OR_RETURN(IncomingTree tree, store.database().ReadValue([&](Transaction& tx) {
+    return IncomingTree::Check(tx, store.packs(), project, blob, missing);
   }));
   if (!missing.empty())
     return Damaged("a shard of step {} is damaged; run `trackd check`", checkpoint.info.step());
@@ -111,8 +111,7 @@ StatusOr<db::Checkpoint> AddShard(Transaction& tx, db::Checkpoint shard) {
   if (rank >= shard.info.shard_count())
     return Invalid("rank {} has no shard among {}; give the world size", rank,
                    shard.info.shard_count());
-  db::Shard row{shard.info.id(),
-                0,
+  db::Shard row{shard.info.id(), kNoCheckpoint,
                 shard.writer,
                 shard.info.created_at(),
                 std::exchange(shard.tree, std::nullopt),
@@ -137,7 +136,7 @@ StatusOr<db::Checkpoint> AddShard(Transaction& tx, db::Checkpoint shard) {
   return shard;
 }
 
-Status JoinShards(Store& store, int64_t checkpoint) {
+Status JoinShards(Store& store, CheckpointId checkpoint) {
   db::Checkpoint found;
   std::string project;
   std::optional<v1::Tree> merged;

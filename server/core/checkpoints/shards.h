@@ -12,6 +12,6 @@ StatusOr<db::Checkpoint> AddShard(Transaction& tx, db::Checkpoint shard);
 
 // Makes the checkpoint complete if all its shards are in; else does nothing. InvalidArgument, and a
 // notice, if they conflict.
-Status JoinShards(Store& store, int64_t checkpoint);
+Status JoinShards(Store& store, CheckpointId checkpoint);
 
 }  // namespace trackd

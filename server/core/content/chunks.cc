@@ -77,17 +77,17 @@ StatusOr<std::vector<db::Chunk>> LocateAll(Transaction& tx, const v1::GetChunksR
 Status StorePack(Store& store, const PackBuilder& pack,
                  absl::FunctionRef<Status(Transaction&, const std::string&)> index) {
   Database& database = store.database();
-  // Until it is indexed, a gc on any server may take it for a stray. Then it is written again.
+  // Until it is indexed, a gc on any server may remove it. Then it is written again.
   while (true) {
-    ASSIGN_OR_RETURN(const int64_t sweeps, database.ReadValue(db::CountStraySweeps));
+    ASSIGN_OR_RETURN(const int64_t sweeps, database.ReadValue(db::CountUnindexedPackSweeps));
     const std::string name = RandomId();
     if (Status written = store.packs().Put(name, pack.bytes()); !written.ok()) {
-      if (database.ReadValue(db::CountStraySweeps).value_or(sweeps) == sweeps) return written;
+      if (database.ReadValue(db::CountUnindexedPackSweeps).value_or(sweeps) == sweeps) return written;
       continue;
     }
     ASSIGN_OR_RETURN(
         const bool indexed, database.WriteValue([&](Transaction& tx) -> StatusOr<bool> {
-          ASSIGN_OR_RETURN(const int64_t sweeps_now, db::CountStraySweeps(tx));
+          ASSIGN_OR_RETURN(const int64_t sweeps_now, db::CountUnindexedPackSweeps(tx));
           if (sweeps_now != sweeps) return false;
           RETURN_IF_ERROR(db::InsertPack(tx, {name, std::ssize(pack.bytes()), store.Now()}));
           RETURN_IF_ERROR(index(tx, name));

@@ -24,30 +24,30 @@ Status AddChunks(const v1::Blob& blob, std::map<std::string, uint32_t>& chunks) 
 
 }  // namespace
 
-StatusOr<CheckedTree> CheckedTree::Check(Transaction& tx, PackStore& packs,
+StatusOr<IncomingTree> IncomingTree::Check(Transaction& tx, PackStore& packs,
                                          const std::string& project, const v1::Blob& blob,
                                          Digests& missing) {
   if (SizeOf(blob) > kMaxTreeBytes)
     return Invalid("there are too many files or bytes; save them in parts");
   const int missing_before = missing.size();
-  CheckedTree checked;
-  checked.project_ = project;
-  checked.tree_.blob = blob;
-  RETURN_IF_ERROR(AddChunks(blob, checked.chunks_));
-  RETURN_IF_ERROR(checked.CheckChunks(tx, missing));
-  if (missing.size() > missing_before) return checked;
+  IncomingTree incoming;
+  incoming.project_ = project;
+  incoming.tree_.blob = blob;
+  RETURN_IF_ERROR(AddChunks(blob, incoming.chunks_));
+  RETURN_IF_ERROR(incoming.CheckChunks(tx, missing));
+  if (missing.size() > missing_before) return incoming;
 
   ASSIGN_OR_RETURN(const v1::Tree tree, ReadTree(tx, packs, blob));
   for (const v1::Tree::Entry& entry : tree.entries()) {
-    checked.tree_.file_count += entry.type() == v1::Tree::Entry::TYPE_DIRECTORY ? 0 : 1;
-    checked.tree_.size += SizeOf(entry.content());
-    RETURN_IF_ERROR(AddChunks(entry.content(), checked.chunks_));
+    incoming.tree_.file_count += entry.type() == v1::Tree::Entry::TYPE_DIRECTORY ? 0 : 1;
+    incoming.tree_.size += SizeOf(entry.content());
+    RETURN_IF_ERROR(AddChunks(entry.content(), incoming.chunks_));
   }
-  RETURN_IF_ERROR(checked.CheckChunks(tx, missing));
-  return checked;
+  RETURN_IF_ERROR(incoming.CheckChunks(tx, missing));
+  return incoming;
 }
 
-StatusOr<std::optional<int64_t>> CheckedTree::Keep(Transaction& tx, Digests& missing) {
+StatusOr<std::optional<int64_t>> IncomingTree::Keep(Transaction& tx, Digests& missing) {
   if (tree_.blob.chunks().empty()) return std::nullopt;
   ASSIGN_OR_RETURN(const int64_t sweeps, db::CountSweeps(tx));
   if (sweeps != sweeps_) RETURN_IF_ERROR(CheckChunks(tx, missing));
@@ -56,7 +56,7 @@ StatusOr<std::optional<int64_t>> CheckedTree::Keep(Transaction& tx, Digests& mis
   return db::PutTree(tx, tree_);
 }
 
-Status CheckedTree::CheckChunks(Transaction& tx, Digests& missing) {
+Status IncomingTree::CheckChunks(Transaction& tx, Digests& missing) {
   ASSIGN_OR_RETURN(sweeps_, db::CountSweeps(tx));
   tree_.chunk_keys.clear();
   for (const auto& [bytes, size] : chunks_) {

@@ -1,5 +1,5 @@
-// Trees as the server takes them in: checked in a read, which may be long, and kept in a short
-// write.
+// A tree that a client has sent. It is checked in a read, which may be long, and then kept in a
+// short write.
 #pragma once
 
 #include <map>
@@ -16,10 +16,10 @@ namespace trackd {
 
 using Digests = google::protobuf::RepeatedPtrField<std::string>;
 
-class CheckedTree {
+class IncomingTree {
  public:
   // Adds to `missing` the chunks that the project lacks. An empty blob stands for no tree.
-  static StatusOr<CheckedTree> Check(Transaction& tx, PackStore& packs, const std::string& project,
+  static StatusOr<IncomingTree> Check(Transaction& tx, PackStore& packs, const std::string& project,
                                      const v1::Blob& blob, Digests& missing);
 
   // Only if Check found nothing missing. Returns the tree's id; none if there is no tree, or if

@@ -36,7 +36,7 @@ Status Refuse(const Status& why, Notices& notices) {
   return notices.Loss("not stored: " + Message(why));
 }
 
-Status Edit(Transaction& tx, int64_t experiment, const v1::EditExperimentRequest& request,
+Status Edit(Transaction& tx, ExperimentId experiment, const v1::EditExperimentRequest& request,
             bool replace, Notices& notices) {
   RETURN_IF_ERROR(AddParams(tx, experiment, request.params(), replace, notices));
   for (const std::string& label : request.remove_labels())
@@ -90,7 +90,7 @@ StatusOr<v1::EditExperimentResponse> EditExperiment(Store& store,
   return response;
 }
 
-Status AddParams(Transaction& tx, int64_t experiment, const TextsByName& params, bool replace,
+Status AddParams(Transaction& tx, ExperimentId experiment, const TextsByName& params, bool replace,
                  Notices& notices) {
   for (const auto& [name, json] : params) {
     const Status valid = CheckParamValue(name, json);
@@ -101,7 +101,7 @@ Status AddParams(Transaction& tx, int64_t experiment, const TextsByName& params,
   return OkStatus();
 }
 
-Status AddPackages(Transaction& tx, int64_t writer, const TextsByName& packages) {
+Status AddPackages(Transaction& tx, SourceId writer, const TextsByName& packages) {
   for (const auto& [name, version] : packages) {
     if (CheckLabel("", name).ok() && CheckLabel("", version).ok())
       RETURN_IF_ERROR(db::PutPackage(tx, writer, name, version));

@@ -16,10 +16,10 @@ StatusOr<v1::EditExperimentResponse> EditExperiment(Store& store,
                                                     const v1::EditExperimentRequest& request);
 
 // Stores the valid params, and names each of the others in a notice.
-Status AddParams(Transaction& tx, int64_t experiment, const TextsByName& params, bool replace,
+Status AddParams(Transaction& tx, ExperimentId experiment, const TextsByName& params, bool replace,
                  Notices& notices);
 
 // Leaves out what is too long to be a package.
-Status AddPackages(Transaction& tx, int64_t writer, const TextsByName& packages);
+Status AddPackages(Transaction& tx, SourceId writer, const TextsByName& packages);
 
 }  // namespace trackd

@@ -31,7 +31,7 @@ StatusOr<std::string> FreeFolder(Transaction& tx, const v1::Experiment& info) {
   }
 }
 
-StatusOr<int64_t> Join(const db::Experiment& experiment) {
+StatusOr<ExperimentId> Join(const db::Experiment& experiment) {
   if (!experiment.purged) return experiment.id;
   return Deleted("the experiment {} was deleted with `track rm` and `track gc`",
                  Quoted(experiment.info.name()));
@@ -39,7 +39,7 @@ StatusOr<int64_t> Join(const db::Experiment& experiment) {
 
 }  // namespace
 
-StatusOr<int64_t> CreateOrJoinExperiment(Transaction& tx, const v1::Experiment& given,
+StatusOr<ExperimentId> CreateOrJoinExperiment(Transaction& tx, const v1::Experiment& given,
                                          double started_at) {
   RETURN_IF_ERROR(CheckExperiment(given));
   ASSIGN_OR_RETURN(std::vector<db::Experiment> with_key,

@@ -11,7 +11,7 @@ namespace trackd {
 AttemptOrder OrderSources(std::span<const db::Source> sources) {
   std::map<std::string_view, const db::Source*> by_uid;
   for (const db::Source& source : sources) by_uid[source.uid] = &source;
-  std::map<int64_t, Lifetime> lifetimes;
+  std::map<SourceId, Lifetime> lifetimes;
   for (const db::Source& source : sources) {
     const auto parent = by_uid.find(source.attempt);
     const db::Source& lived = parent == by_uid.end() ? source : *parent->second;
@@ -24,7 +24,7 @@ AttemptOrder OrderSources(std::span<const db::Source> sources) {
   return AttemptOrder(lifetimes);
 }
 
-StatusOr<Roster> Roster::Load(Transaction& tx, int64_t experiment) {
+StatusOr<Roster> Roster::Load(Transaction& tx, ExperimentId experiment) {
   ASSIGN_OR_RETURN(std::vector<db::Writer> writers, db::ListWriters(tx, experiment));
   return Roster(std::move(writers));
 }
@@ -81,7 +81,7 @@ bool Roster::AreOfOneAttempt(Act a, Act b) const {
     return false;
   }
   return std::ranges::none_of(places_by_rank_.at(second.source.rank), [&](size_t place) {
-    const int64_t other = writers_[place].source.id;
+    const SourceId other = writers_[place].source.id;
     return order_.Follows(b.source, other) && !order_.Follows(a.source, other);
   });
 }
@@ -129,7 +129,7 @@ v1::Status Roster::ExperimentStatus() const {
   return v1::STATUS_FINISHED;
 }
 
-Status RefreshStatus(Transaction& tx, int64_t experiment) {
+Status RefreshStatus(Transaction& tx, ExperimentId experiment) {
   ASSIGN_OR_RETURN(const Roster roster, Roster::Load(tx, experiment));
   return db::SetExperimentStatus(tx, experiment, roster.ExperimentStatus());
 }

@@ -15,7 +15,7 @@ AttemptOrder OrderSources(std::span<const db::Source> sources);
 // An experiment's writers, and what follows from their order.
 class Roster {
  public:
-  static StatusOr<Roster> Load(Transaction& tx, int64_t experiment);
+  static StatusOr<Roster> Load(Transaction& tx, ExperimentId experiment);
 
   // Oldest first.
   const std::vector<db::Writer>& writers() const { return writers_; }
@@ -31,11 +31,11 @@ class Roster {
   std::map<int32_t, const db::Writer*> Leaders() const;
 
   // The writer whose source this is, which must be one of them.
-  const db::Writer& WriterOf(int64_t source) const { return writers_[order_.PlaceOf(source)]; }
+  const db::Writer& WriterOf(SourceId source) const { return writers_[order_.PlaceOf(source)]; }
 
   // Something that a writer did, and when by its host's clock.
   struct Act {
-    int64_t source = 0;
+    SourceId source = kNoSource;
     double time = 0;
   };
   // Whether no restart lies between the acts of two ranks.
@@ -61,6 +61,6 @@ class Roster {
 };
 
 // Brings the experiment's status in line with its writers'.
-Status RefreshStatus(Transaction& tx, int64_t experiment);
+Status RefreshStatus(Transaction& tx, ExperimentId experiment);
 
 }  // namespace trackd

@@ -28,7 +28,7 @@ std::string HashParams(const v1::Experiment& experiment) {
 // Ranks of one launch may start this far apart.
 constexpr double kLongestStagger = 300;
 
-StatusOr<EarlierUse> DescribeUse(Transaction& tx, int64_t id, const v1::Writer& writer,
+StatusOr<EarlierUse> DescribeUse(Transaction& tx, ExperimentId id, const v1::Writer& writer,
                                  double started_at) {
   ASSIGN_OR_RETURN(const db::Experiment experiment, db::GetExperiment(tx, id));
   ASSIGN_OR_RETURN(const Roster roster, Roster::Load(tx, id));
@@ -46,14 +46,14 @@ StatusOr<EarlierUse> DescribeUse(Transaction& tx, int64_t id, const v1::Writer& 
   return use;
 }
 
-// 0 if `group` continues none.
-StatusOr<int64_t> FindPredecessor(Transaction& tx, const db::JobGroup& group,
+// The experiment that `group` continues, if any.
+StatusOr<ExperimentId> FindPredecessor(Transaction& tx, const db::JobGroup& group,
                                   const std::vector<db::JobGroup>& others, double started_at) {
-  std::set<int64_t> taken;
+  std::set<ExperimentId> taken;
   for (const db::JobGroup& other : others) {
     if (other.restart_count == group.restart_count) taken.insert(other.experiment);
   }
-  int64_t best = 0;
+  ExperimentId best = kNoExperiment;
   std::tuple<bool, bool, bool> best_likeness;
   for (const db::JobGroup& other : others) {
     if (taken.contains(other.experiment)) continue;
@@ -77,16 +77,16 @@ StatusOr<int64_t> FindPredecessor(Transaction& tx, const db::JobGroup& group,
 }
 
 // Each launch that gives an id again is known by the next id of a chain. Takes the experiments that
-// the writer has passed over out of `others`, and leaves `given` with the first free id. Returns 0
-// if it joins none.
-StatusOr<int64_t> FindLaunch(Transaction& tx, const v1::OpenWriterRequest& request,
+// the writer has passed over out of `others`, and leaves `given` with the first free id. Returns the
+// experiment that it joins, if any.
+StatusOr<ExperimentId> FindLaunch(Transaction& tx, const v1::OpenWriterRequest& request,
                              double started_at, v1::Experiment& given,
                              std::vector<db::JobGroup>& others) {
-  std::map<std::string, int64_t> launches;
+  std::map<std::string, ExperimentId> launches;
   for (const db::JobGroup& other : others) launches[other.uid] = other.experiment;
-  std::set<int64_t> passed;
+  std::set<ExperimentId> passed;
   for (; launches.contains(given.id()); given.set_id(DerivedId({given.id(), "next"}))) {
-    const int64_t experiment = launches.at(given.id());
+    const ExperimentId experiment = launches.at(given.id());
     // A new machine comes for the newest launch.
     const bool is_newest = !launches.contains(DerivedId({given.id(), "next"}));
     if (request.id_reuse() != v1::ID_REUSE_BY_LAUNCHER &&
@@ -99,10 +99,10 @@ StatusOr<int64_t> FindLaunch(Transaction& tx, const v1::OpenWriterRequest& reque
   }
   std::erase_if(others,
                 [&](const db::JobGroup& other) { return passed.contains(other.experiment); });
-  return 0;
+  return kNoExperiment;
 }
 
-StatusOr<int64_t> ChooseInJob(Transaction& tx, const v1::OpenWriterRequest& request,
+StatusOr<ExperimentId> ChooseInJob(Transaction& tx, const v1::OpenWriterRequest& request,
                               double started_at) {
   const v1::Writer& writer = request.writer();
   if (!writer.parent_id().empty()) {
@@ -125,10 +125,10 @@ StatusOr<int64_t> ChooseInJob(Transaction& tx, const v1::OpenWriterRequest& requ
                      .command = DerivedId({writer.command()}),
                      .params = HashParams(given)};
   ASSIGN_OR_RETURN(group.experiment, FindLaunch(tx, request, started_at, given, others));
-  if (group.experiment == 0) {
+  if (group.experiment == kNoExperiment) {
     group.uid = given.id();
     ASSIGN_OR_RETURN(group.experiment, FindPredecessor(tx, group, others, started_at));
-    if (group.experiment == 0) {
+    if (group.experiment == kNoExperiment) {
       ASSIGN_OR_RETURN(group.experiment, CreateOrJoinExperiment(tx, given, started_at));
     }
     RETURN_IF_ERROR(db::InsertJobGroup(tx, family, group));
@@ -170,7 +170,7 @@ bool Joins(v1::IdReuse reuse, const EarlierUse& earlier) {
   }
 }
 
-StatusOr<int64_t> ChooseExperiment(Transaction& tx, const v1::OpenWriterRequest& request,
+StatusOr<ExperimentId> ChooseExperiment(Transaction& tx, const v1::OpenWriterRequest& request,
                                    double started_at) {
   v1::Experiment given = request.experiment();
   if (given.key().empty() && !request.job().empty()) return ChooseInJob(tx, request, started_at);

@@ -11,7 +11,7 @@ namespace trackd {
 // Finds or creates it, as OpenWriterRequest describes. The server decides this because only it sees
 // all starts of a job: step ids need not repeat after a requeue, ports do, and one job may run
 // several trainings under one name. `started_at` is the writer's, by the server's clock.
-StatusOr<int64_t> ChooseExperiment(Transaction& tx, const v1::OpenWriterRequest& request,
+StatusOr<ExperimentId> ChooseExperiment(Transaction& tx, const v1::OpenWriterRequest& request,
                                    double started_at);
 
 // An experiment whose writers gave the same id as a new one.

@@ -18,10 +18,10 @@ constexpr double kLeaseAfterRestart = 0.2;
 StatusOr<std::vector<db::Writer>> FindLost(Transaction& tx, const Store& store) {
   const double now = store.Now();
   const double short_lease = store.lease() * kLeaseAfterRestart;
-  ASSIGN_OR_RETURN(const std::vector<int64_t> experiments,
+  ASSIGN_OR_RETURN(const std::vector<ExperimentId> experiments,
                    db::ListExperimentsWithSilentWriter(tx, now - short_lease));
   std::vector<db::Writer> lost;
-  for (const int64_t experiment : experiments) {
+  for (const ExperimentId experiment : experiments) {
     ASSIGN_OR_RETURN(const Roster roster, Roster::Load(tx, experiment));
     for (const db::Writer& writer : roster.writers()) {
       const double silence = now - std::max(writer.heard_at, store.listening_since());
@@ -51,20 +51,20 @@ Status SaveHeartbeat(Transaction& tx, db::Writer& writer, double now, double ali
   return db::TouchExperiment(tx, writer.source.experiment);
 }
 
-Status MarkLostWriters(Store& store) {
+Status ExpireLeases(Store& store) {
   const auto find_lost = [&](Transaction& tx) { return FindLost(tx, store); };
   ASSIGN_OR_RETURN(const std::vector<db::Writer> suspects, store.database().ReadValue(find_lost));
   if (suspects.empty()) return OkStatus();
   return store.database().Write([&](Transaction& tx) -> Status {
     ASSIGN_OR_RETURN(std::vector<db::Writer> lost, find_lost(tx));
-    std::set<int64_t> experiments;
+    std::set<ExperimentId> experiments;
     for (db::Writer& writer : lost) {
       writer.status = v1::STATUS_LOST;
       RETURN_IF_ERROR(ReorderRank(tx, writer.source.experiment, writer.source.rank));
       RETURN_IF_ERROR(db::UpdateWriter(tx, writer));
       experiments.insert(writer.source.experiment);
     }
-    for (const int64_t experiment : experiments) {
+    for (const ExperimentId experiment : experiments) {
       RETURN_IF_ERROR(RefreshStatus(tx, experiment));
       RETURN_IF_ERROR(db::TouchExperiment(tx, experiment));
     }

@@ -11,7 +11,7 @@ void NoteAlive(db::Writer& writer, double now, double alive_at);
 // The same, saved. A lost writer runs again.
 Status SaveHeartbeat(Transaction& tx, db::Writer& writer, double now, double alive_at);
 
-// Marks writers as lost that have been silent for a lease, not counting the server's own downtime.
-Status MarkLostWriters(Store& store);
+// Writers that have been silent for a lease become lost. The server's own downtime does not count.
+Status ExpireLeases(Store& store);
 
 }  // namespace trackd

@@ -49,7 +49,7 @@ StatusOr<std::string> LogFileKey(const db::Writer& sender, const v1::LogFileName
   RETURN_IF_ERROR(CheckRelativePath("the log file", name.path()));
   const std::string mode = ModeOf(name.path());
   RETURN_IF_ERROR(CheckMode(mode));
-  const std::string experiment = std::to_string(sender.source.experiment);
+  const std::string experiment = std::to_string(static_cast<int64_t>(sender.source.experiment));
   if (name.fingerprint().empty()) {
     const std::string& folder =
         sender.logs_folder_id.empty() ? sender.source.attempt : sender.logs_folder_id;
@@ -86,7 +86,7 @@ StatusOr<db::LogFile> CreateLogFile(Transaction& tx, const db::Writer& sender,
                       .restart_count = version,
                       .clock_offset = owner.source.clock_offset,
                       .owner = owner.source.owner,
-                      .resumed_step = owner.source.resumed_step};
+                      .steps = {.resumed = owner.source.steps.resumed}};
     RETURN_IF_ERROR(db::InsertSource(tx, source));
     file.source = source.id;
   } else if (!earlier.empty()) {

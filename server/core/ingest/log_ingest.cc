@@ -61,7 +61,7 @@ StatusOr<Plan> Compare(Transaction& tx, PackStore& packs, const v1::AppendLogFil
   return plan;
 }
 
-Status AddToIndex(Transaction& tx, db::LogFile& file, int64_t source_id, EventIndex index,
+Status AddToIndex(Transaction& tx, db::LogFile& file, SourceId source_id, EventIndex index,
                   Notices& notices) {
   for (const auto& [offset, what] : index.skipped) {
     RETURN_IF_ERROR(notices.Warn(fmt::format("{} {}", file.uid, offset),

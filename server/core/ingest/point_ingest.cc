@@ -81,18 +81,18 @@ ParsedRequest Parse(const v1::AppendPointsRequest& request) {
 Status StoreNewPoints(Transaction& tx, db::Writer& writer, const v1::AppendPointsRequest& request,
                       ParsedRequest parsed, Notices& notices) {
   db::Source& source = writer.source;
-  if (request.begin() > source.mark) {
+  if (request.begin() > source.acknowledged_position) {
     RETURN_IF_ERROR(notices.Loss(fmt::format(
         "points of writer {} between positions {} and {} are missing; was the server restored from "
         "a backup, or the spool deleted?",
-        ShortId(source.uid), source.mark, request.begin())));
+        ShortId(source.uid), source.acknowledged_position, request.begin())));
   }
   for (const Status& refusal : parsed.refusals) {
     RETURN_IF_ERROR(notices.Loss("points not stored: " + Message(refusal)));
   }
   for (NewPoints& series : parsed.series) {
     series.name.rank = source.rank;
-    series.points.KeepPositions(source.mark, request.end());
+    series.points.KeepPositions(source.acknowledged_position, request.end());
   }
   if (request.has_last_step()) writer.last_step = request.last_step();
   return WritePoints(tx, source, std::move(parsed.series), request.end(), notices);
@@ -110,7 +110,7 @@ StatusOr<v1::AppendPointsResponse> AppendPoints(Store& store,
   v1::AppendPointsResponse response;
   const auto append = [&](Transaction& tx) -> Status {
     ASSIGN_OR_RETURN(db::Writer writer, db::GetWriter(tx, request.writer_id()));
-    if (request.end() > writer.source.mark) {
+    if (request.end() > writer.source.acknowledged_position) {
       Notices notices(tx, writer.source.experiment, *response.mutable_notices());
       RETURN_IF_ERROR(StoreNewPoints(tx, writer, request, std::move(parsed), notices));
     }
@@ -120,7 +120,7 @@ StatusOr<v1::AppendPointsResponse> AppendPoints(Store& store,
                        db::GetExperiment(tx, writer.source.experiment));
       *response.add_notices() = InTrashNotice(experiment);
     }
-    response.set_position(writer.source.mark);
+    response.set_position(writer.source.acknowledged_position);
     return SaveHeartbeat(tx, writer, store.Now(), request.alive_at());
   };
   RETURN_IF_ERROR(IsBacklog(request) ? store.database().Write(append)

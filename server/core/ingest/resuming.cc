@@ -58,19 +58,16 @@ class Resumer {
 
     const db::Checkpoint* point = FindResumePoint(list_, writer_.source.id);
     if (point == nullptr && !(earlier && earlier->checkpoint)) {
-      // The ranks have no step in common, so they are no parts of one training.
-      const db::Checkpoint* latest = LatestOfOwnRank();
-      if (latest != nullptr && !list_.LacksShardsAt(*latest)) return latest;
+      if (const db::Checkpoint* alone = LatestOfIndependentRank()) return alone;
     }
-    const bool has_other_ranks =
-        writer_.world_size > 1 ||
-        std::ranges::count(all, earlier.value_or(db::Resumption()).first_writer,
-                           &db::Resumption::first_writer) > 1;
-    // What the attempt itself has saved is news. What arrives late from an earlier one is not.
-    const bool is_news =
-        point != nullptr && earlier && !WasSavedBefore(*point, earlier->first_writer);
-    if (earlier && (is_first_call ? at_start || !is_news : has_other_ranks && !is_news))
-      point = Given(*earlier, point);
+    if (earlier) {
+      const bool has_saved_since = point != nullptr && !WasSavedBefore(*point, earlier->first_writer);
+      // A rank that is starting goes with the others. So does one whose attempt has saved nothing
+      // since, even if a later checkpoint of the attempt before has arrived meanwhile.
+      const bool repeats_answer = is_first_call ? at_start || !has_saved_since
+                                                : HasOtherRanks(all, *earlier) && !has_saved_since;
+      if (repeats_answer) point = Given(*earlier, point);
+    }
 
     answer_ = {.writer = writer_.source.id,
                .first_writer = earlier ? earlier->first_writer : writer_.source.id,
@@ -85,8 +82,8 @@ class Resumer {
     if (!at_start && !WasSavedBefore(checkpoint, writer_.source.id)) return OkStatus();
     std::set<std::string> owners = {writer_.source.owner};
     for (const auto& [rank, other] : roster_.Leaders()) {
-      if (answer_.writer == answer_.first_writer && answer_.writer != 0 && !other->ended() &&
-          !other->source.resumed_step && IsOfAttempt(roster_, answer_, *other, now_))
+      if (answer_.writer == answer_.first_writer && answer_.writer != kNoSource && !other->ended() &&
+          !other->source.steps.resumed && IsOfAttempt(roster_, answer_, *other, now_))
         owners.insert(other->source.owner);
     }
     return SetResumedStep(tx_, writer_.source.experiment, owners, checkpoint.info.step());
@@ -111,7 +108,18 @@ class Resumer {
     return latest != nullptr && latest->has_content() && !latest->trashed() ? latest : nullptr;
   }
 
-  bool WasSavedBefore(const db::Checkpoint& checkpoint, int64_t writer) const {
+  // For ranks that have no step in common, and so are not parts of one training.
+  const db::Checkpoint* LatestOfIndependentRank() const {
+    const db::Checkpoint* latest = LatestOfOwnRank();
+    return latest != nullptr && !list_.LacksShardsAt(*latest) ? latest : nullptr;
+  }
+
+  bool HasOtherRanks(std::span<const db::Resumption> all, const db::Resumption& answer) const {
+    return writer_.world_size > 1 ||
+           std::ranges::count(all, answer.first_writer, &db::Resumption::first_writer) > 1;
+  }
+
+  bool WasSavedBefore(const db::Checkpoint& checkpoint, SourceId writer) const {
     const db::Source& source = roster_.WriterOf(writer).source;
     return checkpoint.info.created_at() + roster_.WriterOf(checkpoint.writer).source.clock_offset <
            source.started_at + source.clock_offset;
@@ -145,8 +153,8 @@ Status TakeFromTrash(Transaction& tx, FoundCheckpoint& found) {
 }
 
 StatusOr<FoundCheckpoint> FindOrigin(Transaction& tx, db::Experiment experiment) {
-  ASSIGN_OR_RETURN(const int64_t origin, db::GetOrigin(tx, experiment.id));
-  if (origin == 0) return FoundCheckpoint{std::move(experiment)};
+  ASSIGN_OR_RETURN(const CheckpointId origin, db::GetOrigin(tx, experiment.id));
+  if (origin == kNoCheckpoint) return FoundCheckpoint{std::move(experiment)};
   ASSIGN_OR_RETURN(const db::Checkpoint checkpoint, db::GetCheckpoint(tx, origin));
   return TakeCheckpoint(tx, checkpoint);
 }
@@ -223,7 +231,7 @@ Status ResumeWithOtherRanks(Transaction& tx, const Roster& roster, const db::Wri
   ASSIGN_OR_RETURN(const auto all, db::ListResumptions(tx, writer.source.experiment));
   const std::optional<db::Resumption> shared = FindSharedAnswer(all, roster, writer, now);
   const std::optional<int64_t> step =
-      shared ? roster.WriterOf(shared->writer).source.resumed_step : std::nullopt;
+      shared ? roster.WriterOf(shared->writer).source.steps.resumed : std::nullopt;
   return step ? SetResumedStep(tx, writer.source.experiment, {writer.source.owner}, *step)
               : OkStatus();
 }

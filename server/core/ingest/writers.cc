@@ -46,7 +46,7 @@ double SettledOffset(const v1::OpenWriterRequest& request, std::span<const db::W
   return std::abs(measured) <= tolerance ? 0 : measured;
 }
 
-Status AddWriter(Transaction& tx, int64_t experiment, const v1::OpenWriterRequest& request,
+Status AddWriter(Transaction& tx, ExperimentId experiment, const v1::OpenWriterRequest& request,
                  double now) {
   ASSIGN_OR_RETURN(const Roster roster, Roster::Load(tx, experiment));
   const v1::Writer& given = request.writer();
@@ -72,7 +72,7 @@ Status AddWriter(Transaction& tx, int64_t experiment, const v1::OpenWriterReques
                     .token_name = given.token_name(),
                     .runs_elsewhere = given.runs_elsewhere()};
   for (const db::Writer& other : roster.writers()) {
-    if (other.source.owner == attempt) writer.source.resumed_step = other.source.resumed_step;
+    if (other.source.owner == attempt) writer.source.steps.resumed = other.source.steps.resumed;
   }
   return db::InsertWriter(tx, writer);
 }
@@ -102,8 +102,8 @@ Status SetOrigin(Transaction& tx, const db::Experiment& experiment,
                  const v1::OpenWriterRequest& opening, Notices& notices) {
   const std::string& reference = opening.start_from();
   if (reference.empty()) return OkStatus();
-  ASSIGN_OR_RETURN(const int64_t origin, db::GetOrigin(tx, experiment.id));
-  if (origin != 0) return OkStatus();
+  ASSIGN_OR_RETURN(const CheckpointId origin, db::GetOrigin(tx, experiment.id));
+  if (origin != kNoCheckpoint) return OkStatus();
   v1::FindCheckpointRequest request;
   request.set_reference(reference);
   request.set_project(experiment.info.project());
@@ -177,12 +177,12 @@ StatusOr<v1::OpenWriterResponse> Open(Transaction& tx, const v1::OpenWriterReque
     const double started_at = given.started_at() == 0
                                   ? now
                                   : std::min(now, given.started_at() + SettledOffset(request, {}));
-    ASSIGN_OR_RETURN(const int64_t experiment, ChooseExperiment(tx, request, started_at));
+    ASSIGN_OR_RETURN(const ExperimentId experiment, ChooseExperiment(tx, request, started_at));
     RETURN_IF_ERROR(AddWriter(tx, experiment, request, now));
     writer = db::GetWriter(tx, request.writer().id());
   }
   RETURN_IF_ERROR(writer.status());
-  const int64_t experiment = writer->source.experiment;
+  const ExperimentId experiment = writer->source.experiment;
   ASSIGN_OR_RETURN(const Roster roster, Roster::Load(tx, experiment));
 
   v1::OpenWriterResponse response;
@@ -200,7 +200,7 @@ StatusOr<v1::OpenWriterResponse> Open(Transaction& tx, const v1::OpenWriterReque
   ASSIGN_OR_RETURN(db::Experiment joined, db::GetExperiment(tx, experiment));
   if (joined.trashed()) *response.add_notices() = InTrashNotice(joined);
   *response.mutable_experiment() = std::move(joined.info);
-  response.set_position(writer->source.mark);
+  response.set_position(writer->source.acknowledged_position);
   ReportPreviousStep(roster, *writer, response);
   return response;
 }

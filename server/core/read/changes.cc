@@ -11,11 +11,11 @@
 #include "server/core/read/reduced_changes.h"
 #include "server/core/read/series_edits.h"
 #include "server/core/store/messages.h"
-#include "base/crc32c.h"
 #include "storage/export/layout.h"
 #include "storage/tables/experiments.h"
 #include "storage/tables/points.h"
 #include "storage/tables/deferred_summaries.h"
+#include "server/core/read/source_hashes.h"
 
 namespace trackd {
 namespace {
@@ -25,47 +25,9 @@ constexpr int64_t kFileBytesPerPage = 16 << 20;
 
 using Positions = SeriesReader::Positions;
 
-// For each source in `positions`, a hash of those among them that it follows. A source seems to be
-// a restart until another's heartbeat or late spool shows that both were alive.
-std::map<int64_t, uint32_t> HashPredecessors(const SeriesReader& reader,
-                                             const Positions& positions) {
-  struct Earlier {
-    size_t place;
-    uint32_t hash;
-  };
-  // Sources that can share a series.
-  struct Group {
-    uint32_t followed_by_all = 0;
-    std::vector<Earlier> others;
-  };
-  const AttemptOrder& order = reader.order();
-  std::map<std::tuple<int32_t, bool, std::string>, Group> groups;
-  std::map<int64_t, uint32_t> hashes;
-  for (size_t place = 0; place < order.sources().size(); ++place) {
-    const db::Source& source = reader.source(order.sources()[place]);
-    if (!positions.contains(source.id)) continue;
-    Group& group =
-        groups[{source.rank, source.from_file, source.from_file ? ModeOf(source.attempt) : ""}];
-    uint32_t& hash = hashes[source.id] = group.followed_by_all;
-    std::erase_if(group.others, [&](const Earlier& earlier) {
-      if (!order.FollowsByPlace(place, earlier.place)) return false;
-      hash += earlier.hash;
-      // What a file follows by time alone, all later files do too. A folder may have thousands.
-      const bool for_good = source.from_file && source.restart_count == 0;
-      if (for_good) group.followed_by_all += earlier.hash;
-      return for_good;
-    });
-    group.others.push_back({place, Crc32c(source.uid)});
-    // These two decide how much of its predecessors it supersedes.
-    if (source.resumed_step) hash += Crc32c(std::to_string(*source.resumed_step));
-    if (source.distinct_steps == 1) hash += 1;
-  }
-  return hashes;
-}
-
 class PageBuilder {
  public:
-  PageBuilder(Transaction& tx, PackStore& packs, int64_t experiment, const SeriesReader& reader,
+  PageBuilder(Transaction& tx, PackStore& packs, ExperimentId experiment, const SeriesReader& reader,
               ReducedChanges& reduced, v1::ReadChangesResponse& changes)
       : tx_(tx),
         experiment_(experiment),
@@ -73,23 +35,23 @@ class PageBuilder {
         edits_(tx, packs, reader),
         reduced_(reduced),
         changes_(changes) {
-    for (const int64_t id : reader.order().sources()) {
+    for (const SourceId id : reader.order().sources()) {
       if (!reader.source(id).from_file) writers_by_rank_[reader.source(id).rank].push_back(id);
     }
   }
 
   // Takes up where the consumer is. False if it has what the store does not.
   StatusOr<bool> Resume(const v1::Cursor& cursor) {
-    std::map<std::string_view, int64_t> ids;
-    for (const int64_t id : reader_.order().sources()) ids[reader_.source(id).uid] = id;
+    std::map<std::string_view, SourceId> ids;
+    for (const SourceId id : reader_.order().sources()) ids[reader_.source(id).uid] = id;
     for (const v1::Cursor::Source& known : cursor.sources()) {
       const auto id = ids.find(known.id());
-      if (id == ids.end() || known.position() > reader_.source(id->second).mark) return false;
+      if (id == ids.end() || known.position() > reader_.source(id->second).acknowledged_position) return false;
       positions_[id->second] = known.position();
     }
-    const std::map<int64_t, uint32_t> hashes = HashPredecessors(reader_, positions_);
+    const std::map<SourceId, uint32_t> hashes = HashWhatSourcesSupersede(reader_, positions_);
     for (const v1::Cursor::Source& known : cursor.sources()) {
-      const int64_t id = ids.at(known.id());
+      const SourceId id = ids.at(known.id());
       if (hashes.at(id) != known.predecessors()) RETURN_IF_ERROR(RepairSeriesOf(id));
     }
     return true;
@@ -97,14 +59,14 @@ class PageBuilder {
 
   // Goes by attempt, so that a rebuild needs no repairs.
   Status AddNewPoints() {
-    for (const int64_t id : reader_.order().sources()) {
+    for (const SourceId id : reader_.order().sources()) {
       const db::Source& source = reader_.source(id);
       const auto known = positions_.find(id);
       const int64_t after = known == positions_.end() ? 0 : known->second;
-      if (after == source.mark) continue;
+      if (after == source.acknowledged_position) continue;
       if (points_ < kPointsPerPage && file_bytes_ < kFileBytesPerPage) {
         RETURN_IF_ERROR(AddPointsOf(source, after));
-        if (positions_.at(id) == source.mark) continue;
+        if (positions_.at(id) == source.acknowledged_position) continue;
       }
       changes_.set_more(true);
       break;
@@ -122,7 +84,7 @@ class PageBuilder {
   }
 
   void SavePositions(v1::Cursor& cursor) const {
-    for (const auto& [id, hash] : HashPredecessors(reader_, positions_)) {
+    for (const auto& [id, hash] : HashWhatSourcesSupersede(reader_, positions_)) {
       v1::Cursor::Source& source = *cursor.add_sources();
       source.set_id(reader_.source(id).uid);
       source.set_position(positions_.at(id));
@@ -137,9 +99,9 @@ class PageBuilder {
     lowest = std::min(lowest, from_step);
   }
 
-  Status RepairSeriesOf(int64_t source) {
-    ASSIGN_OR_RETURN(const auto tracks, db::ListTracksOfSource(tx_, experiment_, source));
-    for (const db::Track& track : tracks) {
+  Status RepairSeriesOf(SourceId source) {
+    ASSIGN_OR_RETURN(const auto tracks, db::ListTrackStartsOfSource(tx_, experiment_, source));
+    for (const db::TrackStart& track : tracks) {
       ASSIGN_OR_RETURN(const std::vector<Track> sent, reader_.Tracks(track.series, positions_));
       if (sent.size() < 2) continue;
       ASSIGN_OR_RETURN(const db::Series series, db::GetSeries(tx_, track.series));
@@ -150,16 +112,16 @@ class PageBuilder {
 
   Status AddPointsOf(const db::Source& source, int64_t after) {
     const int64_t until =
-        source.from_file ? std::min(source.mark, after + kFileBytesPerPage) : source.mark;
+        source.from_file ? std::min(source.acknowledged_position, after + kFileBytesPerPage) : source.acknowledged_position;
     ASSIGN_OR_RETURN(db::PointsPage page,
                      db::ReadPointsAfter(tx_, source.id, after, until, kPointsPerPage - points_));
     points_ += CountPoints(page.batch);
     if (source.from_file) file_bytes_ += page.end - after;
     positions_[source.id] = page.end;
-    ASSIGN_OR_RETURN(const std::optional<db::Streak> streak, db::FindStreak(tx_, source.id));
-    if (streak && streak->since <= after && SupersedesAllOfItsRank(source)) {
+    ASSIGN_OR_RETURN(const std::optional<db::DeferredSummaries> deferred, db::FindDeferredSummaries(tx_, source.id));
+    if (deferred && deferred->since <= after && SupersedesAll(source.id, source.steps, writers_by_rank_.at(source.rank), reader_.order())) {
       // No point is the first of its track, and no other source hides any.
-      for (const db::Streak::Member& member : streak->members) {
+      for (const db::DeferredSummaries::Member& member : deferred->members) {
         const auto points = page.batch.find(member.series);
         if (points == page.batch.end()) continue;
         RETURN_IF_ERROR(
@@ -174,39 +136,17 @@ class PageBuilder {
     return OkStatus();
   }
 
-  bool SupersedesAllOfItsRank(const db::Source& writer) const {
-    if (writer.distinct_steps < 2) return false;
-    return std::ranges::all_of(writers_by_rank_.at(writer.rank), [&](int64_t other) {
-      return other == writer.id || reader_.order().Follows(writer.id, other);
-    });
-  }
-
-  Status AddPoints(int64_t series_id, int64_t source, int64_t after, Columns points) {
+  Status AddPoints(SeriesId series_id, SourceId source, int64_t after, Columns points) {
     ASSIGN_OR_RETURN(const db::Series series, db::GetSeries(tx_, series_id));
     if (series.kind == v1::VALUE_KIND_ARRAY) return OkStatus();
     ASSIGN_OR_RETURN(const std::vector<Track> tracks, reader_.Tracks(series_id, positions_));
-    const Track& own = *std::ranges::find(tracks, source, &Track::source);
-    const int64_t lowest = std::ranges::min(points.steps);
-    const std::optional<int64_t> hidden_from =
-        SupersededFrom(tracks, reader_.order())[&own - tracks.data()];
-    if (hidden_from && lowest >= *hidden_from) return OkStatus();
-
-    for (const Track& other : tracks) {
-      if (other.source == source) continue;
-      const std::optional<int64_t> cut = SupersededFrom(other, own, reader_.order());
-      if (!cut || *cut > lowest) {
-        Repair(series, lowest);
-      } else if (other.from_file != own.from_file) {
-        // The first point from `log` removes all that came from files.
-        ASSIGN_OR_RETURN(const auto track, db::FindTrack(tx_, series_id, source));
-        if (track && track->first_position > after)
-          Repair(series, std::min(lowest, other.min_step));
-      }
-    }
+    const Effect effect = EffectOfNewPoints(tracks, source, after, std::ranges::min(points.steps), reader_.order());
+    if (!effect.is_visible) return OkStatus();
+    if (effect.resolve_from) Repair(series, *effect.resolve_from);
     return PassOn(series, source, std::move(points));
   }
 
-  Status PassOn(const db::Series& series, int64_t source, Columns points) {
+  Status PassOn(const db::Series& series, SourceId source, Columns points) {
     const int64_t lowest = std::ranges::min(points.steps);
     if (reduced_.NoteChange(series, lowest)) return OkStatus();
     if (repairs_.contains(series.id)) {
@@ -220,20 +160,20 @@ class PageBuilder {
   }
 
   Transaction& tx_;
-  const int64_t experiment_;
+  const ExperimentId experiment_;
   const SeriesReader& reader_;
   EditBuilder edits_;
   ReducedChanges& reduced_;
   v1::ReadChangesResponse& changes_;
 
-  std::map<int32_t, std::vector<int64_t>> writers_by_rank_;
+  std::map<int32_t, std::vector<SourceId>> writers_by_rank_;
   Positions positions_;
-  std::map<int64_t, int64_t> repairs_;  // From which step, by series.
+  std::map<SeriesId, int64_t> repairs_;  // From which step.
   size_t points_ = 0;
   int64_t file_bytes_ = 0;
 };
 
-Status AddFiles(Transaction& tx, int64_t experiment, int64_t revision,
+Status AddFiles(Transaction& tx, ExperimentId experiment, int64_t revision,
                 v1::ReadChangesResponse& changes) {
   ASSIGN_OR_RETURN(const std::vector<db::LogFile> files,
                    db::ListLogFiles(tx, experiment, revision));

@@ -36,7 +36,7 @@ void AddWriters(const Roster& roster, Description& description) {
     out.set_restart_count(source.restart_count);
     out.set_logs_folder_id(writer.logs_folder_id);
     out.set_clock_offset(source.clock_offset);
-    if (source.resumed_step) out.set_resumed_step(*source.resumed_step);
+    if (source.steps.resumed) out.set_resumed_step(*source.steps.resumed);
     out.set_runs_elsewhere(writer.runs_elsewhere);
     out.set_token_name(writer.token_name);
     out.set_status(writer.status);
@@ -62,7 +62,7 @@ v1::SeriesSummary ToMessage(const db::SeriesName& name, v1::Reduction reduction,
   return out;
 }
 
-Status AddCheckpoints(Transaction& tx, int64_t experiment, Description& description) {
+Status AddCheckpoints(Transaction& tx, ExperimentId experiment, Description& description) {
   ASSIGN_OR_RETURN(const CheckpointList list, CheckpointList::Load(tx, experiment));
   for (const db::Checkpoint& checkpoint : list.all()) {
     *(checkpoint.complete ? description.add_checkpoints()
@@ -71,7 +71,7 @@ Status AddCheckpoints(Transaction& tx, int64_t experiment, Description& descript
   return OkStatus();
 }
 
-StatusOr<std::vector<v1::SeriesSummary>> SummarizeSeries(Transaction& tx, int64_t experiment) {
+StatusOr<std::vector<v1::SeriesSummary>> SummarizeSeries(Transaction& tx, ExperimentId experiment) {
   std::vector<v1::SeriesSummary> summaries;
   ASSIGN_OR_RETURN(const SeriesReader reader, SeriesReader::Open(tx, experiment));
   ASSIGN_OR_RETURN(const std::vector<db::ReducedTag> tags, db::ListReducedTags(tx, experiment));

@@ -12,7 +12,7 @@ int64_t StepAfter(int64_t step) { return step == INT64_MAX ? step : step + 1; }
 
 }  // namespace
 
-StatusOr<ReducedChanges> ReducedChanges::Resume(Transaction& tx, int64_t experiment,
+StatusOr<ReducedChanges> ReducedChanges::Resume(Transaction& tx, ExperimentId experiment,
                                                 const v1::Cursor& cursor) {
   ReducedChanges changes(experiment);
   ASSIGN_OR_RETURN(const std::vector<db::ReducedTag> tags, db::ListReducedTags(tx, experiment));

@@ -12,7 +12,7 @@ namespace trackd {
 // rank's own series.
 class ReducedChanges {
  public:
-  static StatusOr<ReducedChanges> Resume(Transaction& tx, int64_t experiment,
+  static StatusOr<ReducedChanges> Resume(Transaction& tx, ExperimentId experiment,
                                          const v1::Cursor& cursor);
 
   // Notes that a series has changed from `step` on. False if it is part of no such curve.
@@ -30,9 +30,9 @@ class ReducedChanges {
     std::optional<int64_t> changed_from;
   };
 
-  explicit ReducedChanges(int64_t experiment) : experiment_(experiment) {}
+  explicit ReducedChanges(ExperimentId experiment) : experiment_(experiment) {}
 
-  int64_t experiment_;
+  ExperimentId experiment_;
   std::map<db::ReducedTag, Progress> curves_;
 };
 

@@ -131,7 +131,7 @@ StatusOr<v1::ReadWriterPointsResponse> ReadWriterPoints(
     const db::Source& source = writer.source;
     ASSIGN_OR_RETURN(const db::PointsPage page,
                      db::ReadPointsAfter(tx, source.id, request.after(),
-                                         std::max(source.mark, request.after()), kPointsPerRead));
+                                         std::max(source.acknowledged_position, request.after()), kPointsPerRead));
     v1::ReadWriterPointsResponse response;
     v1::AppendPointsRequest& sent = *response.mutable_points();
     sent.set_writer_id(source.uid);

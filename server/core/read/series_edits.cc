@@ -36,7 +36,7 @@ StatusOr<tb::Event> EditBuilder::EventOf(const db::Series& series, const Curve& 
   return IsolateValue(*event, series.name.tag);
 }
 
-StatusOr<const tb::Event*> EditBuilder::EventAt(int64_t source, int64_t end, int64_t size) {
+StatusOr<const tb::Event*> EditBuilder::EventAt(SourceId source, int64_t end, int64_t size) {
   const auto [event, is_new] = events_.try_emplace({source, end});
   if (!is_new) return &event->second;
   const std::string& file_id = reader_.source(source).uid;

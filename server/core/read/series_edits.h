@@ -25,14 +25,14 @@ class EditBuilder {
   StatusOr<tb::Event> EventOf(const db::Series& series, const Curve& curve, size_t index);
 
  private:
-  StatusOr<const tb::Event*> EventAt(int64_t source, int64_t end, int64_t size);
+  StatusOr<const tb::Event*> EventAt(SourceId source, int64_t end, int64_t size);
 
   Transaction& tx_;
   PackStore& packs_;
   const SeriesReader& reader_;
-  std::map<int64_t, LogReader> files_;  // By source.
+  std::map<SourceId, LogReader> files_;
   // By source and position. One event may hold values of hundreds of series.
-  std::map<std::pair<int64_t, int64_t>, tb::Event> events_;
+  std::map<std::pair<SourceId, int64_t>, tb::Event> events_;
 };
 
 }  // namespace trackd

@@ -27,7 +27,7 @@ StatusOr<v1::ReadValuesResponse> ReadPage(Transaction& tx, PackStore& packs,
   ASSIGN_OR_RETURN(
       const Curve curve,
       reader.ReadCurve(series->id, request.has_from_step() ? request.from_step() : kFirstStep,
-                       reader.marks()));
+                       reader.acknowledged()));
 
   EditBuilder events(tx, packs, reader);
   v1::ReadValuesResponse response;

@@ -23,13 +23,13 @@ using Parts = std::span<const std::string>;
 template <typename Value>
 class Column {
  public:
-  using Take = absl::FunctionRef<void(int64_t, Value)>;
-  using Scan = std::function<Status(std::optional<int64_t> experiment, Take take)>;
+  using Take = absl::FunctionRef<void(ExperimentId, Value)>;
+  using Scan = std::function<Status(std::optional<ExperimentId> experiment, Take take)>;
 
   explicit Column(Scan scan) : scan_(std::move(scan)) {}
 
   // Valid until the next call.
-  StatusOr<std::span<const Value>> Of(int64_t experiment) {
+  StatusOr<std::span<const Value>> Of(ExperimentId experiment) {
     // A look-up costs about as much as ten rows of a scan.
     constexpr int kLookUpsBeforeScan = 500;
     if (look_ups_ <= kLookUpsBeforeScan) {
@@ -37,14 +37,14 @@ class Column {
       values_.clear();
       const bool whole = ++look_ups_ > kLookUpsBeforeScan;
       RETURN_IF_ERROR(
-          scan_(whole ? std::nullopt : std::optional(experiment), [this](int64_t id, Value value) {
+          scan_(whole ? std::nullopt : std::optional(experiment), [this](ExperimentId id, Value value) {
             experiments_.push_back(id);
             values_.push_back(std::move(value));
           }));
     }
     // Experiments are mostly asked for newest first, so the next lies just before the last.
     constexpr size_t kNear = 8;
-    std::span<const int64_t> range = experiments_;
+    std::span<const ExperimentId> range = experiments_;
     if (last_ >= kNear && last_ < range.size() && range[last_ - kNear] < experiment &&
         experiment < range[last_])
       range = range.subspan(last_ - kNear, kNear);
@@ -57,13 +57,13 @@ class Column {
   Scan scan_;
   int look_ups_ = 0;
   size_t last_ = 0;
-  std::vector<int64_t> experiments_;
+  std::vector<ExperimentId> experiments_;
   std::vector<Value> values_;
 };
 
 // Asks each in turn, until one has values.
 FieldReader FirstOf(std::vector<FieldReader> readers) {
-  return [readers = std::move(readers)](int64_t experiment, FieldValues& values) -> Status {
+  return [readers = std::move(readers)](ExperimentId experiment, FieldValues& values) -> Status {
     for (const FieldReader& reader : readers) {
       RETURN_IF_ERROR(reader(experiment, values));
       if (!values.empty()) break;
@@ -76,11 +76,11 @@ FieldReader ReadStored(Transaction& tx, db::Field field, const std::string& name
                        const std::function<std::optional<FilterValue>(Row&)>& parse) {
   using Stored = Column<FilterValue>;
   return
-      [column = Stored([&tx, field, name, parse](std::optional<int64_t> only, Stored::Take take) {
-         return db::ScanField(tx, field, name, only, [&](int64_t experiment, Row& row) {
+      [column = Stored([&tx, field, name, parse](std::optional<ExperimentId> only, Stored::Take take) {
+         return db::ScanField(tx, field, name, only, [&](ExperimentId experiment, Row& row) {
            if (std::optional<FilterValue> value = parse(row)) take(experiment, *std::move(value));
          });
-       })](int64_t experiment, FieldValues& values) mutable -> Status {
+       })](ExperimentId experiment, FieldValues& values) mutable -> Status {
         ASSIGN_OR_RETURN(const auto found, column.Of(experiment));
         values.insert(values.end(), found.begin(), found.end());
         return OkStatus();
@@ -148,15 +148,15 @@ class MetricReader {
         mode_(std::move(mode)),
         tag_(std::move(tag)),
         aspect_(aspect),
-        saved_([&tx, mode = mode_, tag = tag_, aspect](std::optional<int64_t> only,
+        saved_([&tx, mode = mode_, tag = tag_, aspect](std::optional<ExperimentId> only,
                                                        Column<double>::Take take) {
-          return db::ScanMetrics(tx, tag, only, [&](int64_t experiment, const v1::Metric& metric) {
+          return db::ScanMetrics(tx, tag, only, [&](ExperimentId experiment, const v1::Metric& metric) {
             const std::optional<double> value = AspectOf(metric, aspect);
             if (value && (!mode || metric.mode() == *mode)) take(experiment, *value);
           });
         }) {}
 
-  Status operator()(int64_t experiment, FieldValues& values) {
+  Status operator()(ExperimentId experiment, FieldValues& values) {
     if (!outdated_) {
       ASSIGN_OR_RETURN(outdated_, db::ListUnsummarized(*tx_, /*even_running=*/true));
     }
@@ -167,7 +167,7 @@ class MetricReader {
   }
 
  private:
-  Status WorkOut(int64_t experiment, FieldValues& values) const {
+  Status WorkOut(ExperimentId experiment, FieldValues& values) const {
     const bool quick = aspect_ == Aspect::kLast;
     ASSIGN_OR_RETURN(
         const auto metrics,
@@ -185,7 +185,7 @@ class MetricReader {
   std::string tag_;
   Aspect aspect_;
   Column<double> saved_;
-  std::optional<std::vector<int64_t>> outdated_;
+  std::optional<std::vector<ExperimentId>> outdated_;
 };
 
 void AddMetricReaders(Transaction& tx, const std::string& name, Aspect aspect,
@@ -258,7 +258,7 @@ const FieldReader& Fields::ReaderOf(const FieldPath& field) {
   if (!is_param) readers.push_back(ReadMetric(tx_, rest));
   bound.name =
       absl::StrJoin(!is_param && AspectNamed(rest) ? rest.first(rest.size() - 1) : rest, ".");
-  bound.reader = [&bound, reader = FirstOf(std::move(readers))](int64_t experiment,
+  bound.reader = [&bound, reader = FirstOf(std::move(readers))](ExperimentId experiment,
                                                                 FieldValues& values) {
     Status status = reader(experiment, values);
     bound.asked = true;

@@ -16,7 +16,7 @@ using FieldValues = std::vector<FilterValue>;
 
 // Appends the values that one field has in an experiment. It starts by reading one experiment at a
 // time, and reads the field of all at once when that would be cheaper.
-using FieldReader = std::function<Status(int64_t experiment, FieldValues& values)>;
+using FieldReader = std::function<Status(ExperimentId experiment, FieldValues& values)>;
 
 class Fields {
  public:

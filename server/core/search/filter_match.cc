@@ -53,7 +53,7 @@ bool Holds(const FilterValue& actual, const Comparison& wanted) {
 
 Predicate ToPredicate(const Comparison& wanted, Fields& fields) {
   return [&wanted, &read = fields.ReaderOf(wanted.field),
-          values = FieldValues()](int64_t experiment) mutable -> StatusOr<bool> {
+          values = FieldValues()](ExperimentId experiment) mutable -> StatusOr<bool> {
     values.clear();
     RETURN_IF_ERROR(read(experiment, values));
     const auto holds = [&](const FilterValue& value) { return Holds(value, wanted); };
@@ -71,7 +71,7 @@ Predicate ToPredicate(const Filter& filter, Fields& fields) {
   for (const Filter& operand : filter.operands) operands.push_back(ToPredicate(operand, fields));
   if (operands.size() == 1 && filter.kind != Filter::Kind::kNot) return std::move(operands.front());
   return
-      [kind = filter.kind, operands = std::move(operands)](int64_t experiment) -> StatusOr<bool> {
+      [kind = filter.kind, operands = std::move(operands)](ExperimentId experiment) -> StatusOr<bool> {
         const bool any = kind == Filter::Kind::kAny;
         for (const Predicate& operand : operands) {
           ASSIGN_OR_RETURN(const bool matches, operand(experiment));

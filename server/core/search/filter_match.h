@@ -7,7 +7,7 @@
 
 namespace trackd {
 
-using Predicate = std::function<StatusOr<bool>(int64_t experiment)>;
+using Predicate = std::function<StatusOr<bool>(ExperimentId experiment)>;
 
 // Reads only what the filter asks about. A comparison with a missing field is false. Of several
 // values any may match, but for "!=" all must. Both arguments must outlive the result.

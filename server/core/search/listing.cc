@@ -25,7 +25,7 @@ class Sorter {
     for (const SortKey& key : keys) readers_.push_back(&fields.ReaderOf(key.field));
   }
 
-  Status Add(int64_t experiment) {
+  Status Add(ExperimentId experiment) {
     experiments_.push_back(experiment);
     for (const FieldReader* read : readers_) {
       found_.clear();
@@ -37,8 +37,8 @@ class Sorter {
     return OkStatus();
   }
 
-  // The places, in the order added, of those that come after `previous`, which is 0 or was added.
-  std::vector<size_t> PlacesAfter(int64_t previous) const {
+  // The places, in the order added, of those that come after `previous`, which is none or was added.
+  std::vector<size_t> PlacesAfter(ExperimentId previous) const {
     const size_t start = std::ranges::find(experiments_, previous) - experiments_.begin();
     std::vector<size_t> places;
     for (size_t place = 0; place < experiments_.size(); ++place) {
@@ -48,16 +48,16 @@ class Sorter {
   }
 
   // Puts the first `count` of `places` in front, in order, and returns those experiments.
-  std::vector<int64_t> First(std::span<size_t> places, size_t count) const {
+  std::vector<ExperimentId> First(std::span<size_t> places, size_t count) const {
     count = std::min(count, places.size());
     std::ranges::partial_sort(places, places.begin() + static_cast<ptrdiff_t>(count),
                               [this](size_t a, size_t b) { return Precedes(a, b); });
-    std::vector<int64_t> first(count);
+    std::vector<ExperimentId> first(count);
     for (size_t i = 0; i < count; ++i) first[i] = At(places[i]);
     return first;
   }
 
-  int64_t At(size_t place) const { return experiments_[place]; }
+  ExperimentId At(size_t place) const { return experiments_[place]; }
 
  private:
   bool Precedes(size_t a, size_t b) const {
@@ -73,20 +73,20 @@ class Sorter {
 
   const std::vector<SortKey>& keys_;
   std::vector<const FieldReader*> readers_;
-  std::vector<int64_t> experiments_;
+  std::vector<ExperimentId> experiments_;
   std::vector<FilterValue> values_;  // One for each experiment and key; null if missing.
   FieldValues found_;
 };
 
 // Both return up to `count` experiments.
 
-StatusOr<std::vector<int64_t>> ChooseNewest(Transaction& tx,
+StatusOr<std::vector<ExperimentId>> ChooseNewest(Transaction& tx,
                                             const v1::ListExperimentsRequest& request,
                                             const Predicate& matches, size_t count) {
-  std::vector<int64_t> chosen;
+  std::vector<ExperimentId> chosen;
   RETURN_IF_ERROR(
       db::ScanExperiments(tx, {request.project(), request.changed_after(), request.after_id()},
-                          [&](int64_t experiment) -> StatusOr<bool> {
+                          [&](ExperimentId experiment) -> StatusOr<bool> {
                             ASSIGN_OR_RETURN(const bool wanted, matches(experiment));
                             if (wanted) chosen.push_back(experiment);
                             return chosen.size() < count;
@@ -94,11 +94,11 @@ StatusOr<std::vector<int64_t>> ChooseNewest(Transaction& tx,
   return chosen;
 }
 
-StatusOr<std::vector<int64_t>> ChooseSorted(Transaction& tx,
+StatusOr<std::vector<ExperimentId>> ChooseSorted(Transaction& tx,
                                             const v1::ListExperimentsRequest& request,
                                             const Predicate& matches, size_t count,
                                             Sorter& sorter) {
-  int64_t previous = 0;
+  ExperimentId previous = kNoExperiment;
   if (!request.after_id().empty()) {
     ASSIGN_OR_RETURN(const db::Experiment last, db::GetExperiment(tx, request.after_id()));
     previous = last.id;
@@ -106,15 +106,15 @@ StatusOr<std::vector<int64_t>> ChooseSorted(Transaction& tx,
 
   RETURN_IF_ERROR(db::ScanExperiments(tx,
                                       {request.project(), request.changed_after(), "", previous},
-                                      [&](int64_t experiment) -> StatusOr<bool> {
+                                      [&](ExperimentId experiment) -> StatusOr<bool> {
                                         RETURN_IF_ERROR(sorter.Add(experiment));
                                         return true;
                                       }));
   // Most filters pass enough of those in front, and need not be applied to all the others.
   std::vector<size_t> places = sorter.PlacesAfter(previous);
-  const std::vector<int64_t> front = sorter.First(places, count + kTriedInOrder);
-  std::vector<int64_t> chosen;
-  for (const int64_t experiment : front) {
+  const std::vector<ExperimentId> front = sorter.First(places, count + kTriedInOrder);
+  std::vector<ExperimentId> chosen;
+  for (const ExperimentId experiment : front) {
     ASSIGN_OR_RETURN(const bool wanted, matches(experiment));
     if (wanted) chosen.push_back(experiment);
     if (chosen.size() == count) return chosen;
@@ -128,10 +128,10 @@ StatusOr<std::vector<int64_t>> ChooseSorted(Transaction& tx,
   return chosen;
 }
 
-Status FillPage(Transaction& tx, const std::vector<int64_t>& chosen, int page_size,
+Status FillPage(Transaction& tx, const std::vector<ExperimentId>& chosen, int page_size,
                 bool with_details, v1::ListExperimentsResponse& response) {
   size_t bytes = 0;
-  for (const int64_t id : chosen) {
+  for (const ExperimentId id : chosen) {
     if (response.experiments_size() == page_size || bytes > kMaxPageBytes) {
       response.set_next_after_id(response.experiments().rbegin()->id());
       break;
@@ -173,7 +173,7 @@ StatusOr<v1::ListExperimentsResponse> ListExperiments(Store& store,
     Sorter sorter(keys, fields);
     // One more tells whether there is another page.
     const auto count = static_cast<size_t>(page_size) + 1;
-    ASSIGN_OR_RETURN(const std::vector<int64_t> chosen,
+    ASSIGN_OR_RETURN(const std::vector<ExperimentId> chosen,
                      keys.empty() ? ChooseNewest(tx, request, matches, count)
                                   : ChooseSorted(tx, request, matches, count, sorter));
     RETURN_IF_ERROR(FillPage(tx, chosen, page_size, request.with_details(), response));

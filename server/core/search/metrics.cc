@@ -65,7 +65,7 @@ StatusOr<std::optional<v1::Metric>> OfSeries(const SeriesReader& reader, db::Ser
   return metric;
 }
 
-Status AddSeries(Transaction& tx, int64_t experiment, std::optional<std::string_view> tag,
+Status AddSeries(Transaction& tx, ExperimentId experiment, std::optional<std::string_view> tag,
                  MetricDepth depth, const db::Checkpoint* best, Metrics& metrics) {
   ASSIGN_OR_RETURN(const SeriesReader reader, SeriesReader::Open(tx, experiment));
   ASSIGN_OR_RETURN(const std::vector<db::ReducedTag> reduced_tags,
@@ -126,7 +126,7 @@ void AddStep(const CheckpointList& list, Metrics& metrics) {
 
 }  // namespace
 
-StatusOr<std::vector<v1::Metric>> WorkOutMetrics(Transaction& tx, int64_t experiment,
+StatusOr<std::vector<v1::Metric>> WorkOutMetrics(Transaction& tx, ExperimentId experiment,
                                                  std::optional<std::string_view> tag,
                                                  MetricDepth depth) {
   ASSIGN_OR_RETURN(const CheckpointList list, CheckpointList::Load(tx, experiment));
@@ -169,16 +169,16 @@ Status LoadDetails(Transaction& tx, db::Experiment& experiment, MetricDepth dept
 StatusOr<bool> SaveMetricsAtRest(Store& store) {
   constexpr size_t kAtOnce = 50;
   struct Summarized {
-    int64_t experiment;
+    ExperimentId experiment;
     int64_t revision;
     std::vector<v1::Metric> metrics;
   };
   std::vector<Summarized> done;
   Status trouble;
   RETURN_IF_ERROR(store.database().Read([&](Transaction& tx) -> Status {
-    ASSIGN_OR_RETURN(const std::vector<int64_t> due,
+    ASSIGN_OR_RETURN(const std::vector<ExperimentId> due,
                      db::ListUnsummarized(tx, /*even_running=*/false));
-    for (const int64_t id : due) {
+    for (const ExperimentId id : due) {
       if (done.size() == kAtOnce) break;
       ASSIGN_OR_RETURN(const db::Experiment experiment, db::GetExperiment(tx, id));
       StatusOr<std::vector<v1::Metric>> metrics =

@@ -20,7 +20,7 @@ enum class MetricDepth : uint8_t {
 };
 
 // Works them out, by mode and tag: all, or only those with one tag.
-StatusOr<std::vector<v1::Metric>> WorkOutMetrics(Transaction& tx, int64_t experiment,
+StatusOr<std::vector<v1::Metric>> WorkOutMetrics(Transaction& tx, ExperimentId experiment,
                                                  std::optional<std::string_view> tag,
                                                  MetricDepth depth);
 

@@ -38,18 +38,18 @@ std::string NeverRisesText(const db::Series& series) {
   return StepsText(series, "its step never rises (is it missing?)");
 }
 
-StatusOr<bool> NeverRises(Transaction& tx, const db::Series& series, int64_t source) {
+StatusOr<bool> NeverRises(Transaction& tx, const db::Series& series, SourceId source) {
   if (series.start_overs > 0) return false;
-  ASSIGN_OR_RETURN(const std::vector<db::Track> tracks, db::ListTracksOfSeries(tx, series.id));
+  ASSIGN_OR_RETURN(const std::vector<db::TrackStart> tracks, db::ListTrackStartsOfSeries(tx, series.id));
   return tracks.size() == 1 && tracks.front().source == source &&
          tracks.front().min_step == series.summary.last_step;
 }
 
 // Compares what a track has written with what the attempts before it showed at those steps.
 StatusOr<std::optional<std::string>> FindCutCurve(const SeriesReader& reader,
-                                                  const db::Series& series, int64_t source,
+                                                  const db::Series& series, SourceId source,
                                                   int64_t from_step) {
-  SeriesReader::Positions earlier = reader.marks();
+  SeriesReader::Positions earlier = reader.acknowledged();
   std::erase_if(earlier, [&](const auto& other) {
     const db::Source& before = reader.source(other.first);
     return !reader.order().Follows(source, before.id) ||
@@ -59,7 +59,7 @@ StatusOr<std::optional<std::string>> FindCutCurve(const SeriesReader& reader,
   const int64_t count = std::ssize(hidden.points.steps);
   if (count < kFarMorePoints) return std::nullopt;
   const int64_t last_step = hidden.points.steps.back();
-  ASSIGN_OR_RETURN(const Curve now, reader.ReadCurve(series.id, from_step, reader.marks()));
+  ASSIGN_OR_RETURN(const Curve now, reader.ReadCurve(series.id, from_step, reader.acknowledged()));
   const int64_t replaced =
       std::ranges::upper_bound(now.points.steps, last_step) - now.points.steps.begin();
   if (count <= kFarMoreFactor * replaced || count - replaced < kFarMorePoints) return std::nullopt;
@@ -91,7 +91,7 @@ StatusOr<std::vector<HiddenPoints>> FindHiddenPoints(Transaction& tx, const db::
   int compared = 0;
   for (const db::Series& series : all) {
     if (!IsUsersCurve(series)) continue;
-    ASSIGN_OR_RETURN(const std::vector<Track> tracks, reader.Tracks(series.id, reader.marks()));
+    ASSIGN_OR_RETURN(const std::vector<Track> tracks, reader.Tracks(series.id, reader.acknowledged()));
     const auto own =
         std::ranges::find(tracks.rbegin(), tracks.rend(), writer.owner,
                           [&](const Track& track) { return reader.source(track.source).owner; });

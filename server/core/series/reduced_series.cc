@@ -35,7 +35,7 @@ std::optional<int64_t> Horizon(const Roster& roster, const std::vector<db::Serie
 
 StatusOr<std::optional<ReducedSeries>> ReducedSeries::Open(Transaction& tx,
                                                            const SeriesReader& reader,
-                                                           int64_t experiment,
+                                                           ExperimentId experiment,
                                                            const db::ReducedTag& name) {
   ReducedSeries reduced(reader);
   ASSIGN_OR_RETURN(reduced.ranks_, db::ListSeriesAcrossRanks(tx, experiment, name.mode, name.tag));
@@ -50,28 +50,11 @@ StatusOr<std::optional<ReducedSeries>> ReducedSeries::Open(Transaction& tx,
     if (writer.world_size == 0 || writer.world_size > reduced.ranks_.back().name.rank) continue;
     for (const db::Series& series : reduced.ranks_) {
       if (series.name.rank != writer.source.rank) continue;
-      ASSIGN_OR_RETURN(const auto track, db::FindTrack(tx, series.id, writer.source.id));
+      ASSIGN_OR_RETURN(const auto track, db::FindTrackStart(tx, series.id, writer.source.id));
       if (track) reduced.smaller_.push_back({reader.ToTrack(*track), writer.world_size});
     }
   }
   return reduced;
-}
-
-Columns ReducedSeries::WithoutDropped(int32_t rank, Curve curve) const {
-  if (smaller_.empty()) return std::move(curve.points);
-  std::map<int64_t, int64_t> cuts;  // By source.
-  Columns kept;
-  for (size_t i = 0; i < curve.points.size(); ++i) {
-    const auto [cut, is_new] = cuts.try_emplace(curve.sources[i], INT64_MAX);
-    for (size_t k = 0; is_new && k < smaller_.size(); ++k) {
-      const auto& [track, world_size] = smaller_[k];
-      if (world_size <= rank && reader_->order().Follows(track.source, curve.sources[i])) {
-        cut->second = std::min(cut->second, track.supersedes_from.value_or(INT64_MAX));
-      }
-    }
-    if (curve.points.steps[i] < cut->second) kept.AddFrom(curve.points, i);
-  }
-  return kept;
 }
 
 StatusOr<Columns> ReducedSeries::ReadEnd() const {
@@ -85,8 +68,12 @@ StatusOr<Columns> ReducedSeries::Read(int64_t from_step) const {
   if (!horizon_ || *horizon_ < from_step) return Columns();
   std::vector<Columns> curves;
   for (const db::Series& series : ranks_) {
-    ASSIGN_OR_RETURN(Curve curve, reader_->ReadCurve(series.id, from_step, reader_->marks()));
-    curves.push_back(WithoutDropped(series.name.rank, std::move(curve)));
+    ASSIGN_OR_RETURN(Curve curve, reader_->ReadCurve(series.id, from_step, reader_->acknowledged()));
+    std::vector<Track> without_this_rank;
+    for (const auto& [track, world_size] : smaller_) {
+      if (world_size <= series.name.rank) without_this_rank.push_back(track);
+    }
+    curves.push_back(WithoutSuperseded(std::move(curve), without_this_rank, reader_->order()));
   }
   return Reduce(curves, reduction_, *horizon_);
 }

@@ -13,7 +13,7 @@ class ReducedSeries {
  public:
   // None if no rank asked for a reduction. `reader` must outlive the result.
   static StatusOr<std::optional<ReducedSeries>> Open(Transaction& tx, const SeriesReader& reader,
-                                                     int64_t experiment,
+                                                     ExperimentId experiment,
                                                      const db::ReducedTag& name);
 
   v1::Reduction reduction() const { return reduction_; }
@@ -31,9 +31,6 @@ class ReducedSeries {
 
  private:
   explicit ReducedSeries(const SeriesReader& reader) : reader_(&reader) {}
-
-  // The points of a rank's curve that no restart with fewer ranks has superseded.
-  Columns WithoutDropped(int32_t rank, Curve curve) const;
 
   // A track whose attempt had too few ranks to include all that there have been.
   struct Smaller {

@@ -8,7 +8,7 @@
 
 namespace trackd {
 
-StatusOr<SeriesReader> SeriesReader::Open(Transaction& tx, int64_t experiment) {
+StatusOr<SeriesReader> SeriesReader::Open(Transaction& tx, ExperimentId experiment) {
   ASSIGN_OR_RETURN(const std::vector<db::Source> sources, db::ListSources(tx, experiment));
   return SeriesReader(tx, sources);
 }
@@ -17,7 +17,7 @@ SeriesReader::SeriesReader(Transaction& tx, const std::vector<db::Source>& sourc
     : tx_(&tx), order_(OrderSources(sources)) {
   for (const db::Source& source : sources) {
     sources_[source.id] = source;
-    marks_[source.id] = source.mark;
+    acknowledged_[source.id] = source.acknowledged_position;
   }
 }
 
@@ -27,22 +27,21 @@ int32_t SeriesReader::LowestRank() const {
   return lowest;
 }
 
-Track SeriesReader::ToTrack(const db::Track& stored) const {
+Track SeriesReader::ToTrack(const db::TrackStart& stored) const {
   const db::Source& from = source(stored.source);
-  Track track{.source = from.id,
-              .from_file = from.from_file,
-              .min_step = stored.min_step,
-              .clock_offset = from.clock_offset};
-  if (from.distinct_steps > 1)
-    track.supersedes_from = from.resumed_step ? stored.min_new_step : stored.min_step;
-  return track;
+  return {.source = from.id,
+          .from_file = from.from_file,
+          .first_position = stored.first_position,
+          .min_step = stored.min_step,
+          .supersedes_from = from.steps.SupersedesFrom(stored.min_step, stored.min_new_step),
+          .clock_offset = from.clock_offset};
 }
 
-StatusOr<std::vector<Track>> SeriesReader::Tracks(int64_t series,
+StatusOr<std::vector<Track>> SeriesReader::Tracks(SeriesId series,
                                                   const Positions& positions) const {
-  ASSIGN_OR_RETURN(const std::vector<db::Track> stored, db::ListTracksOfSeries(*tx_, series));
+  ASSIGN_OR_RETURN(const std::vector<db::TrackStart> stored, db::ListTrackStartsOfSeries(*tx_, series));
   std::vector<Track> tracks;
-  for (const db::Track& track : stored) {
+  for (const db::TrackStart& track : stored) {
     const auto position = positions.find(track.source);
     if (position == positions.end() || position->second < track.first_position) continue;
     tracks.push_back(ToTrack(track));
@@ -52,43 +51,39 @@ StatusOr<std::vector<Track>> SeriesReader::Tracks(int64_t series,
   return tracks;
 }
 
-StatusOr<Curve> SeriesReader::ReadCurve(int64_t series, int64_t from_step,
+StatusOr<Curve> SeriesReader::ReadCurve(SeriesId series, int64_t from_step,
                                         const Positions& positions) const {
   return Resolve(series, positions, {.from_step = from_step}, nullptr);
 }
 
-StatusOr<Columns> SeriesReader::ReadWindow(int64_t series, const Window& window,
+StatusOr<Columns> SeriesReader::ReadWindow(SeriesId series, const Window& window,
                                            bool& thinned) const {
-  ASSIGN_OR_RETURN(Curve curve, Resolve(series, marks_, window, &thinned));
+  ASSIGN_OR_RETURN(Curve curve, Resolve(series, acknowledged_, window, &thinned));
   curve.points.KeepSteps(window.from_step, window.to_step);
   return std::move(curve.points);
 }
 
-StatusOr<Curve> SeriesReader::Resolve(int64_t series, const Positions& positions,
+StatusOr<Curve> SeriesReader::Resolve(SeriesId series, const Positions& positions,
                                       const Window& window, bool* thinned) const {
   ASSIGN_OR_RETURN(const std::vector<Track> tracks, Tracks(series, positions));
   const std::vector<std::optional<int64_t>> cuts = SupersededFrom(tracks, order_);
   // Tracks that overlap hide single points of each other, which no outline shows.
-  bool in_turn = true;
-  for (size_t i = 1; i < tracks.size(); ++i) {
-    in_turn &= tracks[i].from_file == tracks[i - 1].from_file &&
-               order_.Follows(tracks[i].source, tracks[i - 1].source) &&
-               tracks[i].supersedes_from == tracks[i].min_step;
-  }
+  const bool may_thin = AreConsecutive(tracks, order_);
+
   std::vector<Columns> written(tracks.size());
   for (size_t i = 0; i < tracks.size(); ++i) {
     if (cuts[i] && *cuts[i] <= std::max(window.from_step, tracks[i].min_step)) continue;
-    const db::Thinning thinning{window.to_step, in_turn ? window.stretches : std::nullopt,
+    const db::Thinning thinning{window.to_step, may_thin ? window.stretches : std::nullopt,
                                 cuts[i].value_or(INT64_MAX)};
-    const int64_t id = tracks[i].source;
+    const SourceId id = tracks[i].source;
     ASSIGN_OR_RETURN(written[i], db::ReadTrack(*tx_, series, id, positions.at(id), window.from_step,
                                                thinning, thinned));
   }
   return ResolveTimeline(tracks, std::move(written), order_, window.from_step);
 }
 
-StatusOr<Columns> SeriesReader::ReadAll(int64_t series) const {
-  ASSIGN_OR_RETURN(const std::vector<Track> tracks, Tracks(series, marks_));
+StatusOr<Columns> SeriesReader::ReadAll(SeriesId series) const {
+  ASSIGN_OR_RETURN(const std::vector<Track> tracks, Tracks(series, acknowledged_));
   Columns all;
   for (const Track& track : tracks) {
     ASSIGN_OR_RETURN(const Columns written,
@@ -98,23 +93,23 @@ StatusOr<Columns> SeriesReader::ReadAll(int64_t series) const {
   return all;
 }
 
-Status SeriesReader::AddStreakPoints(db::Series& series) const {
-  if (!streak_points_.contains(series.last_source)) {
-    ASSIGN_OR_RETURN(streak_points_[series.last_source],
-                     db::ReadStreakPoints(*tx_, series.last_source));
+Status SeriesReader::AddDeferredPoints(db::Series& series) const {
+  if (!deferred_points_.contains(series.last_source)) {
+    ASSIGN_OR_RETURN(deferred_points_[series.last_source],
+                     db::ReadDeferredPoints(*tx_, series.last_source));
   }
-  const Batch& batch = streak_points_.at(series.last_source);
+  const Batch& batch = deferred_points_.at(series.last_source);
   if (const auto points = batch.find(series.id); points != batch.end())
     series.Extend(points->second);
   return OkStatus();
 }
 
 Status SeriesReader::Refresh(db::Series& series) const {
-  if (!series.stale) return AddStreakPoints(series);
-  ASSIGN_OR_RETURN(const Curve curve, ReadCurve(series.id, kFirstStep, marks_));
+  if (!series.stale) return AddDeferredPoints(series);
+  ASSIGN_OR_RETURN(const Curve curve, ReadCurve(series.id, kFirstStep, acknowledged_));
   series.summary = {};
   series.summary.Extend(curve.points);
-  series.last_source = curve.sources.empty() ? 0 : curve.sources.back();
+  series.last_source = curve.sources.empty() ? kNoSource : curve.sources.back();
   series.stale = false;
   return OkStatus();
 }

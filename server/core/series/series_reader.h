@@ -14,28 +14,28 @@ namespace trackd {
 // Reads the curves of one experiment within one transaction.
 class SeriesReader {
  public:
-  // How far each source is read, by its id. Sources that are not named are not read at all.
-  using Positions = std::map<int64_t, int64_t>;
+  // How far each source is read. Sources that are not named are not read at all.
+  using Positions = std::map<SourceId, int64_t>;
 
-  static StatusOr<SeriesReader> Open(Transaction& tx, int64_t experiment);
+  static StatusOr<SeriesReader> Open(Transaction& tx, ExperimentId experiment);
 
   const AttemptOrder& order() const { return order_; }
-  const db::Source& source(int64_t id) const { return sources_.at(id); }
+  const db::Source& source(SourceId id) const { return sources_.at(id); }
 
   // 0, unless the experiment's processes were given higher ranks only.
   int32_t LowestRank() const;
 
   // All that is stored.
-  const Positions& marks() const { return marks_; }
+  const Positions& acknowledged() const { return acknowledged_; }
 
   // A track as the timeline rule takes it.
-  Track ToTrack(const db::Track& stored) const;
+  Track ToTrack(const db::TrackStart& stored) const;
 
   // The tracks that have a point within `positions`, oldest attempt first.
-  StatusOr<std::vector<Track>> Tracks(int64_t series, const Positions& positions) const;
+  StatusOr<std::vector<Track>> Tracks(SeriesId series, const Positions& positions) const;
 
   // The visible points at steps >= `from_step`, if only the points within `positions` existed.
-  StatusOr<Curve> ReadCurve(int64_t series, int64_t from_step, const Positions& positions) const;
+  StatusOr<Curve> ReadCurve(SeriesId series, int64_t from_step, const Positions& positions) const;
 
   struct Window {
     int64_t from_step = kFirstStep;
@@ -45,29 +45,29 @@ class SeriesReader {
     std::optional<Stretches> stretches;
   };
   // The visible points in a window. Sets `thinned` if it has left any out.
-  StatusOr<Columns> ReadWindow(int64_t series, const Window& window, bool& thinned) const;
+  StatusOr<Columns> ReadWindow(SeriesId series, const Window& window, bool& thinned) const;
 
   // Every point, superseded or not, by attempt and as written.
-  StatusOr<Columns> ReadAll(int64_t series) const;
+  StatusOr<Columns> ReadAll(SeriesId series) const;
 
   // Makes the summary and the last source current: works them out anew if the series is stale, and
-  // else adds the points of its streak. Call it once for each copy. Saves nothing.
+  // else adds the points that it lacks. Call it once for each copy. Saves nothing.
   Status Refresh(db::Series& series) const;
 
  private:
   SeriesReader(Transaction& tx, const std::vector<db::Source>& sources);
 
   // Reads what `window` needs of each track, and applies the timeline rule.
-  StatusOr<Curve> Resolve(int64_t series, const Positions& positions, const Window& window,
+  StatusOr<Curve> Resolve(SeriesId series, const Positions& positions, const Window& window,
                           bool* thinned) const;
-  Status AddStreakPoints(db::Series& series) const;
+  Status AddDeferredPoints(db::Series& series) const;
 
   Transaction* tx_;
   AttemptOrder order_;
-  std::map<int64_t, db::Source> sources_;
-  Positions marks_;
+  std::map<SourceId, db::Source> sources_;
+  Positions acknowledged_;
   // By source, once asked for.
-  mutable std::map<int64_t, Batch> streak_points_;
+  mutable std::map<SourceId, Batch> deferred_points_;
 };
 
 }  // namespace trackd

@@ -11,24 +11,24 @@
 namespace trackd {
 namespace {
 
-// Readers of summaries go through a streak's points, so it is cut after this many of one series.
-constexpr int64_t kLongestStreak = 128;
+// Readers go through the points that a summary lacks, so it is updated after this many.
+constexpr int64_t kMostDeferredPoints = 128;
 // With more points of a series at once, the work on its row does not matter.
-constexpr size_t kDeepestInStreak = 16;
+constexpr size_t kMostPointsDeferredAtOnce = 16;
 
 // With all its points in its summary, unless it is stale.
 StatusOr<std::optional<db::Series>> FindCurrentSeries(Transaction& tx, const db::Source& source,
                                                       const db::SeriesName& name) {
   ASSIGN_OR_RETURN(std::optional<db::Series> found, db::FindSeries(tx, source.experiment, name));
   if (!found || found->last_source == source.id) return found;
-  ASSIGN_OR_RETURN(const bool changed, db::EndStreak(tx, found->last_source));
+  ASSIGN_OR_RETURN(const bool changed, db::UpdateDeferredSummaries(tx, found->last_source));
   return changed ? db::FindSeries(tx, source.experiment, name) : std::move(found);
 }
 
 // None if the experiment, which has `count` series, has no room for it.
 StatusOr<std::optional<db::Series>> FindOrCreateSeries(Transaction& tx, const db::Source& source,
                                                        const NewPoints& added, int64_t& count) {
-  const int64_t experiment = source.experiment;
+  const ExperimentId experiment = source.experiment;
   ASSIGN_OR_RETURN(std::optional<db::Series> found, FindCurrentSeries(tx, source, added.name));
   if (found || count >= kMaxSeries) return found;
   ++count;
@@ -54,21 +54,16 @@ void Renumber(const db::Series& series, std::vector<int64_t>& steps) {
   }
 }
 
-bool ContinuesCurve(const db::Series& series, int64_t source, const Columns& points) {
+bool ContinuesCurve(const db::Series& series, SourceId source, const Columns& points) {
   const bool joins = series.written == 0 || (!series.stale && series.last_source == source &&
                                              points.steps.front() > series.summary.last_step);
   return joins && points.StepsRise();
 }
 
-// Whether a step lies beyond the checkpoint that the source resumed from, if it did.
-bool IsNewStep(const db::Source& source, int64_t step) {
-  return !source.resumed_step || step > *source.resumed_step;
-}
-
-void NoteNewSteps(const db::Source& source, std::span<const int64_t> steps, db::Track& track) {
-  if (!source.resumed_step) return;
+void NoteNewSteps(const db::Source& source, std::span<const int64_t> steps, db::TrackStart& track) {
+  if (!source.steps.resumed) return;
   for (const int64_t step : steps) {
-    if (IsNewStep(source, step))
+    if (source.steps.IsBeyondCheckpoint(step))
       track.min_new_step = std::min(step, track.min_new_step.value_or(step));
   }
 }
@@ -76,12 +71,12 @@ void NoteNewSteps(const db::Source& source, std::span<const int64_t> steps, db::
 // Keeps the track's lowest steps, and returns how often the points go back to the lowest.
 StatusOr<int64_t> UpdateTrack(Transaction& tx, const db::Series& series, const db::Source& source,
                               const Columns& points) {
-  std::optional<db::Track> known;
+  std::optional<db::TrackStart> known;
   if (series.written > 0) {
-    ASSIGN_OR_RETURN(known, db::FindTrack(tx, series.id, source.id));
+    ASSIGN_OR_RETURN(known, db::FindTrackStart(tx, series.id, source.id));
   }
-  db::Track track = known.value_or(
-      db::Track{series.id, source.id, points.positions.front(), points.steps.front()});
+  db::TrackStart track = known.value_or(
+      db::TrackStart{series.id, source.id, points.positions.front(), points.steps.front()});
   int64_t start_overs = 0;
   int64_t previous =
       known && series.last_source == source.id ? series.summary.last_step : INT64_MIN;
@@ -92,7 +87,7 @@ StatusOr<int64_t> UpdateTrack(Transaction& tx, const db::Series& series, const d
   }
   NoteNewSteps(source, points.steps, track);
   if (!known || track.min_step != known->min_step || track.min_new_step != known->min_new_step)
-    RETURN_IF_ERROR(db::PutTrack(tx, track));
+    RETURN_IF_ERROR(db::PutTrackStart(tx, track));
   return start_overs;
 }
 
@@ -100,7 +95,7 @@ Status UpdateSeries(Transaction& tx, db::Series& series, const db::Source& sourc
                     const NewPoints& added, Notices& notices) {
   const Columns& points = added.points;
   const bool continues = ContinuesCurve(series, source.id, points);
-  if (!continues || series.written == 0 || !IsNewStep(source, series.summary.last_step)) {
+  if (!continues || series.written == 0 || !source.steps.IsBeyondCheckpoint(series.summary.last_step)) {
     ASSIGN_OR_RETURN(const int64_t start_overs, UpdateTrack(tx, series, source, points));
     series.start_overs += start_overs;
   }
@@ -112,12 +107,12 @@ Status UpdateSeries(Transaction& tx, db::Series& series, const db::Source& sourc
   return db::UpdateSeries(tx, series);
 }
 
-bool ContinuesStreak(const db::Streak& streak, const db::Source& source,
+bool CanStayDeferred(const db::DeferredSummaries& deferred, const db::Source& source,
                      const std::vector<NewPoints>& all) {
-  // The id keeps writers that began together from ending their streaks together.
-  const int64_t room = kLongestStreak - (source.tail_depth + source.id) % kLongestStreak;
+  // The id keeps writers that began together from updating their summaries together.
+  const int64_t room = kMostDeferredPoints - (source.tail_depth + static_cast<int64_t>(source.id)) % kMostDeferredPoints;
   return std::ranges::equal(
-      all, streak.members, [&](const NewPoints& added, const db::Streak::Member& member) {
+      all, deferred.members, [&](const NewPoints& added, const db::DeferredSummaries::Member& member) {
         const std::vector<int64_t>& steps = added.points.steps;
         return added.name.tag == member.tag && added.name.mode == member.mode &&
                added.reduction == member.reduction && std::ssize(steps) < room &&
@@ -125,29 +120,29 @@ bool ContinuesStreak(const db::Streak& streak, const db::Source& source,
       });
 }
 
-// The feed takes a streak's series for nothing but their names.
-bool MayJoinStreak(const db::Series& series, const db::Source& source, const Columns& points) {
-  return !source.from_file && IsNewStep(source, series.summary.last_step) && !series.stale &&
-         !series.shadowed && series.metadata.empty() && points.size() <= kDeepestInStreak;
+// The feed knows such a series by nothing but its name.
+bool MayDeferSummary(const db::Series& series, const db::Source& source, const Columns& points) {
+  return !source.from_file && source.steps.IsBeyondCheckpoint(series.summary.last_step) && !series.stale &&
+         !series.shadowed && series.metadata.empty() && points.size() <= kMostPointsDeferredAtOnce;
 }
 
 // Call it before the source's newest step moves on.
 void CountSteps(const Batch& batch, db::Source& source) {
-  if (source.distinct_steps > 1 || batch.empty()) return;
+  if (source.steps.CanSupersede() || batch.empty()) return;
   const int64_t only =
-      source.distinct_steps == 1 ? source.newest_step : batch.begin()->second.steps.front();
+      source.steps.distinct == 1 ? source.newest_step : batch.begin()->second.steps.front();
   const bool has_others = std::ranges::any_of(batch, [&](const auto& entry) {
     return std::ranges::count(entry.second.steps, only) < std::ssize(entry.second.steps);
   });
-  source.distinct_steps = has_others ? 2 : 1;
+  source.steps.distinct = has_others ? 2 : 1;
 }
 
-// Updates the row of each series, and begins a streak if there is hope for one.
+// Updates the row of each series. If they all allow it, defers their next updates.
 StatusOr<Batch> UpdateAllSeries(Transaction& tx, const db::Source& source,
                                 std::vector<NewPoints> all, int64_t end, Notices& notices) {
   ASSIGN_OR_RETURN(const db::Experiment experiment, db::GetExperiment(tx, source.experiment));
   Batch batch;
-  db::Streak streak{.since = end};
+  db::DeferredSummaries deferred{.since = end};
   // Saved once: in PostgreSQL, each update of a row slows the transaction's later reads of it.
   int64_t count = experiment.series_count;
   for (NewPoints& added : all) {
@@ -162,13 +157,13 @@ StatusOr<Batch> UpdateAllSeries(Transaction& tx, const db::Source& source,
     db::Series& series = *found;
     if (experiment.info.renumber_steps()) Renumber(series, added.points.steps);
     RETURN_IF_ERROR(UpdateSeries(tx, series, source, added, notices));
-    if (MayJoinStreak(series, source, added.points))
-      streak.members.push_back({series.id, added.reduction, added.name.mode, added.name.tag});
+    if (MayDeferSummary(series, source, added.points))
+      deferred.members.push_back({series.id, added.reduction, added.name.mode, added.name.tag});
     batch[series.id] = std::move(added.points);
   }
   if (count != experiment.series_count)
     RETURN_IF_ERROR(db::SetSeriesCount(tx, experiment.id, count));
-  if (streak.members.size() == all.size()) RETURN_IF_ERROR(db::InsertStreak(tx, source.id, streak));
+  if (deferred.members.size() == all.size()) RETURN_IF_ERROR(db::DeferSummaries(tx, source.id, deferred));
   return batch;
 }
 
@@ -177,48 +172,48 @@ StatusOr<Batch> UpdateAllSeries(Transaction& tx, const db::Source& source,
 Status WritePoints(Transaction& tx, db::Source& source, std::vector<NewPoints> all, int64_t end,
                    Notices& notices) {
   std::erase_if(all, [](const NewPoints& added) { return added.points.empty(); });
-  ASSIGN_OR_RETURN(const std::optional<db::Streak> streak, db::FindStreak(tx, source.id));
+  ASSIGN_OR_RETURN(const std::optional<db::DeferredSummaries> deferred, db::FindDeferredSummaries(tx, source.id));
   Batch batch;
-  if (streak && ContinuesStreak(*streak, source, all)) {
+  if (deferred && CanStayDeferred(*deferred, source, all)) {
     for (size_t i = 0; i < all.size(); ++i)
-      batch[streak->members[i].series] = std::move(all[i].points);
+      batch[deferred->members[i].series] = std::move(all[i].points);
   } else if (!all.empty()) {
-    if (streak) RETURN_IF_ERROR(db::EndStreak(tx, source.id).status());
+    if (deferred) RETURN_IF_ERROR(db::UpdateDeferredSummaries(tx, source.id).status());
     ASSIGN_OR_RETURN(batch, UpdateAllSeries(tx, source, std::move(all), end, notices));
   }
-  const bool had_one_step = source.distinct_steps == 1;
+  const bool had_one_step = source.steps.distinct == 1;
   CountSteps(batch, source);
   RETURN_IF_ERROR(db::AppendPoints(tx, source, batch, end));
-  if (!had_one_step || source.distinct_steps == 1) return OkStatus();
+  if (!had_one_step || source.steps.distinct == 1) return OkStatus();
   // Its earlier points now supersede more than their own step.
   ASSIGN_OR_RETURN(const bool is_shared, db::HasOtherSource(tx, source));
   return is_shared ? ReorderRank(tx, source.experiment, source.rank) : OkStatus();
 }
 
-Status SetResumedStep(Transaction& tx, int64_t experiment, const std::set<std::string>& owners,
+Status SetResumedStep(Transaction& tx, ExperimentId experiment, const std::set<std::string>& owners,
                       int64_t step) {
   ASSIGN_OR_RETURN(std::vector<db::Source> sources, db::ListSources(tx, experiment));
   for (db::Source& source : sources) {
-    if (!owners.contains(source.owner) || source.resumed_step == step) continue;
-    source.resumed_step = step;
+    if (!owners.contains(source.owner) || source.steps.resumed == step) continue;
+    source.steps.resumed = step;
     RETURN_IF_ERROR(db::UpdateSource(tx, source));
-    if (source.mark == 0) continue;
-    ASSIGN_OR_RETURN(auto tracks, db::ListTracksOfSource(tx, experiment, source.id));
-    for (db::Track& track : tracks) {
+    if (source.acknowledged_position == 0) continue;
+    ASSIGN_OR_RETURN(auto tracks, db::ListTrackStartsOfSource(tx, experiment, source.id));
+    for (db::TrackStart& track : tracks) {
       ASSIGN_OR_RETURN(const Columns points,
                        db::ReadTrack(tx, track.series, source.id, INT64_MAX, INT64_MIN));
       track.min_new_step.reset();
       NoteNewSteps(source, points.steps, track);
-      RETURN_IF_ERROR(db::PutTrack(tx, track));
+      RETURN_IF_ERROR(db::PutTrackStart(tx, track));
     }
     RETURN_IF_ERROR(ReorderRank(tx, experiment, source.rank));
   }
   return db::TouchExperiment(tx, experiment);
 }
 
-Status ReorderRank(Transaction& tx, int64_t experiment, int32_t rank) {
-  RETURN_IF_ERROR(db::EndStreaksOfRank(tx, experiment, rank));
-  return db::MarkSharedSeriesStale(tx, experiment, rank);
+Status ReorderRank(Transaction& tx, ExperimentId experiment, int32_t rank) {
+  RETURN_IF_ERROR(db::UpdateDeferredSummariesOfRank(tx, experiment, rank));
+  return db::InvalidateSharedSeries(tx, experiment, rank);
 }
 
 }  // namespace trackd

@@ -21,17 +21,17 @@ struct NewPoints {
   Columns points;
 };
 
-// Stores points of `source` whose positions lie above its mark, moves the mark to `end`, and keeps
+// Stores points of `source` whose positions lie above the acknowledged one, acknowledges `end`, and keeps
 // the series' summaries. Each series may be given once. The caller saves `source`.
 Status WritePoints(Transaction& tx, db::Source& source, std::vector<NewPoints> all, int64_t end,
                    Notices& notices);
 
 // Records that the sources with these owners go on from a checkpoint at `step`. It saves those
 // sources, so earlier copies of them are out of date.
-Status SetResumedStep(Transaction& tx, int64_t experiment, const std::set<std::string>& owners,
+Status SetResumedStep(Transaction& tx, ExperimentId experiment, const std::set<std::string>& owners,
                       int64_t step);
 
 // Has the summaries of a rank worked out again, after a change in what supersedes what.
-Status ReorderRank(Transaction& tx, int64_t experiment, int32_t rank);
+Status ReorderRank(Transaction& tx, ExperimentId experiment, int32_t rank);
 
 }  // namespace trackd

@@ -14,11 +14,11 @@ class Notices {
  public:
   using List = google::protobuf::RepeatedPtrField<v1::Notice>;
 
-  Notices(Transaction& tx, int64_t experiment, List& told)
+  Notices(Transaction& tx, ExperimentId experiment, List& told)
       : tx_(tx), experiment_(experiment), told_(told) {}
 
   // For a person who waits for the answer: tells everything, and records nothing.
-  static Notices Unrecorded(Transaction& tx, List& told) { return {tx, 0, told}; }
+  static Notices Unrecorded(Transaction& tx, List& told) { return {tx, kNoExperiment, told}; }
 
   Status Warn(std::string_view topic, std::string_view text) { return Add(topic, text, false); }
 
@@ -30,7 +30,7 @@ class Notices {
     v1::Notice notice;
     notice.set_text(ToUtf8(text));
     notice.set_loss(loss);
-    ASSIGN_OR_RETURN(const bool is_new, experiment_ == 0
+    ASSIGN_OR_RETURN(const bool is_new, experiment_ == kNoExperiment
                                             ? StatusOr<bool>(true)
                                             : db::InsertNotice(tx_, experiment_, topic, notice));
     if (is_new) *told_.Add() = std::move(notice);
@@ -38,7 +38,7 @@ class Notices {
   }
 
   Transaction& tx_;
-  const int64_t experiment_;
+  const ExperimentId experiment_;
   List& told_;
 };
 

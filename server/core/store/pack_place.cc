@@ -9,8 +9,8 @@ namespace trackd {
 namespace {
 
 // Holds the store's id and a random one, since a restored backup has the same first.
-constexpr std::string_view kMarkName = "owner";
-constexpr size_t kMarkBytes = 64;
+constexpr std::string_view kOwnerFileName = "owner";
+constexpr size_t kOwnerIdBytes = 64;
 
 Status Taken(const std::string& location) {
   return MakeError(StatusCode::kFailedPrecondition,
@@ -19,20 +19,20 @@ Status Taken(const std::string& location) {
                    location);
 }
 
-// The store's mark, which is made now if need be.
-StatusOr<std::string> EnsureMark(Transaction& tx, PackStore& packs, const std::string& location) {
-  ASSIGN_OR_RETURN(std::string mark, db::GetPacksMark(tx));
-  if (!mark.empty()) return mark;
+// The store's owner id, which is made now if need be.
+StatusOr<std::string> EnsureOwnerId(Transaction& tx, PackStore& packs, const std::string& location) {
+  ASSIGN_OR_RETURN(std::string owner_id, db::GetPacksOwnerId(tx));
+  if (!owner_id.empty()) return owner_id;
   ASSIGN_OR_RETURN(const std::vector<db::Pack> indexed, db::ListPacks(tx));
   if (!indexed.empty())
     return MakeError(
         StatusCode::kFailedPrecondition,
         "this store has packs in its data folder; move them to {} with `trackd migrate`", location);
   ASSIGN_OR_RETURN(const db::StoreInfo store, db::GetStoreInfo(tx));
-  mark = NewPacksMark(store.id);
-  RETURN_IF_ERROR(MarkPackPlace(tx, packs, location, mark, /*replaceable=*/store.id));
-  RETURN_IF_ERROR(db::SetPacksMark(tx, mark));
-  return mark;
+  owner_id = NewPacksOwnerId(store.id);
+  RETURN_IF_ERROR(ClaimPackPlace(tx, packs, location, owner_id, /*replaceable=*/store.id));
+  RETURN_IF_ERROR(db::SetPacksOwnerId(tx, owner_id));
+  return owner_id;
 }
 
 }  // namespace
@@ -45,34 +45,34 @@ StatusOr<std::unique_ptr<PackStore>> OpenPackStore(const PackPlace& place) {
   return MakeS3PackStore(std::move(bucket), place.cache_bytes);
 }
 
-StatusOr<std::string> ReadPacksMark(PackStore& packs) {
-  StatusOr<std::string> mark = packs.Read(kMarkName, 0, kMarkBytes);
-  return absl::IsDataLoss(mark.status()) ? "" : mark;
+StatusOr<std::string> ReadPacksOwnerId(PackStore& packs) {
+  StatusOr<std::string> owner_id = packs.Read(kOwnerFileName, 0, kOwnerIdBytes);
+  return absl::IsDataLoss(owner_id.status()) ? "" : owner_id;
 }
 
-std::string NewPacksMark(const std::string& store_id) { return store_id + RandomId(); }
+std::string NewPacksOwnerId(const std::string& store_id) { return store_id + RandomId(); }
 
-Status MarkPackPlace(Transaction& tx, PackStore& packs, const std::string& location,
-                     const std::string& mark, std::string_view replaceable) {
-  ASSIGN_OR_RETURN(const std::string found, ReadPacksMark(packs));
+Status ClaimPackPlace(Transaction& tx, PackStore& packs, const std::string& location,
+                     const std::string& owner_id, std::string_view replaceable) {
+  ASSIGN_OR_RETURN(const std::string found, ReadPacksOwnerId(packs));
   if (!found.empty() && !found.starts_with(replaceable)) return Taken(location);
   ASSIGN_OR_RETURN(const std::vector<PackStore::Listed> listed, packs.List());
   for (const PackStore::Listed& pack : listed) {
     ASSIGN_OR_RETURN(const bool is_own, db::HasPack(tx, pack.name));
     if (!is_own && IsId(pack.name)) return Taken(location);
   }
-  return packs.Put(kMarkName, mark);
+  return packs.Put(kOwnerFileName, owner_id);
 }
 
 Status CheckPackPlace(Database& database, PackStore& packs, const std::string& location) {
-  ASSIGN_OR_RETURN(std::string expected, database.ReadValue(db::GetPacksMark));
+  ASSIGN_OR_RETURN(std::string expected, database.ReadValue(db::GetPacksOwnerId));
   if (expected.empty()) {
     // In a write, so that replicas which start together take turns.
     ASSIGN_OR_RETURN(expected, database.WriteValue([&](Transaction& tx) {
-      return EnsureMark(tx, packs, location);
+      return EnsureOwnerId(tx, packs, location);
     }));
   }
-  ASSIGN_OR_RETURN(const std::string found, ReadPacksMark(packs));
+  ASSIGN_OR_RETURN(const std::string found, ReadPacksOwnerId(packs));
   if (found == expected) return OkStatus();
   return MakeError(
       StatusCode::kFailedPrecondition,

@@ -1,6 +1,6 @@
 // Where a store keeps its packs. Unless that is beside its SQLite database, the place and the
-// database hold the same mark. So no replica writes packs where the others do not look, and no gc
-// takes another store's packs for strays.
+// database hold the same owner id. So no replica writes packs where the others do not look, and no
+// gc removes another store's packs because its own index lacks them.
 #pragma once
 
 #include <cstdint>
@@ -24,17 +24,17 @@ struct PackPlace {
 StatusOr<std::unique_ptr<PackStore>> OpenPackStore(const PackPlace& place);
 
 // Empty if the place has none.
-StatusOr<std::string> ReadPacksMark(PackStore& packs);
+StatusOr<std::string> ReadPacksOwnerId(PackStore& packs);
 
-std::string NewPacksMark(const std::string& store_id);
+std::string NewPacksOwnerId(const std::string& store_id);
 
-// Makes the place that of the store which `tx` is of. It replaces only a mark that starts with
+// Makes the place that of the store which `tx` is of. It replaces only an owner id that starts with
 // `replaceable`, which an interrupted call has left.
-// FailedPrecondition: it has the mark or the packs of another.
-Status MarkPackPlace(Transaction& tx, PackStore& packs, const std::string& location,
-                     const std::string& mark, std::string_view replaceable);
+// FailedPrecondition: it has the owner id or the packs of another.
+Status ClaimPackPlace(Transaction& tx, PackStore& packs, const std::string& location,
+                     const std::string& owner_id, std::string_view replaceable);
 
-// Marks both if the store has no packs yet. FailedPrecondition: it keeps them elsewhere.
+// Claims the place if the store has no packs yet. FailedPrecondition: it keeps them elsewhere.
 Status CheckPackPlace(Database& database, PackStore& packs, const std::string& location);
 
 }  // namespace trackd

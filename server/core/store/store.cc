@@ -32,7 +32,7 @@ Status CheckMayBeCreated(const Path& folder, bool create) {
   const StatusOr<struct stat> database = Stat(folder / kDatabaseName);
   if (!absl::IsNotFound(database.status()) && (!database.ok() || database->st_size > 0))
     return database.status();
-  if (Exists(folder / kReplicaMarkName)) {
+  if (Exists(folder / kIsReplicaFileName)) {
     return MakeError(StatusCode::kFailedPrecondition,
                      "the store of {} is in PostgreSQL; give its --database", folder.native());
   }
@@ -77,9 +77,9 @@ StatusOr<std::optional<File>> PrepareFolder(const Store::Options& options) {
     return std::nullopt;
   }
   ASSIGN_OR_RETURN(File lock, LockDataFolder(folder));
-  RETURN_IF_ERROR(RemoveAll(folder / kBackupMarkName));
+  RETURN_IF_ERROR(RemoveAll(folder / kIsBackupFileName));
   if (is_replica)
-    RETURN_IF_ERROR(ReplaceFile(folder / kReplicaMarkName, "", Durability::kPowerCut));
+    RETURN_IF_ERROR(ReplaceFile(folder / kIsReplicaFileName, "", Durability::kPowerCut));
   return std::optional(std::move(lock));
 }
 
@@ -163,8 +163,8 @@ Status Store::OpenDatabase() {
 Status Store::OpenPacks() {
   const PackPlace place = PackPlaceOf(options_);
   ASSIGN_OR_RETURN(packs_, OpenPackStore(place));
-  ASSIGN_OR_RETURN(const std::string mark, database_->ReadValue(db::GetPacksMark));
-  const bool is_one_folder = !is_shared() && options_.packs.location.empty() && mark.empty();
+  ASSIGN_OR_RETURN(const std::string owner_id, database_->ReadValue(db::GetPacksOwnerId));
+  const bool is_one_folder = !is_shared() && options_.packs.location.empty() && owner_id.empty();
   return is_one_folder ? OkStatus() : CheckPackPlace(*database_, *packs_, place.location);
 }
 

@@ -15,10 +15,10 @@ namespace trackd {
 
 inline constexpr std::string_view kDatabaseName = "metadata.db";
 inline constexpr std::string_view kPacksName = "packs";
-// Marks a data folder as a backup, which may be overwritten, until a server opens it.
-inline constexpr std::string_view kBackupMarkName = "is-a-backup";
-// Marks a data folder as that of a server with PostgreSQL, so that no new store is made in it.
-inline constexpr std::string_view kReplicaMarkName = "is-a-replica";
+// A data folder with this file is a backup, which may be overwritten. A server removes the file.
+inline constexpr std::string_view kIsBackupFileName = "is-a-backup";
+// A data folder with this file belongs to a server with PostgreSQL. No new store is made in it.
+inline constexpr std::string_view kIsReplicaFileName = "is-a-replica";
 inline constexpr std::string_view kMigratedDatabaseName = "metadata.db.migrated";
 
 // Keeps any other server off a data folder for as long as the result is open.

@@ -77,7 +77,7 @@ void Background::Export(const std::stop_token& stop) {
 void Background::WatchLeases(const std::stop_token& stop) {
   Status last;
   while (!stop.stop_requested()) {
-    Report("finding lost writers", MarkLostWriters(store_), last);
+    Report("finding lost writers", ExpireLeases(store_), last);
     if (absl::IsUnavailable(last)) store_.NoteOutage();
     Sleep(stop, Seconds(std::min(1.0, store_.lease() / 10)));
   }

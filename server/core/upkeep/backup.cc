@@ -13,12 +13,12 @@
 namespace trackd {
 namespace {
 
-// A damaged database may not tell its id, so the mark does.
+// A damaged database may not tell its id, so a file does.
 Status Claim(const Store& store, const Path& folder) {
-  const std::string mark = store.id() + "\n";
-  const StatusOr<std::string> found = ReadFile(folder / kBackupMarkName);
+  const std::string owner_id = store.id() + "\n";
+  const StatusOr<std::string> found = ReadFile(folder / kIsBackupFileName);
   if (found.ok())
-    return *found == mark
+    return *found == owner_id
                ? OkStatus()
                : Invalid("{} is a backup of another store; give another folder", folder.native());
   std::vector<std::string> names = ListDirectory(folder).value_or(std::vector<std::string>());
@@ -27,7 +27,7 @@ Status Claim(const Store& store, const Path& folder) {
     return Invalid("{} is no backup, or has been served since; give a new or empty folder",
                    folder.native());
   RETURN_IF_ERROR(MakeDirectories(folder, kPrivateFolder));
-  return ReplaceFile(folder / kBackupMarkName, mark, Durability::kPowerCut);
+  return ReplaceFile(folder / kIsBackupFileName, owner_id, Durability::kPowerCut);
 }
 
 bool IsDamaged(const db::Chunk& chunk) { return chunk.location.damaged; }
@@ -36,7 +36,7 @@ StatusOr<std::vector<db::Chunk>> ChunksOf(Database& database, const db::Pack& pa
   return database.ReadValue([&](Transaction& tx) { return db::ListChunksOfPack(tx, pack.name); });
 }
 
-// Brings a backup's packs in line with a snapshot of the database, in which it marks what is
+// Brings a backup's packs in line with a snapshot of the database, in which it records what is
 // damaged in the copies. So a backup's database tells which of its packs were found sound.
 class PackCopier {
  public:
@@ -113,7 +113,7 @@ Status CopyPacks(const Path& snapshot, const Path& earlier, PackStore& from, Pac
         "the database is damaged ({}), so the backup stays as it was; run `trackd check`",
         damage.front());
   // A backup has its packs beside it, wherever the store has them.
-  RETURN_IF_ERROR(database->Write([](Transaction& tx) { return db::SetPacksMark(tx, ""); }));
+  RETURN_IF_ERROR(database->Write([](Transaction& tx) { return db::SetPacksOwnerId(tx, ""); }));
   const std::unique_ptr<Database> before =
       Exists(earlier) ? OpenSqliteDatabase(earlier, [] {}).value_or(nullptr) : nullptr;
   PackCopier copier(*database, before.get(), from, to, report);

@@ -72,7 +72,7 @@ class References {
  public:
   References(Transaction& tx, SoundChunks sound) : tx_(tx), sound_(std::move(sound)) {}
 
-  std::vector<std::string> FindBroken(int64_t experiment) {
+  std::vector<std::string> FindBroken(ExperimentId experiment) {
     broken_.clear();
     Note("its checkpoints", CheckTrees(experiment));
     Note("its log files", CheckLogFiles(experiment));
@@ -85,14 +85,14 @@ class References {
     if (!status.ok()) broken_.insert(fmt::format("{}: {}", part, Message(status)));
   }
 
-  Status CheckTrees(int64_t experiment) {
+  Status CheckTrees(ExperimentId experiment) {
     ASSIGN_OR_RETURN(const std::vector<db::TreeUse> uses, db::ListTreeUses(tx_, experiment));
     for (const db::TreeUse& use : uses) {
       RETURN_IF_ERROR(db::GetTree(tx_, use.tree).status());
       ASSIGN_OR_RETURN(const std::vector<uint64_t> keys, db::GetChunkKeys(tx_, use.tree));
       if (std::ranges::all_of(keys, [this](uint64_t key) { return sound_.contains(key); }))
         continue;
-      if (use.checkpoint == 0) {
+      if (use.checkpoint == kNoCheckpoint) {
         broken_.insert("its code");
         continue;
       }
@@ -103,7 +103,7 @@ class References {
     return OkStatus();
   }
 
-  Status CheckLogFiles(int64_t experiment) {
+  Status CheckLogFiles(ExperimentId experiment) {
     ASSIGN_OR_RETURN(const std::vector<db::LogFile> files, db::ListLogFiles(tx_, experiment, -1));
     for (const db::LogFile& file : files)
       Note("the log file " + Quoted(file.path), CheckLogFile(file));
@@ -125,18 +125,18 @@ class References {
     return crc.value_or(file.crc) == file.crc ? OkStatus() : Damaged("it is damaged near its end");
   }
 
-  Status CheckPoints(int64_t experiment) {
-    std::map<int64_t, int64_t> counts;
+  Status CheckPoints(ExperimentId experiment) {
+    std::map<SeriesId, int64_t> counts;
     ASSIGN_OR_RETURN(const std::vector<db::Source> sources, db::ListSources(tx_, experiment));
     for (const db::Source& source : sources) {
-      for (int64_t after = 0; after < source.mark;) {
+      for (int64_t after = 0; after < source.acknowledged_position;) {
         ASSIGN_OR_RETURN(const db::PointsPage page,
-                         db::ReadPointsAfter(tx_, source.id, after, source.mark, kPointsPerRead));
+                         db::ReadPointsAfter(tx_, source.id, after, source.acknowledged_position, kPointsPerRead));
         for (const auto& [series, points] : page.batch)
           counts[series] += static_cast<int64_t>(points.size());
         after = page.end;
       }
-      ASSIGN_OR_RETURN(const Batch uncounted, db::ReadStreakPoints(tx_, source.id));
+      ASSIGN_OR_RETURN(const Batch uncounted, db::ReadDeferredPoints(tx_, source.id));
       for (const auto& [series, points] : uncounted)
         counts[series] -= static_cast<int64_t>(points.size());
     }

@@ -11,7 +11,7 @@ namespace {
 constexpr int64_t kPointsPerWrite = 200'000;
 
 StatusOr<bool> CompactTails(Store& store, CompactionScope scope) {
-  ASSIGN_OR_RETURN(std::vector<int64_t> sources, store.database().ReadValue([&](Transaction& tx) {
+  ASSIGN_OR_RETURN(std::vector<SourceId> sources, store.database().ReadValue([&](Transaction& tx) {
     return db::ListSourcesWithTail(tx, scope == CompactionScope::kEverything);
   }));
   const bool any = !sources.empty();
@@ -65,10 +65,10 @@ Status Compact(Store& store, CompactionScope scope) {
   return store.database().ReleaseFreeSpace(/*await_reads=*/false);
 }
 
-StatusOr<std::vector<SummaryDraft>> DraftSummaries(Transaction& tx, std::span<const int64_t> ids) {
+StatusOr<std::vector<SummaryDraft>> DraftSummaries(Transaction& tx, std::span<const SeriesId> ids) {
   std::vector<SummaryDraft> drafts;
   std::optional<SeriesReader> reader;
-  for (const int64_t id : ids) {
+  for (const SeriesId id : ids) {
     ASSIGN_OR_RETURN(db::Series series, db::GetSeries(tx, id));
     if (!reader || drafts.back().series.experiment != series.experiment) {
       ASSIGN_OR_RETURN(reader, SeriesReader::Open(tx, series.experiment));
@@ -92,7 +92,7 @@ Status SaveSummaries(Transaction& tx, std::vector<SummaryDraft> drafts) {
 
 Status RefreshSummaries(Store& store) {
   constexpr size_t kSeriesAtOnce = 100;
-  ASSIGN_OR_RETURN(const std::vector<int64_t> stale,
+  ASSIGN_OR_RETURN(const std::vector<SeriesId> stale,
                    store.database().ReadValue(db::ListStaleSeries));
   for (size_t done = 0; done < stale.size(); done += kSeriesAtOnce) {
     const auto ids = std::span(stale).subspan(done, std::min(kSeriesAtOnce, stale.size() - done));

@@ -28,7 +28,7 @@ struct SummaryDraft {
   // Of its experiment, when it was read.
   int64_t reorderings = 0;
 };
-StatusOr<std::vector<SummaryDraft>> DraftSummaries(Transaction& tx, std::span<const int64_t> ids);
+StatusOr<std::vector<SummaryDraft>> DraftSummaries(Transaction& tx, std::span<const SeriesId> ids);
 // A series whose draft no longer holds stays stale.
 Status SaveSummaries(Transaction& tx, std::vector<SummaryDraft> drafts);
 

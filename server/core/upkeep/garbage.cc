@@ -35,10 +35,10 @@ class Collector {
     RETURN_IF_ERROR(database().Read([this](Transaction& tx) { return ChooseTrash(tx); }));
     if (!request_.dry_run()) RETURN_IF_ERROR(Purge());
     if (response_.more()) return response_;
-    RETURN_IF_ERROR(database().Read([this](Transaction& tx) { return Mark(tx); }));
+    RETURN_IF_ERROR(database().Read([this](Transaction& tx) { return FindLiveChunks(tx); }));
     RETURN_IF_ERROR(Sweep());
-    ASSIGN_OR_RETURN(const int64_t stray_bytes, RemoveStrayPacks(store_, request_.dry_run()));
-    Free(stray_bytes);
+    ASSIGN_OR_RETURN(const int64_t unindexed_bytes, RemoveUnindexedPacks(store_, request_.dry_run()));
+    Free(unindexed_bytes);
     if (!request_.dry_run()) RETURN_IF_ERROR(database().ReleaseFreeSpace(/*await_reads=*/true));
     return response_;
   }
@@ -82,7 +82,8 @@ class Collector {
     return OkStatus();
   }
 
-  Status WriteEach(std::set<int64_t>& ids, Status (*write)(Transaction&, int64_t)) {
+  template <typename Id>
+  Status WriteEach(std::set<Id>& ids, Status (*write)(Transaction&, Id)) {
     while (!ids.empty()) {
       RETURN_IF_ERROR(database().Write([&](Transaction& tx) -> Status {
         for (size_t i = 0; i < kItemsPerPurge && !ids.empty(); ++i)
@@ -94,11 +95,11 @@ class Collector {
   }
 
   Status Purge() {
-    RETURN_IF_ERROR(WriteEach(doomed_experiments_, db::MarkExperimentPurged));
+    RETURN_IF_ERROR(WriteEach(doomed_experiments_, db::BeginPurge));
     RETURN_IF_ERROR(WriteEach(doomed_checkpoints_, db::PurgeCheckpoint));
-    ASSIGN_OR_RETURN(const std::vector<int64_t> marked,
+    ASSIGN_OR_RETURN(const std::vector<ExperimentId> begun,
                      database().ReadValue(db::ListExperimentsToPurge));
-    for (const int64_t experiment : marked) {
+    for (const ExperimentId experiment : begun) {
       for (bool more = true; more;) {
         ASSIGN_OR_RETURN(more, database().WriteValue(
                                    [&](Transaction& tx) { return db::PurgeSome(tx, experiment); }));
@@ -108,33 +109,33 @@ class Collector {
     return database().Write(db::DeleteUnusedTrees);
   }
 
-  Status MarkTree(Transaction& tx, int64_t tree) {
+  Status FindLiveChunksOfTree(Transaction& tx, int64_t tree) {
     ASSIGN_OR_RETURN(const std::vector<uint64_t> keys, db::GetChunkKeys(tx, tree));
-    marks_.insert(keys.begin(), keys.end());
+    live_chunks_.insert(keys.begin(), keys.end());
     return OkStatus();
   }
 
   // A commit may take up a tree that nothing used a moment ago, so every tree counts.
-  Status MarkNewTrees(Transaction& tx) {
+  Status FindLiveChunksOfNewTrees(Transaction& tx) {
     ASSIGN_OR_RETURN(const std::vector<int64_t> trees, db::ListTreesAfter(tx, last_tree_));
-    for (const int64_t tree : trees) RETURN_IF_ERROR(MarkTree(tx, last_tree_ = tree));
+    for (const int64_t tree : trees) RETURN_IF_ERROR(FindLiveChunksOfTree(tx, last_tree_ = tree));
     return OkStatus();
   }
 
   // In a dry run, the doomed are still there.
-  Status Mark(Transaction& tx) {
-    if (!request_.dry_run()) RETURN_IF_ERROR(MarkNewTrees(tx));
+  Status FindLiveChunks(Transaction& tx) {
+    if (!request_.dry_run()) RETURN_IF_ERROR(FindLiveChunksOfNewTrees(tx));
     ASSIGN_OR_RETURN(const auto experiments, db::ListUnpurgedExperiments(tx, ""));
     std::set<int64_t> trees;
     for (const db::Experiment& experiment : experiments) {
       if (doomed_experiments_.contains(experiment.id)) continue;
       ASSIGN_OR_RETURN(const std::vector<uint64_t> keys, db::ListLogChunkKeys(tx, experiment.id));
-      marks_.insert(keys.begin(), keys.end());
+      live_chunks_.insert(keys.begin(), keys.end());
       if (!request_.dry_run()) continue;
       ASSIGN_OR_RETURN(const std::vector<db::TreeUse> uses, db::ListTreeUses(tx, experiment.id));
       for (const db::TreeUse& use : uses) {
         if (!doomed_checkpoints_.contains(use.checkpoint) && trees.insert(use.tree).second)
-          RETURN_IF_ERROR(MarkTree(tx, use.tree));
+          RETURN_IF_ERROR(FindLiveChunksOfTree(tx, use.tree));
       }
     }
     ASSIGN_OR_RETURN(packs_, db::ListPacks(tx));
@@ -150,7 +151,7 @@ class Collector {
       return std::nullopt;
     Sweepable found{pack};
     std::erase_if(chunks, [&](const db::Chunk& chunk) {
-      const bool unused = !marks_.contains(chunk.digest.key());
+      const bool unused = !live_chunks_.contains(chunk.digest.key());
       if (unused) found.garbage.push_back(chunk.digest);
       return unused;
     });
@@ -202,11 +203,11 @@ class Collector {
   }
 
   Status DeleteGarbage(Transaction& tx, const std::vector<Sweepable>& group) {
-    RETURN_IF_ERROR(MarkNewTrees(tx));
+    RETURN_IF_ERROR(FindLiveChunksOfNewTrees(tx));
     std::vector<Digest> garbage;
     for (const Sweepable& one : group) {
       std::ranges::copy_if(one.garbage, std::back_inserter(garbage),
-                           [this](const Digest& digest) { return !marks_.contains(digest.key()); });
+                           [this](const Digest& digest) { return !live_chunks_.contains(digest.key()); });
     }
     return db::DeleteChunks(tx, garbage);
   }
@@ -216,9 +217,9 @@ class Collector {
   const v1::CollectGarbageRequest& request_;
   const Stopwatch running_;
   v1::CollectGarbageResponse response_;
-  std::set<int64_t> doomed_experiments_;
-  std::set<int64_t> doomed_checkpoints_;
-  absl::flat_hash_set<uint64_t> marks_;
+  std::set<ExperimentId> doomed_experiments_;
+  std::set<CheckpointId> doomed_checkpoints_;
+  absl::flat_hash_set<uint64_t> live_chunks_;
   int64_t last_tree_ = 0;
   std::vector<db::Pack> packs_;
 };

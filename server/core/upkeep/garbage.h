@@ -5,8 +5,8 @@
 
 namespace trackd {
 
-// Empties the trash, marks the chunks that are still in use, and sweeps the others pack by pack.
-// A commit that races with it either is marked in time, or finds its chunks missing.
+// Empties the trash, finds the chunks that are still in use, and deletes the others pack by pack.
+// A commit that races with it either is seen in time, or finds its chunks missing.
 StatusOr<v1::CollectGarbageResponse> CollectGarbage(Store& store,
                                                     const v1::CollectGarbageRequest& request);
 

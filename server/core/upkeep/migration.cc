@@ -11,17 +11,17 @@
 namespace trackd {
 namespace {
 
-// Holds the mark of a migration that is under way, by which the next try knows its work. A copy of
+// Holds the owner id of a migration that is under way, by which the next try knows its work. A copy of
 // the store, such as a backup, has the same id, and must not take over the original's packs.
-constexpr std::string_view kIntendedMarkName = "migrating";
+constexpr std::string_view kMigratingFileName = "migrating";
 
 // Its packs are in its folder, unless an earlier migration has moved them.
 StatusOr<std::unique_ptr<Store>> OpenSource(const Store::Options& target, bool& has_local_packs) {
   if (!Exists(target.folder / kDatabaseName))
     return NotFound("{} holds no SQLite store to move", target.folder.native());
   ASSIGN_OR_RETURN(const auto sqlite, OpenSqliteDatabase(target.folder / kDatabaseName, [] {}));
-  ASSIGN_OR_RETURN(const std::string mark, sqlite->ReadValue(db::GetPacksMark));
-  has_local_packs = mark.empty();
+  ASSIGN_OR_RETURN(const std::string owner_id, sqlite->ReadValue(db::GetPacksOwnerId));
+  has_local_packs = owner_id.empty();
   return Store::Open({.folder = target.folder,
                       .packs = has_local_packs ? PackPlace() : target.packs,
                       .as_guest = true,
@@ -31,9 +31,9 @@ StatusOr<std::unique_ptr<Store>> OpenSource(const Store::Options& target, bool& 
 // What fails here should before hours of copying.
 Status CheckIsNewOrOurs(Transaction& tx, std::span<const Table> tables, const Store& source) {
   ASSIGN_OR_RETURN(const db::StoreInfo info, db::GetStoreInfo(tx));
-  ASSIGN_OR_RETURN(const std::string mark, db::GetPacksMark(tx));
+  ASSIGN_OR_RETURN(const std::string owner_id, db::GetPacksOwnerId(tx));
   if (info.id == source.id()) return OkStatus();
-  if (mark.empty()) {
+  if (owner_id.empty()) {
     ASSIGN_OR_RETURN(const Fingerprint found, FingerprintRows(tables, tx));
     if (found.rows == 1) return OkStatus();
   }
@@ -62,29 +62,29 @@ Status CopyPacks(Store& source, PackStore& to, MigrationReport& report) {
   return OkStatus();
 }
 
-StatusOr<std::string> IntendedMark(const Store& source) {
-  const Path path = source.folder() / kIntendedMarkName;
+StatusOr<std::string> IntendedOwnerId(const Store& source) {
+  const Path path = source.folder() / kMigratingFileName;
   if (!Exists(path))
-    RETURN_IF_ERROR(ReplaceFile(path, NewPacksMark(source.id()), Durability::kPowerCut));
+    RETURN_IF_ERROR(ReplaceFile(path, NewPacksOwnerId(source.id()), Durability::kPowerCut));
   return ReadFile(path);
 }
 
-// Returns the mark of the packs' place.
+// Returns the owner id of the packs' place.
 StatusOr<std::string> MovePacks(Store& source, const Store::Options& target,
                                 MigrationReport& report) {
   const PackPlace place = PackPlaceOf(target);
   ASSIGN_OR_RETURN(const std::unique_ptr<PackStore> packs, OpenPackStore(place));
   if (target.packs.location.empty())
-    RETURN_IF_ERROR(RemoveStrayPacks(source, /*dry_run=*/false).status());
-  ASSIGN_OR_RETURN(std::string mark, IntendedMark(source));
+    RETURN_IF_ERROR(RemoveUnindexedPacks(source, /*dry_run=*/false).status());
+  ASSIGN_OR_RETURN(std::string owner_id, IntendedOwnerId(source));
   RETURN_IF_ERROR(source.database().Read([&](Transaction& tx) {
-    return MarkPackPlace(tx, *packs, place.location, mark, /*replaceable=*/mark);
+    return ClaimPackPlace(tx, *packs, place.location, owner_id, /*replaceable=*/owner_id);
   }));
   if (!target.packs.location.empty()) RETURN_IF_ERROR(CopyPacks(source, *packs, report));
-  return mark;
+  return owner_id;
 }
 
-// The two differ in their mark alone, which is left out of the comparison.
+// The two differ in their owner id alone, which is left out of the comparison.
 StatusOr<Fingerprint> FingerprintOf(Transaction& tx, std::vector<Table> tables) {
   for (Table& table : tables)
     std::erase_if(table.columns, [](const Table::Column& one) { return one.name == "packs_mark"; });
@@ -103,13 +103,13 @@ Status CompareRows(Store& source, Database& target, const std::vector<Table>& ta
 }
 
 Status MoveRows(Store& source, Database& target, const std::vector<Table>& tables,
-                const std::string& mark) {
+                const std::string& owner_id) {
   return source.database().Read([&](Transaction& from) {
     return target.Write([&](Transaction& to) -> Status {
       RETURN_IF_ERROR(CheckIsNewOrOurs(to, tables, source));
       RETURN_IF_ERROR(CopyRows(tables, from, to));
       RETURN_IF_ERROR(ContinuePostgresIds(to));
-      return db::SetPacksMark(to, mark);
+      return db::SetPacksOwnerId(to, owner_id);
     });
   });
 }
@@ -131,10 +131,10 @@ Status MoveToDatabase(Store& source, const Store::Options& target, bool has_loca
       database->Read([&](Transaction& tx) { return CheckIsNewOrOurs(tx, tables, source); }));
   ASSIGN_OR_RETURN(const db::StoreInfo there, database->ReadValue(db::GetStoreInfo));
   if (there.id != source.id()) {
-    ASSIGN_OR_RETURN(const std::string mark, has_local_packs
+    ASSIGN_OR_RETURN(const std::string owner_id, has_local_packs
                                                  ? MovePacks(source, target, report)
-                                                 : source.database().ReadValue(db::GetPacksMark));
-    RETURN_IF_ERROR(MoveRows(source, *database, tables, mark));
+                                                 : source.database().ReadValue(db::GetPacksOwnerId));
+    RETURN_IF_ERROR(MoveRows(source, *database, tables, owner_id));
   }
   RETURN_IF_ERROR(CompareRows(source, *database, tables, report));
   const PackPlace place = PackPlaceOf(target);
@@ -162,17 +162,17 @@ StatusOr<MigrationReport> Migrate(const Store::Options& target) {
   MigrationReport report;
   if (target.database.empty()) {
     if (!has_local_packs) return report;
-    ASSIGN_OR_RETURN(const std::string mark, MovePacks(*source, target, report));
+    ASSIGN_OR_RETURN(const std::string owner_id, MovePacks(*source, target, report));
     RETURN_IF_ERROR(
-        source->database().Write([&](Transaction& tx) { return db::SetPacksMark(tx, mark); }));
-    RETURN_IF_ERROR(RemoveAll(folder / kIntendedMarkName));
+        source->database().Write([&](Transaction& tx) { return db::SetPacksOwnerId(tx, owner_id); }));
+    RETURN_IF_ERROR(RemoveAll(folder / kMigratingFileName));
     return report;
   }
   RETURN_IF_ERROR(MoveToDatabase(*source, target, has_local_packs, report));
   source.reset();  // Which leaves all in the one file.
-  RETURN_IF_ERROR(ReplaceFile(folder / kReplicaMarkName, "", Durability::kPowerCut));
+  RETURN_IF_ERROR(ReplaceFile(folder / kIsReplicaFileName, "", Durability::kPowerCut));
   RETURN_IF_ERROR(Rename(folder / kDatabaseName, folder / kMigratedDatabaseName));
-  RETURN_IF_ERROR(RemoveAll(folder / kIntendedMarkName));
+  RETURN_IF_ERROR(RemoveAll(folder / kMigratingFileName));
   RETURN_IF_ERROR(SyncDirectory(folder));
   return report;
 }

@@ -92,26 +92,26 @@ StatusOr<std::set<std::string>> RemoveEmptyPacks(Store& store, HeldLock& taken,
   return empty;
 }
 
-StatusOr<int64_t> RemoveStrayPacks(Store& store, bool dry_run) {
-  ASSIGN_OR_RETURN(std::vector<PackStore::Listed> strays, store.packs().List());
+StatusOr<int64_t> RemoveUnindexedPacks(Store& store, bool dry_run) {
+  ASSIGN_OR_RETURN(std::vector<PackStore::Listed> unindexed, store.packs().List());
   ASSIGN_OR_RETURN(const std::vector<db::Pack> packs, store.database().ReadValue(db::ListPacks));
   std::set<std::string_view> indexed;
   for (const db::Pack& pack : packs) indexed.insert(pack.name);
-  std::erase_if(strays, [&](const PackStore::Listed& pack) { return indexed.contains(pack.name); });
+  std::erase_if(unindexed, [&](const PackStore::Listed& pack) { return indexed.contains(pack.name); });
 
-  if (!dry_run && !strays.empty()) {
+  if (!dry_run && !unindexed.empty()) {
     // After this, StorePack indexes none of them.
-    RETURN_IF_ERROR(store.database().Write(db::AddStraySweep));
+    RETURN_IF_ERROR(store.database().Write(db::AddUnindexedPackSweep));
     RETURN_IF_ERROR(store.database().Read([&](Transaction& tx) -> Status {
-      for (const PackStore::Listed& pack : std::exchange(strays, {})) {
+      for (const PackStore::Listed& pack : std::exchange(unindexed, {})) {
         ASSIGN_OR_RETURN(const bool arrived, db::HasPack(tx, pack.name));
-        if (!arrived) strays.push_back(pack);
+        if (!arrived) unindexed.push_back(pack);
       }
       return OkStatus();
     }));
   }
   int64_t bytes = 0;
-  for (const PackStore::Listed& pack : strays) {
+  for (const PackStore::Listed& pack : unindexed) {
     if (!dry_run) RETURN_IF_ERROR(store.packs().Remove(pack.name));
     bytes += pack.size;
   }

@@ -31,6 +31,6 @@ StatusOr<std::set<std::string>> RemoveEmptyPacks(Store& store, HeldLock& taken,
                                                  std::span<const std::string> packs);
 
 // Removes the packs that were written but not indexed, as after a crash. Returns their size.
-StatusOr<int64_t> RemoveStrayPacks(Store& store, bool dry_run);
+StatusOr<int64_t> RemoveUnindexedPacks(Store& store, bool dry_run);
 
 }  // namespace trackd

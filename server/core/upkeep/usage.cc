@@ -42,7 +42,7 @@ struct Tally {
 };
 
 // Returns how many complete checkpoints are not in the trash.
-StatusOr<int64_t> Count(Transaction& tx, int64_t experiment, Tally& own, Tally& trash) {
+StatusOr<int64_t> Count(Transaction& tx, ExperimentId experiment, Tally& own, Tally& trash) {
   ASSIGN_OR_RETURN(const db::RowUsage rows, db::MeasureRows(tx, experiment));
   own.logical_bytes += rows.points * kBytesPerPoint + rows.log_bytes;
   own.row_bytes += rows.stored_bytes;
@@ -51,7 +51,7 @@ StatusOr<int64_t> Count(Transaction& tx, int64_t experiment, Tally& own, Tally& 
 
   ASSIGN_OR_RETURN(const std::vector<db::Checkpoint> checkpoints,
                    db::ListCheckpoints(tx, experiment));
-  std::set<int64_t> kept = {0};
+  std::set<CheckpointId> kept = {kNoCheckpoint};
   for (const db::Checkpoint& checkpoint : checkpoints) kept.insert(checkpoint.id);
   ASSIGN_OR_RETURN(const std::vector<db::TreeUse> uses, db::ListTreeUses(tx, experiment));
   for (const db::TreeUse& use : uses) {

@@ -5,9 +5,9 @@
 
 namespace trackd {
 
-AttemptOrder::AttemptOrder(const std::map<int64_t, Lifetime>& lifetimes) {
+AttemptOrder::AttemptOrder(const std::map<SourceId, Lifetime>& lifetimes) {
   for (const auto& [source, lifetime] : lifetimes) sources_.push_back(source);
-  std::ranges::stable_sort(sources_, {}, [&](int64_t source) {
+  std::ranges::stable_sort(sources_, {}, [&](SourceId source) {
     const Lifetime& lifetime = lifetimes.at(source);
     return std::tie(lifetime.start, lifetime.name);
   });
@@ -20,10 +20,10 @@ AttemptOrder::AttemptOrder(const std::map<int64_t, Lifetime>& lifetimes) {
     if (!launch.empty()) places_by_launch[launch].push_back(place);
   }
   for (const auto& [launch, places] : places_by_launch) {
-    std::vector<int64_t> members;
+    std::vector<SourceId> members;
     for (const size_t place : places) members.push_back(sources_[place]);
     std::ranges::stable_sort(members, {},
-                             [&](int64_t source) { return lifetimes.at(source).restart_count; });
+                             [&](SourceId source) { return lifetimes.at(source).restart_count; });
     for (size_t i = 0; i < places.size(); ++i) sources_[places[i]] = members[i];
   }
 

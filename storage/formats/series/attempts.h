@@ -6,6 +6,7 @@
 #include <map>
 #include <string>
 #include <vector>
+#include "base/row_ids.h"
 
 namespace trackd {
 
@@ -20,30 +21,29 @@ struct Lifetime {
   int64_t restart_count = 0;
 };
 
-// Sources are named by any key, such as their row id.
 class AttemptOrder {
  public:
   AttemptOrder() = default;
-  explicit AttemptOrder(const std::map<int64_t, Lifetime>& lifetimes);
+  explicit AttemptOrder(const std::map<SourceId, Lifetime>& lifetimes);
 
   // All sources, oldest first.
-  const std::vector<int64_t>& sources() const { return sources_; }
+  const std::vector<SourceId>& sources() const { return sources_; }
 
   // A source's index in sources().
-  size_t PlaceOf(int64_t source) const { return places_.at(source); }
+  size_t PlaceOf(SourceId source) const { return places_.at(source); }
 
   // Whether `later` belongs to a later attempt than `earlier`. If neither follows the other, they
   // were alive together.
-  bool Follows(int64_t later, int64_t earlier) const {
+  bool Follows(SourceId later, SourceId earlier) const {
     return FollowsByPlace(PlaceOf(later), PlaceOf(earlier));
   }
 
   bool FollowsByPlace(size_t later, size_t earlier) const;
 
  private:
-  std::vector<int64_t> sources_;
+  std::vector<SourceId> sources_;
   std::vector<Lifetime> lifetimes_;  // By place.
-  std::map<int64_t, size_t> places_;
+  std::map<SourceId, size_t> places_;
 };
 
 }  // namespace trackd

@@ -39,7 +39,7 @@ std::string EncodeBatch(const Batch& batch) {
   return out;
 }
 
-Status DecodeBatch(std::string_view bytes, std::optional<int64_t> only_series, Batch& batch) {
+Status DecodeBatch(std::string_view bytes, std::optional<SeriesId> only_series, Batch& batch) {
   const auto version = ByteReader(bytes).Get<uint8_t>();
   if (version > kVersion) return NewerFormat("a batch of points", version, kVersion);
   if (!RemoveCrc32c(bytes) || bytes.empty()) return Damaged("a batch of points is damaged");
@@ -48,7 +48,7 @@ Status DecodeBatch(std::string_view bytes, std::optional<int64_t> only_series, B
   std::string_view times;
   std::string_view positions;
   while (!reader.rest().empty()) {
-    const auto series = reader.Get<int64_t>();
+    const auto series = reader.Get<SeriesId>();
     if (const size_t count = reader.Get<uint32_t>(); count > 0) {
       steps = reader.Take(count * sizeof(int64_t));
       times = reader.Take(steps.size());

@@ -9,16 +9,17 @@
 
 #include "base/status.h"
 #include "storage/formats/columns.h"
+#include "base/row_ids.h"
 
 namespace trackd {
 
 // Points of one source, by series id.
-using Batch = std::map<int64_t, Columns>;
+using Batch = std::map<SeriesId, Columns>;
 
 std::string EncodeBatch(const Batch& batch);
 
 // Appends the points in `bytes` to `batch`: all, or only those of one series.
-Status DecodeBatch(std::string_view bytes, std::optional<int64_t> only_series, Batch& batch);
+Status DecodeBatch(std::string_view bytes, std::optional<SeriesId> only_series, Batch& batch);
 
 size_t CountPoints(const Batch& batch);
 

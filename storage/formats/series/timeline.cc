@@ -26,15 +26,16 @@ void AddSurvivors(uint32_t track, const Columns& written, int64_t from_step,
   std::reverse(out.begin() + first, out.end());
 }
 
-}  // namespace
-
-std::optional<int64_t> SupersededFrom(const Track& track, const Track& other,
+// The step from which on `other` supersedes the points of `track`, if it does.
+std::optional<int64_t> SupersededBy(const Track& track, const Track& other,
                                       const AttemptOrder& order) {
   if (track.from_file != other.from_file) {
     return track.from_file ? std::optional(kFirstStep) : std::nullopt;
   }
   return order.Follows(other.source, track.source) ? other.supersedes_from : std::nullopt;
 }
+
+}  // namespace
 
 std::vector<std::optional<int64_t>> SupersededFrom(std::span<const Track> tracks,
                                                    const AttemptOrder& order) {
@@ -46,13 +47,51 @@ std::vector<std::optional<int64_t>> SupersededFrom(std::span<const Track> tracks
   for (size_t i = tracks.size(); i-- > 0;) {
     lowest[i] = std::min(lowest[i + 1], tracks[i].min_step);
     std::optional<int64_t>& cut = cuts[i];
-    if (logged != tracks.end()) cut = SupersededFrom(tracks[i], *logged, order);
+    if (logged != tracks.end()) cut = SupersededBy(tracks[i], *logged, order);
     for (size_t later = i + 1; later < tracks.size() && (!cut || lowest[later] < *cut); ++later) {
-      const std::optional<int64_t> step = SupersededFrom(tracks[i], tracks[later], order);
+      const std::optional<int64_t> step = SupersededBy(tracks[i], tracks[later], order);
       if (step && (!cut || *step < *cut)) cut = step;
     }
   }
   return cuts;
+}
+
+bool AreConsecutive(std::span<const Track> tracks, const AttemptOrder& order) {
+  const auto overlap = [&](const Track& before, const Track& after) {
+    return after.from_file != before.from_file || !order.Follows(after.source, before.source) ||
+           after.supersedes_from != after.min_step;
+  };
+  return std::ranges::adjacent_find(tracks, overlap) == tracks.end();
+}
+
+bool SupersedesAll(SourceId source, const SourceSteps& steps, std::span<const SourceId> rivals,
+                   const AttemptOrder& order) {
+  return steps.CanSupersede() && std::ranges::all_of(rivals, [&](SourceId rival) {
+    return rival == source || order.Follows(source, rival);
+  });
+}
+
+Effect EffectOfNewPoints(std::span<const Track> tracks, SourceId source, int64_t after_position,
+                         int64_t lowest_step, const AttemptOrder& order) {
+  const auto own = std::ranges::find(tracks, source, &Track::source);
+  const std::optional<int64_t> hidden_from = SupersededFrom(tracks, order)[own - tracks.begin()];
+  if (hidden_from && lowest_step >= *hidden_from) return {.is_visible = false};
+
+  Effect effect;
+  const auto resolve_from = [&](int64_t step) {
+    effect.resolve_from = std::min({step, lowest_step, effect.resolve_from.value_or(step)});
+  };
+  for (const Track& other : tracks) {
+    if (other.source == source) continue;
+    const std::optional<int64_t> cut = SupersededBy(other, *own, order);
+    if (!cut || *cut > lowest_step) {
+      resolve_from(lowest_step);
+    } else if (other.from_file != own->from_file && own->first_position > after_position) {
+      // The first point from `log` removes all that came from files.
+      resolve_from(other.min_step);
+    }
+  }
+  return effect;
 }
 
 Curve ResolveTimeline(std::span<const Track> tracks, std::vector<Columns> written,
@@ -60,7 +99,7 @@ Curve ResolveTimeline(std::span<const Track> tracks, std::vector<Columns> writte
   // The usual case, in which there is nothing to resolve.
   if (tracks.size() == 1 && from_step == kFirstStep && written.front().StepsRise()) {
     const size_t size = written.front().size();
-    return {std::move(written.front()), std::vector<int64_t>(size, tracks.front().source)};
+    return {std::move(written.front()), std::vector<SourceId>(size, tracks.front().source)};
   }
   const std::vector<std::optional<int64_t>> cuts = SupersededFrom(tracks, order);
   std::vector<Candidate> candidates;
@@ -95,6 +134,21 @@ Curve ResolveTimeline(std::span<const Track> tracks, std::vector<Columns> writte
     curve.sources.push_back(tracks[newest.track].source);
   }
   return curve;
+}
+
+Columns WithoutSuperseded(Curve curve, std::span<const Track> others, const AttemptOrder& order) {
+  if (others.empty()) return std::move(curve.points);
+  std::map<SourceId, int64_t> cuts;
+  Columns kept;
+  for (size_t i = 0; i < curve.points.size(); ++i) {
+    const auto [cut, is_new] = cuts.try_emplace(curve.sources[i], INT64_MAX);
+    for (const Track& other : is_new ? others : others.first(0)) {
+      if (order.Follows(other.source, curve.sources[i]))
+        cut->second = std::min(cut->second, other.supersedes_from.value_or(INT64_MAX));
+    }
+    if (curve.points.steps[i] < cut->second) kept.AddFrom(curve.points, i);
+  }
+  return kept;
 }
 
 }  // namespace trackd
