@@ -1,4 +1,6 @@
-# From the repository's top: docker build -f deploy/Dockerfile -t trackd .
+# To build the server's image, run this in the root of the repository:
+#
+#   docker build -f deploy/Dockerfile -t trackd .
 
 FROM debian:12-slim AS build
 WORKDIR /source
@@ -7,7 +9,7 @@ RUN ./dev deb
 
 FROM python:3.12-slim AS tensorboard
 RUN pip install --no-cache-dir "tensorboard~=2.22"
-# The server's group, which may read the export.
+# TensorBoard runs in the server's group, 7878, so that it can read the export.
 USER 7879:7878
 EXPOSE 6006
 ENTRYPOINT ["tensorboard", "--logdir", "/export", "--bind_all"]

@@ -1,4 +1,5 @@
-# Once, in this folder, with the name by which clients reach this machine:
+# Runs a trackd server, and a TensorBoard that reads its export. To set them up, run these commands
+# in this folder. Replace tracker.example.com with the name that clients use to reach this machine.
 #
 #   docker compose run --rm trackd cert /var/lib/trackd/tls --host tracker.example.com
 #   docker compose run --rm trackd token create admin --role admin
@@ -20,8 +21,8 @@ services:
     restart: unless-stopped
     stop_grace_period: 1m
 
-  # TensorBoard has no login: whoever reaches it sees every project. So its port is open to this
-  # machine only. Reach it through SSH, or put a proxy with a login in front.
+  # TensorBoard has no login, and anyone who can reach it sees every project. Its port is therefore
+  # open only to this machine. Use an SSH tunnel, or put a proxy with a login in front of it.
   tensorboard:
     build: {context: .., dockerfile: deploy/Dockerfile, target: tensorboard}
     depends_on: [trackd]

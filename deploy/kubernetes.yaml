@@ -1,4 +1,8 @@
-# Push the Dockerfile's image where your cluster finds it, and put its name below. Then:
+# Runs one trackd server with a persistent volume.
+#
+# 1. Build the image from the Dockerfile, and push it to a registry that your cluster can reach.
+# 2. Put the image's name in the first `image` field below.
+# 3. Run these commands:
 #
 #   trackd cert tls --host trackd --host trackd.NAMESPACE.svc
 #   kubectl create secret tls trackd-tls --cert tls/server.crt --key tls/server.key
@@ -20,7 +24,7 @@ metadata:
   name: trackd
 spec:
   serviceName: trackd
-  # Each would have a store of its own.
+  # Do not raise this, or each pod gets a separate store. For replicas, see cluster/kubernetes.yaml.
   replicas: 1
   selector:
     matchLabels: {app.kubernetes.io/name: trackd}
@@ -30,7 +34,7 @@ spec:
       annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9878"}
     spec:
       automountServiceAccountToken: false
-      # It would set TRACKD_ variables of its own.
+      # Service links would add variables that start with TRACKD_, like trackd's own settings.
       enableServiceLinks: false
       terminationGracePeriodSeconds: 60
       securityContext:
@@ -41,7 +45,8 @@ spec:
         fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       initContainers:
-        # It waits for you rather than making one, which would end up in the logs.
+        # This container waits until you have created the first token. If it created the token
+        # itself, the token would end up in the pod's logs.
         - name: first-token
           image: &image trackd:0.1.0
           command:
@@ -64,7 +69,7 @@ spec:
           ports:
             - {name: grpc, containerPort: 7878}
             - {name: metrics, containerPort: 9878}
-          # Kubernetes' gRPC probe has no TLS.
+          # This is a TCP probe because Kubernetes' gRPC probe does not support TLS.
           readinessProbe:
             tcpSocket: {port: grpc}
           resources:
@@ -81,7 +86,7 @@ spec:
     - metadata:
         name: store
       spec:
-        # A block device: SQLite is slow on a network file system.
+        # Use block storage, because SQLite is slow on a network file system.
         accessModes: [ReadWriteOnce]
         resources:
           requests: {storage: 100Gi}

@@ -1,6 +1,10 @@
-# Replicas on a PostgreSQL and an S3 bucket that you provide. Push the Dockerfile's image where your
-# cluster finds it, and put its name below. Write store.env, with TRACKD_DATABASE, TRACKD_BLOBS,
-# PGPASSWORD and the AWS_ variables. Then, with those set in your shell too:
+# Runs trackd replicas on a PostgreSQL database and an S3 bucket that you provide.
+#
+# 1. Build the image from the Dockerfile, and push it to a registry that your cluster can reach.
+# 2. Put the image's name in the `image` field below.
+# 3. Create a file store.env that sets TRACKD_DATABASE, TRACKD_BLOBS, PGPASSWORD and the AWS_
+#    variables. Set the same variables in your shell.
+# 4. Run these commands:
 #
 #   trackd token create admin --role admin
 #   trackd cert tls --host trackd --host trackd.NAMESPACE.svc
@@ -30,7 +34,7 @@ spec:
       annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9878"}
     spec:
       automountServiceAccountToken: false
-      # It would set TRACKD_ variables of its own.
+      # Service links would add variables that start with TRACKD_, like trackd's own settings.
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
@@ -53,12 +57,13 @@ spec:
             - {name: TRACKD_TLS_CERT, value: /tls/tls.crt}
             - {name: TRACKD_TLS_KEY, value: /tls/tls.key}
             - {name: TRACKD_METRICS, value: "0.0.0.0:9878"}
-            # Nobody reads these exports, so they stay empty. `track tensorboard` keeps its own.
+            # Nobody reads the replicas' exports, so this filter keeps them empty.
+            # `track tensorboard` does not need them, because it keeps its own copy.
             - {name: TRACKD_EXPORT_FILTER, value: 'id = "none"'}
           ports:
             - {name: grpc, containerPort: 7878}
             - {name: metrics, containerPort: 9878}
-          # Kubernetes' gRPC probe has no TLS.
+          # This is a TCP probe because Kubernetes' gRPC probe does not support TLS.
           readinessProbe:
             tcpSocket: {port: grpc}
           resources:
