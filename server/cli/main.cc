@@ -52,20 +52,21 @@ CLI::Option* AddSetting(CLI::App& app, const char* flag, const char* type, T& ta
 }
 
 void AddDataFlags(CLI::App& app, Arguments& arguments) {
-  app.add_option("--config", arguments.config, "A TOML file with settings [TRACKD_CONFIG]")
+  app.add_option("--config", arguments.config, "Read settings from this TOML file [TRACKD_CONFIG]")
       ->type_name("FILE");
   Store::Options& store = arguments.store;
   AddSetting(app, "--data", "DIR", store.folder, "The folder for the store and the export");
   AddSetting(app, "--database", "URL", store.database,
-             "Keep the metadata in postgresql://USER@HOST/NAME");
+             "Keep the metadata in PostgreSQL, at postgresql://USER@HOST/NAME");
   AddSetting(app, "--blobs", "URL", store.packs.location,
              "Keep the packs in s3://BUCKET/PREFIX, or in another folder");
   AddSetting(app, "--s3-endpoint", "URL", store.packs.endpoint,
-             "Of an S3 store that is not Amazon's");
+             "The address of an S3 service other than Amazon's");
   app.add_flag("--s3-instance-role", store.packs.use_instance_role,
-               "Ask the instance metadata service for credentials")
+               "Get S3 credentials from the instance metadata service")
       ->group(kSettings);
-  AddSetting(app, "--blob-cache", "SIZE", arguments.blob_cache, "Memory for what was read from S3")
+  AddSetting(app, "--blob-cache", "SIZE", arguments.blob_cache,
+             "The size of the memory cache for data read from S3")
       ->capture_default_str();
 }
 
@@ -73,34 +74,34 @@ void AddServingFlags(CLI::App& app, Arguments& arguments) {
   ServeOptions& serve = arguments.serve;
   AddDataFlags(app, arguments);
   AddSetting(app, "--listen", "ADDRESS", serve.listen,
-             "HOST:PORT (port 0 picks a free one) or unix:PATH")
+             "Listen on HOST:PORT or unix:PATH; port 0 picks a free port")
       ->capture_default_str();
   AddSetting(app, "--tls-cert", "FILE", serve.tls.certificate,
-             "The server's certificate; read again when it changes");
-  AddSetting(app, "--tls-key", "FILE", serve.tls.key, "Its private key");
+             "The server's certificate, which is reloaded when it changes");
+  AddSetting(app, "--tls-key", "FILE", serve.tls.key,
+             "The private key of the server's certificate");
   AddSetting(app, "--tls-client-ca", "FILE", serve.tls.client_authority,
              "Accept only clients with a certificate from this authority");
-  app.add_flag("--insecure", serve.insecure,
-               "Listen beyond this machine without TLS or without tokens")
+  app.add_flag("--insecure", serve.insecure, "Allow a non-local address even without TLS or tokens")
       ->group(kSettings);
   AddSetting(app, "--metrics", "ADDRESS", serve.metrics, "Serve Prometheus metrics at HOST:PORT");
   AddSetting(app, "--log-format", "FORMAT", arguments.log_format, "logfmt or json")
       ->capture_default_str();
   AddSetting(app, "--log-level", "LEVEL", arguments.log_level,
-             "debug, which has every call, info, warning or error")
+             "debug, info, warning or error; debug logs every call")
       ->capture_default_str();
   AddSetting(app, "--export-filter", "FILTER", serve.exported.filters,
-             "Export only what matches, as in `track ls -f`");
+             "Export only experiments that match this filter, as in `track ls -f`");
   AddSetting(app, "--export-recent", "N", serve.exported.recent,
-             "Export only what is running, and the N that changed last");
+             "Export only running experiments and the N most recently changed");
   app.add_flag("--export-system", serve.exported.with_system, "Export system metrics too")
       ->group(kSettings);
   AddSetting(app, "--lease", "SECONDS", arguments.lease,
-             "How long a silent writer counts as running")
+             "How long a writer can go without a heartbeat before it is lost")
       ->check(CLI::Range(0.1, 86400.0).description(""))
       ->capture_default_str();
   AddSetting(app, "--exit-when-idle", "SECONDS", serve.exit_when_idle,
-             "Stop after this long without a call");
+             "Exit after this long without a call");
   // A user's own server takes nothing from the environment, which may be set up for another.
   app.add_flag("--embedded", arguments.embedded)->group("");
 }
@@ -160,30 +161,35 @@ Actions AddCommands(CLI::App& app, Arguments& arguments) {
   CLI::App& tokens =
       *app.add_subcommand("token", "Create, list and revoke access tokens")->require_subcommand(1);
   CLI::App* create =
-      add(tokens, "create", "Print a new token. From the first on, every call needs one",
+      add(tokens, "create", "Create and print a token; once one exists, every call needs a token",
           [&] { return RunTokenCreate(store, token); });
-  create->add_option("NAME", token.name, "Whose it is")->required();
+  create->add_option("NAME", token.name, "A name for the token, such as its user's name")
+      ->required();
   create->add_option("--role", token.role, "read, write or admin")->type_name("ROLE")->required();
-  create->add_option("--project", token.project, "The only project that it opens")
+  create->add_option("--project", token.project, "Limit the token to this project")
       ->type_name("NAME");
-  create->add_option("--expires", token.expires, "After this long, such as 90d")->type_name("AGE");
+  create
+      ->add_option("--expires", token.expires, "Make the token expire after this long, such as 90d")
+      ->type_name("AGE");
   CLI::App* list = add(tokens, "list", "List the tokens", [&] { return RunTokenList(store); });
-  CLI::App* revoke = add(tokens, "revoke", "Refuse a token from now on",
+  CLI::App* revoke = add(tokens, "revoke", "Revoke a token immediately",
                          [&] { return RunTokenRevoke(store, token.name); });
-  revoke->add_option("NAME", token.name, "As it was created")->required();
+  revoke->add_option("NAME", token.name, "The name of the token")->required();
 
   CLI::App* backup =
-      add(app, "backup", "Copy what is new in the store to a folder, while it is served",
+      add(app, "backup", "Back up the store to a folder, even while the server is running",
           [&] { return RunBackup(store, arguments.folder); });
   backup->add_option("FOLDER", arguments.folder, "A new or empty folder, or an earlier backup")
       ->required();
-  backup->footer("To restore, copy that folder and give the copy as --data.");
+  backup->footer(
+      "If the folder holds an earlier backup, only the new packs and the database are copied.\n"
+      "To restore, copy the backup folder, and start a server with the copy as --data.");
   CLI::App* check =
-      add(app, "check", "Verify the store, and name the experiments that damage touches",
+      add(app, "check", "Verify the store, and list the experiments affected by any damage",
           [&] { return RunCheck(store, arguments.folder); });
   check
       ->add_option("--heal-from", arguments.folder,
-                   "Replace damaged chunks by those of this backup")
+                   "Replace damaged chunks with their copies in this backup")
       ->type_name("FOLDER");
   CLI::App* migrate =
       add(app, "migrate", "Move the store in --data to --database, to --blobs, or to both",
@@ -192,17 +198,19 @@ Actions AddCommands(CLI::App& app, Arguments& arguments) {
     AddDataFlags(*command, arguments);
 
   CLI::App* cert =
-      add(app, "cert", "Make or renew a certificate, and a private authority if there is none",
+      add(app, "cert", "Create or renew a certificate, and a private authority if needed",
           [&] { return RunCert(arguments); });
-  cert->add_option("FOLDER", arguments.folder, "Where the authority and its certificates are")
+  cert->add_option("FOLDER", arguments.folder, "The folder for the authority and its certificates")
       ->required();
   cert->add_option("--host", arguments.certificate.hosts,
-                   "A name or an address by which clients reach the server")
+                   "A host name or address that clients use to reach the server")
       ->type_name("HOST")
       ->allow_extra_args(false);
-  cert->add_option("--client", arguments.certificate.name, "Make a client's certificate instead")
+  cert->add_option("--client", arguments.certificate.name,
+                   "Create a client certificate instead of a server certificate")
       ->type_name("NAME");
-  cert->add_option("--days", arguments.certificate.days, "How long it is valid")
+  cert->add_option("--days", arguments.certificate.days,
+                   "The number of days for which the certificate is valid")
       ->type_name("N")
       ->check(CLI::Range(1, 7300).description(""))
       ->capture_default_str();
@@ -258,13 +266,14 @@ Status CompleteStoreOptions(Arguments& arguments) {
 }
 
 int Main(int argc, char** argv) {
-  CLI::App app("Serves experiments over gRPC, and keeps a folder of them for TensorBoard.",
+  CLI::App app("Stores experiments, serves them over gRPC, and exports them for TensorBoard.",
                "trackd");
   app.require_subcommand(0, 1);
   app.set_version_flag("--version", "trackd " TRACKD_VERSION);
   app.footer(
-      "Without a command, it serves. A setting such as --tls-cert may also be the "
-      "variable\nTRACKD_TLS_CERT, or tls-cert in the config file; in that order.");
+      "Without a command, trackd runs the server.\n"
+      "Each setting can also be an environment variable or a key in the config file. For example,\n"
+      "trackd looks for --tls-cert, then for TRACKD_TLS_CERT, and then for tls-cert in the file.");
   Arguments arguments;
   AddServingFlags(app, arguments);
   const Actions actions = AddCommands(app, arguments);

@@ -22,20 +22,24 @@ constexpr size_t kReplacedShown = 10;
 class CheckoutCommand final : public Command {
  public:
   CheckoutCommand()
-      : Command("checkout", "Write a checkpoint over its code, or the log files, to a folder",
-                "Files get the relative paths that they were saved from. Only what differs is "
-                "fetched.\n"
-                "EXP may be EXP@best, EXP@STEP, EXP@ALIAS, EXP@ID, @ALIAS or a checkpoint's id.\n"
+      : Command("checkout", "Write a checkpoint and its code to a folder",
+                "Files get the same relative paths that they were saved from. Only data that "
+                "differs from the\n"
+                "existing files is downloaded.\n"
+                "To choose a checkpoint, write EXP@best, EXP@STEP, EXP@ALIAS, EXP@ID, @ALIAS or "
+                "its id.\n"
                 "Example: track checkout resnet@best -o restored") {
     TakeExperiment(&reference_);
-    Operand("PATH", &path_, "Only this file or folder", /*required=*/false);
-    Option("-o,--output", "DIR", &output_, "By default the working folder; created if missing");
-    Option("--step", "N", &step_, "By default the latest checkpoint");
-    Flag("--best", &best_, "The best by the primary metric");
-    Option("--rank", "N", &rank_, "By default the lowest that has one; with --logs, all");
-    Flag("--no-code", &no_code_, "Leave out the code");
-    Flag("--logs", &logs_, "Write the original log files instead");
-    Flag("--force", &force_, "Replace files that differ without asking");
+    Operand("PATH", &path_, "Write only this file or folder", /*required=*/false);
+    Option("-o,--output", "DIR", &output_,
+           "The folder to write to, created if needed (default: working folder)");
+    Option("--step", "N", &step_, "Use the checkpoint at this step (default: the latest)");
+    Flag("--best", &best_, "Use the best checkpoint by the primary metric");
+    Option("--rank", "N", &rank_,
+           "The rank (default: the lowest with a checkpoint; all with --logs)");
+    Flag("--no-code", &no_code_, "Do not write the code snapshot");
+    Flag("--logs", &logs_, "Write the original log files instead of a checkpoint");
+    Flag("--force", &force_, "Do not ask before replacing files that differ");
   }
 
   Status Run() override {

@@ -5,7 +5,7 @@ namespace trackd {
 Command::Command(std::string name, std::string summary, std::string details)
     : name_(std::move(name)), summary_(std::move(summary)), details_(std::move(details)) {
   Option("--server", "ADDRESS", &server_,
-         "[tls://]HOST:PORT, unix:PATH or embedded [TRACKD_SERVER]");
+         "The server: [tls://]HOST:PORT, unix:PATH or embedded [TRACKD_SERVER]");
 }
 
 void Command::TakeExperiment(std::string* reference) {
@@ -15,14 +15,14 @@ void Command::TakeExperiment(std::string* reference) {
 
 void Command::TakeChoice(std::vector<std::string>* references, std::vector<std::string>* filters,
                          const char* by_default) {
-  Operand("EXP", references, fmt::format("Names, keys or id prefixes; by default {}", by_default),
+  Operand("EXP", references, fmt::format("Names, keys or id prefixes (default: {})", by_default),
           /*required=*/false);
   TakeFilters(filters);
 }
 
 void Command::TakeFilters(std::vector<std::string>* filters) {
   Option("-f,--filter", "FILTER", filters,
-         "Such as 'loss < 0.2' or 'created > 2d'; all given must match");
+         "A filter, such as 'loss < 0.2'; if repeated, all must match");
   TakeProject();
 }
 
@@ -32,7 +32,7 @@ void Command::TakeProject() {
 
 void Command::TakeNewProject() {
   Option("-p,--project", "NAME", &project_,
-         "By default the name of this git repository or folder [TRACKD_PROJECT]");
+         "The project (default: this git repository or folder) [TRACKD_PROJECT]");
 }
 
 StatusOr<Finder> Command::Connect() {

@@ -46,8 +46,8 @@ complete -c track -f -a '(__track_complete)'
 class Completion final : public Command {
  public:
   Completion()
-      : Command("completion", "Print the script that completes track's words in a shell",
-                "Put the line for your shell into its file:\n"
+      : Command("completion", "Print a shell completion script",
+                "Add the line for your shell to its startup file:\n"
                 "bash:  eval \"$(track completion bash)\"   in ~/.bashrc\n"
                 "zsh:   eval \"$(track completion zsh)\"    in ~/.zshrc, after compinit\n"
                 "fish:  track completion fish | source    in config.fish") {

@@ -177,14 +177,14 @@ StatusOr<std::string> MakePatch(StoredFiles& a, StoredFiles& b,
 class Diff final : public Command {
  public:
   Diff()
-      : Command(
-            "diff", "Compare two experiments or checkpoints",
-            "Shows what differs in params, metrics, packages, files and code.\n"
-            "Examples: track diff baseline resnet\n          track diff resnet@1000 resnet@best") {
+      : Command("diff", "Compare two experiments or checkpoints",
+                "Shows the differences in params, metrics, packages, files and code.\n"
+                "Examples: track diff baseline resnet\n"
+                "          track diff resnet@1000 resnet@best") {
     Operand("EXP_A", &a_, "An experiment, or a checkpoint such as EXP@best");
-    Operand("EXP_B", &b_, "The one to compare it with");
+    Operand("EXP_B", &b_, "The experiment or checkpoint to compare it with");
     TakeProject();
-    Flag("--stat", &stat_, "Name the files of code that differ, but not their lines");
+    Flag("--stat", &stat_, "List the code files that differ, without the changed lines");
     TakeJson();
   }
 

@@ -23,12 +23,15 @@ constexpr int64_t kRowsShown = 20;
 class Du final : public Command {
  public:
   Du()
-      : Command("du", "Show how much room experiments take",
-                "LOGICAL is checkpoints, code, logs and scalars as plain files. STORED is "
-                "compressed, with\n"
-                "equal content counted once: within an experiment, and in the total among all.") {
+      : Command(
+            "du", "Show how much disk space experiments use",
+            "LOGICAL is the size of the checkpoints, code, logs and scalars as ordinary files.\n"
+            "STORED is their size after compression and deduplication. Data that experiments share "
+            "counts\n"
+            "for each of them, but only once in the total.") {
     TakeProject();
-    Option("-n,--limit", "N", &limit_, "The largest N; by default 20 in a table, else all");
+    Option("-n,--limit", "N", &limit_,
+           "Show only the N largest (default: 20 in a table, all in JSON)");
     TakeJson();
   }
 

@@ -30,17 +30,16 @@ StatusOr<std::pair<std::string, std::string>> SplitAssignment(const std::string&
 class EditCommand final : public Command {
  public:
   EditCommand()
-      : Command("edit",
-                "Change an experiment's name, notes, labels or params, or a checkpoint's metrics",
+      : Command("edit", "Edit an experiment, or a checkpoint's metrics",
                 "Examples: track edit resnet --label baseline --notes 'diverged at 40k'\n"
                 "          track edit resnet@best --metric test/accuracy=0.93") {
     TakeExperiment(&reference_);
-    Option("--name", "NAME", &name_, "A new name");
+    Option("--name", "NAME", &name_, "Rename the experiment");
     Option("--notes", "TEXT", &notes_, "Replace the notes");
     Option("--label", "LABEL", &add_labels_, "Add a label");
     Option("--unlabel", "LABEL", &remove_labels_, "Remove a label");
     Option("--param", "NAME=VALUE", &params_,
-           "Add or replace a param; the value is JSON, or else text");
+           "Add or replace a param; VALUE is read as JSON if valid, else as text");
     Option("--metric", "NAME=VALUE", &metrics_, "Add or replace a metric of the checkpoint");
   }
 
@@ -110,15 +109,15 @@ class EditCommand final : public Command {
 class Alias final : public Command {
  public:
   Alias()
-      : Command("alias", "Name a checkpoint, which also keeps it from retention",
-                "An alias names one checkpoint of an experiment: EXP@ALIAS. @ALIAS alone is the "
-                "checkpoint\n"
-                "of any experiment that got it last.\n"
-                "Examples: track alias resnet@best production\n          track alias resnet "
-                "production --remove") {
+      : Command("alias", "Give a checkpoint a name, and protect it from retention",
+                "EXP@ALIAS refers to the checkpoint of EXP that has the alias. @ALIAS on its own "
+                "refers to the\n"
+                "checkpoint that got the alias most recently, in any experiment of the project.\n"
+                "Examples: track alias resnet@best production\n"
+                "          track alias resnet production --remove") {
     TakeExperiment(&reference_);
-    Operand("ALIAS", &alias_, "Any word but latest and best");
-    Flag("-d,--remove", &remove_, "Take the alias away");
+    Operand("ALIAS", &alias_, "A word without @, other than latest, best or a number");
+    Flag("-d,--remove", &remove_, "Remove the alias");
   }
 
   Status Run() override {

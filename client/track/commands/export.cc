@@ -52,12 +52,13 @@ Status WriteScalars(const Finder& finder, const Description& description, const 
 class Export final : public Command {
  public:
   Export()
-      : Command("export", "Write experiments to open files: JSON, CSV, and their own files",
-                "Running it again brings the folder up to date. docs/formats.md describes the "
-                "files.\nExample: track export ./archive --project vision") {
+      : Command(
+            "export", "Write experiments to a folder as JSON, CSV and ordinary files",
+            "Run it again to bring the folder up to date. docs/formats.md describes the files.\n"
+            "Example: track export ./archive --project vision") {
     Operand("DIR", &folder_, "A new or empty folder, or an earlier export");
     TakeChoice(&experiments_, &filters_, "all");
-    Flag("--no-checkpoints", &no_checkpoints_, "Leave out the files of checkpoints");
+    Flag("--no-checkpoints", &no_checkpoints_, "Do not write the files of checkpoints");
   }
 
   Status Run() override {

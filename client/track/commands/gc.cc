@@ -62,14 +62,15 @@ std::string DoomedText(const std::string& project, const DoomedOfProject& doomed
 class Gc final : public Command {
  public:
   Gc()
-      : Command("gc", "Delete what is in the trash for good, and free the disk",
-                "On a terminal, it shows what it will delete, and asks.\n"
-                "It is safe while others train or read, and may be interrupted.\n"
+      : Command("gc", "Empty the trash permanently, and free disk space",
+                "On a terminal, it lists what it will delete and asks for confirmation.\n"
+                "It is safe to run while others train or read, and safe to interrupt.\n"
                 "Example: track gc --older-than 7d") {
     Option("-p,--project", "NAME", &project_, "Empty only this project's trash [TRACKD_PROJECT]");
-    Option("--older-than", "AGE", &older_than_, "Only what was removed before, say, 12h or 7d");
-    Flag("-n,--dry-run", &dry_run_, "Only say what would be freed");
-    Flag("-y,--yes", &yes_, "Do not ask");
+    Option("--older-than", "AGE", &older_than_,
+           "Delete only items in the trash for longer than AGE, such as 12h or 7d");
+    Flag("-n,--dry-run", &dry_run_, "Show what would be freed, but delete nothing");
+    Flag("-y,--yes", &yes_, "Do not ask for confirmation");
     TakeJson();
   }
 

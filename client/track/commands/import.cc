@@ -43,16 +43,17 @@ bool HoldsEventFiles(const Path& folder) {
 class Import final : public Command {
  public:
   Import()
-      : Command("import", "Store a TensorBoard log folder, or a Keepsake repository",
-                "Importing a folder again under the same name adds only what is new.\n"
-                "Examples: track import ./runs/resnet --name resnet\n          track import "
-                "./.keepsake") {
-    Operand("DIR", &folder_, "A log folder, whose sub-folders become modes; or a repository");
+      : Command("import", "Import a TensorBoard log folder or a Keepsake repository",
+                "If you import a folder again under the same name, only the new data is added.\n"
+                "Examples: track import ./runs/resnet --name resnet\n"
+                "          track import ./.keepsake") {
+    Operand("DIR", &folder_,
+            "A log folder (its sub-folders become modes) or a Keepsake repository");
     Option("--name", "NAME", &name_,
-           "By default the folder's name; for several experiments, a prefix");
-    Flag("--each", &each_, "Make one experiment of each sub-folder");
+           "The name (default: the folder's); a prefix for several experiments");
+    Flag("--each", &each_, "Import each sub-folder as a separate experiment");
     Flag("--renumber-steps", &renumber_steps_,
-         "Give a point whose step does not rise the next one");
+         "Give the next free step to a point whose step does not rise");
     TakeNewProject();
     TakeJson();
   }

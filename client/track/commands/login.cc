@@ -58,13 +58,16 @@ class Login final : public Command {
  public:
   Login()
       : Command("login", "Store a token for a server",
-                "The token is asked for, or read from standard input, and kept where only you can "
-                "read it.\nExample: track login tls://tracker:7878 --ca ca.crt") {
-    Operand("ADDRESS", &address_, "By default the configured server", /*required=*/false);
+                "It prompts for the token, or reads it from standard input. The token is stored in "
+                "a file that\n"
+                "only you can read.\n"
+                "Example: track login tls://tracker:7878 --ca ca.crt") {
+    Operand("ADDRESS", &address_, "The server's address (default: the configured server)",
+            /*required=*/false);
     Option("--ca", "FILE", &authority_,
-           "The authority of the server's certificate, if it is a private one");
-    Option("--cert", "FILE", &certificate_, "Your certificate, if the server asks for one");
-    Option("--cert-key", "FILE", &certificate_key_, "Its private key");
+           "The CA certificate, if the server uses a private authority");
+    Option("--cert", "FILE", &certificate_, "Your client certificate, if the server requires one");
+    Option("--cert-key", "FILE", &certificate_key_, "The private key of your client certificate");
   }
 
   Status Run() override {
@@ -130,9 +133,10 @@ class Login final : public Command {
 class Logout final : public Command {
  public:
   Logout()
-      : Command("logout", "Remove what login has stored for a server",
+      : Command("logout", "Remove the stored token and certificates for a server",
                 "The token stays valid until the server's operator revokes it.") {
-    Operand("ADDRESS", &address_, "By default the configured server", /*required=*/false);
+    Operand("ADDRESS", &address_, "The server's address (default: the configured server)",
+            /*required=*/false);
   }
 
   Status Run() override {

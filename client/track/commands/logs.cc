@@ -93,11 +93,13 @@ class Logs final : public Command {
  public:
   Logs()
       : Command("logs", "Print an experiment's console output",
-                "Attempts follow each other.\nExample: track logs resnet -f --rank 3") {
+                "If the job was restarted, the output of its attempts is printed in order.\n"
+                "Example: track logs resnet -f --rank 3") {
     TakeExperiment(&experiment_);
-    Flag("-f,--follow", &follow_, "Go on until the experiment ends");
-    Option("--rank", "N", &rank_, "By default the lowest");
-    Flag("--all-ranks", &all_ranks_, "Print every rank's lines, each after its rank");
+    Flag("-f,--follow", &follow_, "Keep printing new output until the experiment ends");
+    Option("--rank", "N", &rank_, "The rank (default: the lowest)");
+    Flag("--all-ranks", &all_ranks_,
+         "Print the output of all ranks, with the rank before each line");
     Option("-n,--tail", "N", &tail_, "Start with the last N lines");
   }
 

@@ -84,20 +84,21 @@ class Ls final : public Command {
       : Command(
             running ? "ps" : "ls",
             running ? "List the experiments that are running" : "List experiments, newest first",
-            running
-                ? "Example: track ps -f user=$USER"
-                : "The table has the params and metrics that differ, as many as fit, and 50 rows.\n"
-                  "Example: track ls -f 'lr < 0.01 and eval/loss < 0.2' -s 'eval/accuracy.max "
-                  "desc'"),
+            running ? "Example: track ps -f user=$USER"
+                    : "The table shows up to 50 experiments. Its columns include the params and "
+                      "metrics that differ\n"
+                      "between them, as many as fit in the terminal.\n"
+                      "Example: track ls -f 'lr < 0.01 and eval/loss < 0.2' -s 'eval/accuracy.max "
+                      "desc'"),
         running_(running) {
     TakeFilters(&query_.filters);
-    Option("-s,--sort", "FIELD", &query_.sort, "A field as in a filter, maybe followed by desc");
+    Option("-s,--sort", "FIELD", &query_.sort, "Sort by this field; add desc for descending order");
     Option("-n,--limit", "N", &query_.limit,
-           "At most this many; by default 50 in a table, else all");
-    Option("--after", "EXP", &after_, "The next page: start after this experiment");
+           "List at most N experiments (default: 50 in a table, otherwise all)");
+    Option("--after", "EXP", &after_, "Start after this experiment, to get the next page");
     Option("-c,--columns", "A,B", &columns_,
-           "These fields, params and metrics, after the id and the name");
-    Flag("-a,--all", &all_, "Every row and column");
+           "Show these fields, params and metrics after the id and the name");
+    Flag("-a,--all", &all_, "Show all rows and columns");
     Flag("-q,--quiet", &quiet_, "Print only ids");
     Flag("--csv", &csv_, "Print CSV");
     TakeJson();

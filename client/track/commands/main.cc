@@ -96,17 +96,19 @@ int Main(int argc, char** argv) {
   if (first == "agent" && argc == 3) return Finish(StartAgent(RunFolder(RealPath(argv[2]))));
   if (first == "helper") return Finish(StartHelper());
 
-  CLI::App app("Works with the experiments on a trackd server.", "track");
+  CLI::App app("Lists, compares and manages the experiments on a trackd server.", "track");
   app.require_subcommand(1);
   app.set_version_flag("--version", "track " TRACKD_VERSION);
   app.footer(
-      "Without TRACKD_SERVER, --server or a trackd.toml, commands use your own embedded server.\n"
-      "With them, `--server embedded` does.\n"
-      "Run `track COMMAND --help` for more.");
+      "Commands use the server that --server, TRACKD_SERVER or a trackd.toml names. If none is "
+      "named,\n"
+      "they use your own embedded server, which you can also select with `--server embedded`.\n"
+      "Run `track COMMAND --help` for the options of a command.");
   Commands commands;
   for (const auto& [title, adders] : std::vector<Group>{
-           {"Looking", {AddListing, AddShow, AddDiff, AddScalars, AddPlot, AddLogs, AddMirroring}},
-           {"Checkpoints and upkeep",
+           {"Viewing experiments",
+            {AddListing, AddShow, AddDiff, AddScalars, AddPlot, AddLogs, AddMirroring}},
+           {"Checkpoints, edits and disk space",
             {AddCheckout, AddEditing, AddTrash, AddRetention, AddGc, AddDu}},
            {"Getting data in and out", {AddRun, AddImport, AddExport, AddPush, AddSync}},
            {"Setting up", {AddLogin, AddStatus, AddCompletion}}}) {

@@ -40,13 +40,14 @@ StatusOr<Path> OpenCache(Mirror& mirror) {
 class TensorBoard final : public Command {
  public:
   TensorBoard()
-      : Command("tensorboard", "Show experiments, live, in a TensorBoard on this machine",
-                "They are mirrored to ~/.cache/trackd, and new matches are picked up.\n"
-                "Flags after -- go to TensorBoard.\nExample: track tensorboard -f 'created > 2d' "
-                "--port 6007") {
+      : Command("tensorboard", "Watch experiments live in a TensorBoard on this machine",
+                "The experiments are copied to ~/.cache/trackd and kept up to date. New "
+                "experiments that match\n"
+                "are added automatically. Flags after -- are passed to TensorBoard.\n"
+                "Example: track tensorboard -f 'created > 2d' --port 6007") {
     TakeChoice(&experiments_, &filters_, "all");
     Flag("--system", &with_system_, "Include system metrics");
-    Option("--port", "PORT", &port_, "By default 6006 or the next free one");
+    Option("--port", "PORT", &port_, "TensorBoard's port (default: 6006, or the next free port)");
   }
 
   std::vector<std::string>* passed_on() override { return &flags_; }
@@ -92,14 +93,16 @@ class TensorBoard final : public Command {
 class MirrorCommand final : public Command {
  public:
   MirrorCommand()
-      : Command("mirror", "Keep a TensorBoard log folder of experiments on this machine",
-                "It resumes where it stopped, picks up new matches, and keeps what it has, unless "
-                "that is removed.\n"
-                "Example: track mirror ./logs resnet baseline") {
+      : Command(
+            "mirror", "Copy experiments to a TensorBoard log folder, and keep it up to date",
+            "If you run it again, it continues where it stopped. New experiments that match are "
+            "added\n"
+            "automatically. An experiment stays in the folder until it is removed on the server.\n"
+            "Example: track mirror ./logs resnet baseline") {
     Operand("DIR", &folder_, "A new or empty folder, or an earlier mirror");
     TakeChoice(&experiments_, &filters_, "all");
     Flag("--system", &with_system_, "Include system metrics");
-    Flag("--once", &once_, "Stop when the folder is current");
+    Flag("--once", &once_, "Exit once the folder is up to date");
   }
 
   Status Run() override {

@@ -30,15 +30,17 @@ class Plot final : public Command {
       : Command("plot", "Draw the curves of one tag in the terminal",
                 "Examples: track plot loss baseline resnet --log\n          track plot "
                 "eval/accuracy -f 'created > 1d'") {
-    Operand("TAG", &query_.tag, "The name that was logged, or MODE/TAG");
-    TakeChoice(&experiments_, &filters_, "the newest that have the tag");
-    Option("--mode", "MODE", &mode_, "By default a curve for each mode");
-    Option("--rank", "N", &query_.rank, "By default rank 0, or all if logged with reduce");
-    Option("--from", "STEP", &query_.from_step, "Only from this step");
-    Option("--to", "STEP", &query_.to_step, "Only up to and including this step");
+    Operand("TAG", &query_.tag, "The tag that was logged, or MODE/TAG");
+    TakeChoice(&experiments_, &filters_, "the newest with the tag");
+    Option("--mode", "MODE", &mode_, "Draw only this mode (default: one curve for each mode)");
+    Option("--rank", "N", &query_.rank,
+           "The rank (default: the lowest, or all ranks if logged with reduce)");
+    Option("--from", "STEP", &query_.from_step, "Start at this step");
+    Option("--to", "STEP", &query_.to_step, "End at this step, and include it");
     Flag("--log", &logarithmic_, "Use a logarithmic scale");
-    Option("--width", "N", &width_, "By default the terminal's");
-    Option("--height", "N", &height_, "By default 20 lines, or what fits");
+    Option("--width", "N", &width_, "The width in columns (default: the terminal's width)");
+    Option("--height", "N", &height_,
+           "The height in lines (default: 20, or less in a small terminal)");
   }
 
   Status Run() override {

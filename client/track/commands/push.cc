@@ -19,13 +19,15 @@ namespace {
 class Push final : public Command {
  public:
   Push()
-      : Command("push", "Copy experiments from your embedded store to a team's server",
-                "They keep their ids, times and attempts, and stay here too. Pushing again adds "
-                "only what is new.\nExample: track push resnet --server tracker:7878") {
+      : Command("push", "Copy experiments from your embedded server to a team's server",
+                "The copies keep their ids, times and attempts, and the originals stay where they "
+                "are.\n"
+                "If you push an experiment again, only the new data is added.\n"
+                "Example: track push resnet --server tracker:7878") {
     Operand("EXP", &experiments_, "Names, keys or id prefixes", /*required=*/false);
     TakeFilters(&filters_);
-    Flag("-a,--all", &all_, "Every experiment");
-    Option("--from", "ADDRESS", &from_, "Another server to copy from");
+    Flag("-a,--all", &all_, "Push all experiments");
+    Option("--from", "ADDRESS", &from_, "Copy from this server instead of the embedded one");
   }
 
   Status Run() override {

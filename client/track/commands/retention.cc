@@ -17,19 +17,25 @@ class RetentionCommand final : public Command {
  public:
   RetentionCommand()
       : Command("retention", "Show or set which checkpoints are kept",
-                "The others go to the trash, now and as new ones come. The latest, those with an "
-                "alias and\n"
-                "those that an experiment started from always stay.\n"
-                "Examples: track retention resnet --keep-best 2 --keep-last 3\n          track "
-                "retention --project vision --keep-last 5 --dry-run") {
-    Operand("EXP", &experiment_, "An experiment; without one, the project's default",
+                "Checkpoints that the policy does not keep are moved to the trash, both now and "
+                "when new ones\n"
+                "arrive. trackd always keeps the latest checkpoint, those with an alias, and those "
+                "that another\n"
+                "experiment started from. If you give only one of --keep-best and --keep-last, the "
+                "other keeps\n"
+                "its current value.\n"
+                "Examples: track retention resnet --keep-best 2 --keep-last 3\n"
+                "          track retention --project vision --keep-last 5 --dry-run") {
+    Operand("EXP", &experiment_, "An experiment; leave it out for the project's default policy",
             /*required=*/false);
     TakeNewProject();
-    Option("--keep-best", "N", &keep_best_, "By the primary metric; stays as it is if not given");
-    Option("--keep-last", "N", &keep_last_, "By attempt, then as written; likewise");
-    Flag("--keep-all", &keep_all_, "Remove nothing, whatever the project's default");
-    Flag("--unset", &unset_, "Have no policy of its own");
-    Flag("-n,--dry-run", &dry_run_, "Only say how many would go");
+    Option("--keep-best", "N", &keep_best_, "Keep the N best checkpoints by the primary metric");
+    Option("--keep-last", "N", &keep_last_,
+           "Keep the last N checkpoints, ordered by attempt and then as saved");
+    Flag("--keep-all", &keep_all_, "Keep all checkpoints, regardless of the project's default");
+    Flag("--unset", &unset_, "Remove the policy; an experiment then uses its project's default");
+    Flag("-n,--dry-run", &dry_run_,
+         "Show how many checkpoints would be removed, but change nothing");
   }
 
   Status Run() override {

@@ -81,17 +81,21 @@ StatusOr<int> Supervise(Run& run, const std::vector<std::string>& command) {
 class RunCommand final : public Command {
  public:
   RunCommand()
-      : Command("run", "Track an unchanged program: its log folder, output and exit code",
-                "The program follows --. A trackd.init inside it joins this experiment.\n"
+      : Command("run", "Run a program, and track its log folder, output and exit code",
+                "Put the program after --. It does not need to use trackd, but if it calls "
+                "trackd.init, that call\n"
+                "joins this experiment.\n"
                 "Example: track run --logs ./tb -- python train.py") {
     Operand("PROGRAM", &command_, "The program and its arguments", /*required=*/false);
     Option("--logs", "DIR", &logs_, "The program's TensorBoard log folder");
-    Option("--path", "DIR", &path_, "The project's folder, to take a snapshot of its code");
-    Option("--name", "NAME", &options_.name, "By default the key, else the script's name");
-    Option("--key", "KEY", &options_.key, "All who give it join one experiment [TRACKD_KEY]");
+    Option("--path", "DIR", &path_, "Save a snapshot of the code in this folder");
+    Option("--name", "NAME", &options_.name,
+           "The experiment's name (default: the key, or else the script's name)");
+    Option("--key", "KEY", &options_.key,
+           "Join or create the experiment with this key [TRACKD_KEY]");
     Option("--label", "LABEL", &options_.labels, "Add a label");
     Flag("--renumber-steps", &options_.renumber_steps,
-         "Give a point whose step does not rise the next one");
+         "Give the next free step to a point whose step does not rise");
     TakeNewProject();
   }
 

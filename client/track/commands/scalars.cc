@@ -51,13 +51,15 @@ class Scalars final : public Command {
       : Command("scalars", "Print the points of one series",
                 "Example: track scalars resnet loss --mode train --csv") {
     TakeExperiment(&experiment_);
-    Operand("TAG", &query_.tag, "The name that was logged");
-    Option("--mode", "MODE", &query_.mode, "Such as train or eval; by default none");
-    Option("--rank", "N", &query_.rank, "By default rank 0, or all if logged with reduce");
-    Option("--from", "STEP", &query_.from_step, "Only from this step");
-    Option("--to", "STEP", &query_.to_step, "Only up to and including this step");
-    Option("--max-points", "N", &query_.max_points, "Downsample, keeping spikes");
-    Flag("--all", &query_.all, "Include the points that a restart superseded");
+    Operand("TAG", &query_.tag, "The tag that was logged");
+    Option("--mode", "MODE", &query_.mode, "The mode, such as train or eval (default: no mode)");
+    Option("--rank", "N", &query_.rank,
+           "The rank (default: the lowest, or all ranks if logged with reduce)");
+    Option("--from", "STEP", &query_.from_step, "Start at this step");
+    Option("--to", "STEP", &query_.to_step, "End at this step, and include it");
+    Option("--max-points", "N", &query_.max_points,
+           "Downsample to at most N points, keeping the spikes");
+    Flag("--all", &query_.all, "Include superseded points, such as those replaced after a restart");
     Flag("--csv", &csv_, "Print CSV");
     TakeJson();
   }

@@ -78,9 +78,8 @@ StatusOr<v1::HelloResponse> Greet(const Destination& destination) {
 class StatusCommand final : public Command {
  public:
   StatusCommand()
-      : Command("status",
-                "Show the server, the project, what waits in the spool, and what is wrong",
-                "The exit code is 0 only if nothing is wrong.") {
+      : Command("status", "Show the server, the project, undelivered data and any problems",
+                "The exit code is 0 only if there are no problems.") {
     TakeJson();
   }
 

@@ -137,12 +137,14 @@ class Syncer {
 class Sync final : public Command {
  public:
   Sync()
-      : Command(
-            "sync", "Deliver what waits in the spool",
-            "It is safe to repeat, also while training runs. A run goes to the server that first\n"
-            "acknowledged it; else to the configured one; else to the one that it was started "
-            "for.") {
-    Option("--spool", "DIR", &spool_, "By default the one that init uses [TRACKD_SPOOL]");
+      : Command("sync", "Deliver the data that is waiting in the spool",
+                "It is safe to run this repeatedly, and during training.\n"
+                "If a server has already acknowledged a run, the rest of the run goes to that "
+                "server. Other runs\n"
+                "go to the configured server or, if there is none, to the server that they were "
+                "started with.") {
+    Option("--spool", "DIR", &spool_,
+           "The spool folder (default: the one that init uses) [TRACKD_SPOOL]");
   }
 
   Status Run() override {

@@ -49,15 +49,16 @@ class Remove final : public Command {
  public:
   Remove()
       : Command("rm", "Move experiments or checkpoints to the trash",
-                "Undo it with `track restore`, until `track gc` runs.\n"
-                "Examples: track rm resnet@1000 old-run\n          track rm --filter 'status = "
-                "failed and created < 30d'") {
+                "You can undo this with `track restore`, until `track gc` empties the trash.\n"
+                "Examples: track rm resnet@1000 old-run\n"
+                "          track rm --filter 'status = failed and created < 30d'") {
     Operand("EXP", &references_, "Experiments, or checkpoints such as EXP@STEP",
             /*required=*/false);
-    Option("--filter", "FILTER", &filters_, "Every experiment that matches, as in `track ls -f`");
+    Option("--filter", "FILTER", &filters_,
+           "Remove all experiments that match this filter, as in `track ls -f`");
     TakeProject();
-    Flag("--force", &force_, "Also what is running, has an alias, or is where another started");
-    Flag("-n,--dry-run", &dry_run_, "Only say what would go");
+    Flag("--force", &force_, "Remove even if running, aliased, or the start of another experiment");
+    Flag("-n,--dry-run", &dry_run_, "Show what would be removed, but remove nothing");
   }
 
   Status Run() override {
@@ -153,11 +154,11 @@ class Remove final : public Command {
 class Restore final : public Command {
  public:
   Restore()
-      : Command("restore", "Bring things back from the trash, or list it",
-                "Retention leaves a restored checkpoint alone.\nExamples: track restore\n          "
-                "track restore resnet@1000") {
-    Operand("ITEM", &references_,
-            "Names, keys, id prefixes or NAME@STEP; without any, list the trash",
+      : Command("restore", "Restore experiments or checkpoints from the trash, or list the trash",
+                "A retention policy never removes a checkpoint that you have restored.\n"
+                "Examples: track restore\n"
+                "          track restore resnet@1000") {
+    Operand("ITEM", &references_, "Names, keys, id prefixes or NAME@STEP; omit to list the trash",
             /*required=*/false);
     TakeProject();
     TakeJson();
