@@ -5,8 +5,8 @@ trackd_folder(trackd_spool spool
   PRIVATE trackd_protozero nlohmann_json::nlohmann_json)
 target_include_directories(trackd_spool PUBLIC library/include)
 trackd_folder(trackd_library library SUBFOLDERS UNITY
-  PUBLIC trackd_cereal trackd_spool
-  PRIVATE trackd_protozero nlohmann_json::nlohmann_json PkgConfig::isal)
+  PUBLIC trackd_spool
+  PRIVATE trackd_cereal trackd_protozero nlohmann_json::nlohmann_json PkgConfig::isal)
 
 # The same for users' programs, which then need none of its dependencies to build.
 add_library(trackd_shared SHARED $<TARGET_OBJECTS:trackd_library>)

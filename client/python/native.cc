@@ -8,16 +8,10 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
-#include <unistd.h>
 
 #include <array>
-#include <atomic>
-#include <cstdio>
 #include <vector>
 
-#include "client/library/helper/socket.h"
-#include "client/library/reading/answers.h"
-#include "client/library/helper/link.h"
 #include "client/library/writing/lifecycle.h"
 #include "client/library/writing/run.h"
 #include "client/python/gil.h"
@@ -27,44 +21,15 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "trackd/trackd.h"
+#include "client/library/throw.h"
+#include "client/python/callbacks.h"
+#include "client/python/conversions.h"
+#include "client/python/native_reading.h"
 
 namespace nb = nanobind;
 
 namespace trackd {
 namespace {
-
-// Cleared before the interpreter shuts down: experiments that are still open end after that.
-std::atomic<bool> python_is_running = true;
-
-void Warn(const std::string& text) {
-  if (python_is_running) {
-    WithGil([&] { PySys_FormatStderr("trackd: %s\n", text.c_str()); });  // Which a notebook shows.
-  } else {
-    std::fprintf(stderr, "trackd: %s\n", text.c_str());
-  }
-}
-
-// Lets Python's signal handlers run during a wait. What they raise stays set for WithoutGil.
-bool Interrupted() {
-  bool raised = false;
-  if (python_is_running)
-    WithGil([&] { raised = PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0; });
-  return raised;
-}
-
-// In one changing line on a terminal or in a notebook, else not at all.
-void ShowProgress(int64_t done, int64_t total) {
-  if (!python_is_running) return;
-  WithGil([&] {
-    if (isatty(STDERR_FILENO) == 0 &&
-        PyDict_GetItemString(PyImport_GetModuleDict(), "ipykernel") == nullptr)
-      return;
-    PySys_FormatStderr("\rtrackd: checking out: %s of %s   %s", HumanSize(done).c_str(),
-                       HumanSize(total).c_str(), done == total ? "\n" : "");
-  });
-}
-
-std::string ToString(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 bool ToText(PyObject* object, std::string_view& text) {
   if (PyUnicode_Check(object) == 0) return false;
@@ -147,14 +112,6 @@ bool LogPlain(Experiment& experiment, nb::handle values, nb::handle step, nb::ha
 
 using Texts = std::map<std::string, nb::bytes>;
 using Numbers = std::map<std::string, std::optional<int>>;
-using JsonByName = std::map<std::string, std::string>;
-using Names = std::vector<std::string>;
-
-Params ToParams(const JsonByName& encoded) {
-  Params params;
-  for (const auto& [name, json] : encoded) params[name] = Param::FromJson(json);
-  return params;
-}
 
 // Never freed: an experiment stays open until it is ended or the process exits, whether or not
 // Python still refers to it.
@@ -193,15 +150,13 @@ Experiment* Start(const Texts& texts, const Numbers& numbers, const JsonByName& 
 }
 
 bool Checkpoint(Experiment& experiment, const nb::bytes& path, std::optional<int64_t> step,
-                std::map<std::string, double> metrics, std::optional<std::string> primary_metric,
+                std::map<std::string, double> metrics, const std::optional<std::string>& primary_metric,
                 bool maximize, Names aliases, bool sharded, bool by_reference) {
-  CheckpointOptions options{.step = step,
-                            .metrics = std::move(metrics),
+  const CheckpointOptions options{.step = step,
+                            .metrics = std::move(metrics), .primary_metric = ToPrimaryMetric(primary_metric, maximize),
                             .aliases = std::move(aliases),
                             .sharded = sharded,
                             .by_reference = by_reference};
-  if (primary_metric)
-    options.primary_metric = {*primary_metric, maximize ? Goal::kMaximize : Goal::kMinimize};
   const std::string file = ToString(path);
   return WithoutGil([&] { return experiment.Checkpoint(file, options); });
 }
@@ -215,6 +170,8 @@ void Update(Experiment& experiment, const JsonByName& params, Names add_labels, 
 // Raises the exception of trackd/_errors.py that has the same name.
 void TranslateError(const std::exception_ptr& thrown, void* /*payload*/) {
   const auto raise = [](const char* name, const Error& error) {
+    // What a signal handler has raised, such as KeyboardInterrupt, is why the call failed.
+    if (PyErr_Occurred() != nullptr) return;
     PyErr_SetString(nb::module_::import_("trackd._errors").attr(name).ptr(),
                     ToUtf8(error.what()).c_str());
   };
@@ -233,34 +190,13 @@ void TranslateError(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
-struct Helper {
-  std::shared_ptr<HelperLink> link;
-};
-
-Helper NewHelper(const Texts& texts) {
-  const auto text = [&](const char* name) { return ToString(texts.at(name)); };
-  StatusOr<std::shared_ptr<HelperLink>> link =
-      HelperLink::Create({.server = text("server"),
-                          .project = text("project"),
-                          .on_warning = Warn,
-                          .on_progress = ShowProgress,
-                          .interrupted = Interrupted,
-                          .track_program = text("track_program")});
-  if (!link.ok()) throw SetupError(Message(link.status()));
-  return {*std::move(link)};
-}
-
-nb::tuple Ask(Helper& helper, const std::vector<std::pair<std::string, nb::bytes>>& arguments) {
-  HelperRequest request;
-  for (const auto& [name, value] : arguments) request.Add(name, ToString(value));
-  const HelperMessage answer = ValueOrThrow(WithoutGil([&] { return helper.link->Call(request); }));
-  return nb::make_tuple(answer.text, nb::bytes(answer.payload.data(), answer.payload.size()));
-}
-
-std::string LastCheckpoint(Experiment& experiment, bool restore, const nb::bytes& folder) {
-  const std::optional<Path> restore_to =
-      restore ? std::optional<Path>(ToString(folder)) : std::nullopt;
+std::optional<StoredCheckpoint> LastCheckpoint(Experiment& experiment, bool restore, const nb::bytes& folder) {
+  const std::optional<Path> restore_to = restore ? std::optional<Path>(ToString(folder)) : std::nullopt;
   return ValueOrThrow(WithoutGil([&] { return RunOf(experiment).LastCheckpoint(restore_to); }));
+}
+
+StoredExperiment Stored(Experiment& experiment) {
+  return ValueOrThrow(WithoutGil([&] { return RunOf(experiment).Stored(); }));
 }
 
 bool Flush(Experiment& experiment, std::optional<double> seconds) {
@@ -314,11 +250,10 @@ void Define(nb::module_& module) {
   nb::register_exception_translator(TranslateError);
   module.def("start", Start, nb::rv_policy::reference, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
              nb::arg(), nb::arg(), nb::arg().none());
-  nb::class_<Helper>(module, "Helper").def("ask", Ask);
-  module.def("connect", NewHelper);
+  DefineReading(module);
   module.def("warn", Warn);
   module.def("json_of_text", [](std::string_view text) { return Param(text).json(); });
-  module.def("python_is_exiting", [] { python_is_running = false; });
+  module.def("python_is_exiting", NotePythonIsExiting);
   nb::class_<ConsoleFile>(module, "ConsoleFile").def("append", CopyOutput);
   nb::class_<Experiment> experiment_class(module, "Experiment");
   DefineValues(experiment_class);
@@ -340,7 +275,7 @@ void Define(nb::module_& module) {
       .def("update", Update, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none())
       .def("record_packages", &Experiment::RecordPackages)
       .def("last_checkpoint", LastCheckpoint)
-      .def("helper", [](Experiment& experiment) { return Helper{RunOf(experiment).helper()}; })
+      .def("stored", Stored)
       .def("log_file", [](Experiment& experiment,
                           const nb::bytes& path) { experiment.LogFile(ToString(path)); })
       .def("flush", Flush, nb::arg().none())

@@ -143,7 +143,7 @@ class SqliteDatabase final : public Database {
           path_.native());
     }
     RETURN_IF_ERROR(write_lock_.Lock());
-    const absl::Cleanup unlock = [this] { turn_.Unlock(); };
+    const absl::Cleanup unlock = [this] { write_lock_.Unlock(); };
     RETURN_IF_ERROR(writer_->Execute("BEGIN IMMEDIATE"));
     Status status = group(*writer_);
     if (status.ok()) status = writer_->Execute("COMMIT");

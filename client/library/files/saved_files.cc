@@ -10,7 +10,6 @@
 #include <thread>
 #include <utility>
 
-#include "base/bytes.h"
 #include "base/clock.h"
 #include "base/names.h"
 #include "base/text.h"
@@ -145,32 +144,6 @@ Status CopySavedFile(const SavedFile& file, const Path& below) {
   const Path link = below / file.source.place;
   return symlink(file.link_target.c_str(), link.c_str()) == 0 ? OkStatus()
                                                               : FileError("create", link, errno);
-}
-
-std::string EncodeSavedFiles(const std::vector<SavedFile>& files) {
-  std::string bytes;
-  for (const auto& [source, link_target, inode, changed_at] : files) {
-    PutSized(bytes, source.path);
-    PutSized(bytes, source.place);
-    Put(bytes, source.mode);
-    Put(bytes, source.size);
-    PutSized(bytes, link_target);
-    Put(bytes, inode);
-    Put(bytes, changed_at);
-  }
-  return bytes;
-}
-
-std::vector<SavedFile> DecodeSavedFiles(std::string_view bytes) {
-  std::vector<SavedFile> files;
-  for (ByteReader reader(bytes); !reader.rest().empty();) {
-    files.push_back({{std::string(reader.GetSized()), std::string(reader.GetSized()),
-                      reader.Get<mode_t>(), reader.Get<int64_t>()},
-                     std::string(reader.GetSized()),
-                     reader.Get<uint64_t>(),
-                     reader.Get<int64_t>()});
-  }
-  return files;
 }
 
 }  // namespace trackd

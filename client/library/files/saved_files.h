@@ -36,8 +36,4 @@ Status CheckUnchanged(const std::vector<SavedFile>& files);
 // The folder in which the copy goes must exist.
 Status CopySavedFile(const SavedFile& file, const Path& below);
 
-// For the helper.
-std::string EncodeSavedFiles(const std::vector<SavedFile>& files);
-std::vector<SavedFile> DecodeSavedFiles(std::string_view bytes);
-
 }  // namespace trackd

@@ -5,83 +5,108 @@
 #include "client/common/process.h"
 #include "client/library/fork_count.h"
 #include "base/home.h"
+#include <thread>
 
 namespace trackd {
 
 StatusOr<std::shared_ptr<HelperLink>> HelperLink::Create(ConnectOptions options) {
   ASSIGN_OR_RETURN(const Settings settings, Settings::Load());
   ASSIGN_OR_RETURN(Destination destination, settings.ChooseDestination(options.server));
-  options.project = settings.Find("project", options.project).value_or(Setting()).value;
   ASSIGN_OR_RETURN(options.track_program, options.track_program.empty()
                                               ? FindProgram("track")
                                               : RealPath(ExpandHome(options.track_program)));
-  return std::make_shared<HelperLink>(std::move(destination), std::move(options),
-                                      settings.ChooseProject(""));
+  HelperSetup setup{std::move(destination),
+                    settings.Find("project", options.project).value_or(Setting()).value,
+                    settings.ChooseProject("")};
+  return std::make_shared<HelperLink>(std::move(setup), std::move(options));
 }
 
-StatusOr<HelperMessage> HelperLink::Call(HelperRequest request, Seconds patience) {
-  request.Add("address", destination_.address)
-      .Add("embedded_data", destination_.embedded_data)
-      .Add("token_file", destination_.token_file)
-      .Add("authority", destination_.authority)
-      .Add("certificate", destination_.certificate)
-      .Add("certificate_key", destination_.certificate_key)
-      .Add("named_only_by", destination_.named_only_by)
-      .Add("project_authority", destination_.project_authority)
-      .Add("project", options_.project)
-      .Add("home_project", home_project_);
-  const HelperMessage message{.text = request.Encode()};
-  std::unique_ptr<Connection> connection(idle_.exchange(nullptr));
-  StatusOr<HelperMessage> reply = absl::UnavailableError("");
-  if (connection && connection->fork_count == ForkCount())
-    reply = Exchange(*connection, message, patience);
-  // A helper that is left alone exits. Every request may be repeated.
-  if (absl::IsUnavailable(reply.status())) {
-    ASSIGN_OR_RETURN(connection, Start());
-    reply = Exchange(*connection, message, patience);
+HelperLink::Connection::Connection(Descriptor socket)
+    : channel(std::move(socket)), fork_count(ForkCount()) {}
+
+StatusOr<HelperAnswer> HelperLink::Ask(const HelperRequest& request, Patience patience) {
+  constexpr Seconds kRetryPause{0.25};
+  for (Headway headway;; std::this_thread::sleep_for(kRetryPause)) {
+    StatusOr<HelperAnswer> answer = AskOnce(request, patience.limit, headway);
+    if (!patience.retries || !absl::IsUnavailable(answer.status()) || IsInterrupted() ||
+        headway.since.elapsed() + kRetryPause > patience.limit)
+      return answer;
   }
-  if (absl::IsDeadlineExceeded(reply.status()))
-    return MakeError(StatusCode::kUnavailable, "{} does not answer", destination_.Describe());
-  RETURN_IF_ERROR(reply.status());
-  delete idle_.exchange(connection.release());
-  if (reply->type == HelperMessage::Type::kAnswer) return reply;
-  return Status(static_cast<StatusCode>(reply->payload.at(0)), reply->text);
 }
 
-StatusOr<std::unique_ptr<HelperLink::Connection>> HelperLink::Start() const {
+StatusOr<HelperAnswer> HelperLink::AskOnce(const HelperRequest& request, Seconds limit,
+                                           Headway& headway) {
+  std::unique_ptr<Connection> connection(idle_.exchange(nullptr));
+  StatusOr<HelperEvent> last = absl::UnavailableError("");
+  if (connection && connection->fork_count == ForkCount())
+    last = Exchange(connection->channel, request, limit, headway);
+  // There was no helper, or it has exited because it was idle.
+  if (absl::IsUnavailable(last.status())) {
+    ASSIGN_OR_RETURN(connection, Start(limit));
+    last = Exchange(connection->channel, request, limit, headway);
+  }
+  if (absl::IsDeadlineExceeded(last.status()))
+    return MakeError(StatusCode::kUnavailable, "{} does not answer", setup_.destination.Describe());
+  RETURN_IF_ERROR(last.status());
+
+  delete idle_.exchange(connection.release());
+  if (const auto* failure = std::get_if<HelperFailure>(&*last))
+    return WithReason({failure->code, failure->message}, failure->reason);
+  return std::get<HelperAnswer>(*std::move(last));
+}
+
+StatusOr<std::unique_ptr<HelperLink::Connection>> HelperLink::Start(Seconds limit) const {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     return FileError("start", options_.track_program, errno);
-  auto connection = std::make_unique<Connection>(Connection{Descriptor(ends[0]), ForkCount()});
-  const Descriptor theirs(ends[1]);
-  // As the agent does, it leaves the work to a child of its own, so that we have none to reap.
-  ASSIGN_OR_RETURN(const pid_t pid,
-                   SpawnDetached({options_.track_program, "helper"}, {.input = theirs.get()}));
-  ReapStarter(pid);
+  auto connection = std::make_unique<Connection>(Descriptor(ends[0]));
+  {
+    const Descriptor theirs(ends[1]);
+    // As the agent does, it leaves the work to a child of its own, so that we have none to reap.
+    ASSIGN_OR_RETURN(const pid_t pid,
+                     SpawnDetached({options_.track_program, "helper"}, {.input = theirs.get()}));
+    ReapStarter(pid);
+  }
+  RETURN_IF_ERROR(connection->channel.Send(HelperProtocolId()));
+  const StatusOr<uint32_t> theirs = Receive<uint32_t>(connection->channel, limit);
+  if (absl::IsDeadlineExceeded(theirs.status()))
+    return MakeError(StatusCode::kUnavailable, "the helper process does not answer");
+  RETURN_IF_ERROR(theirs.status());
+  if (*theirs != HelperProtocolId()) {
+    return MakeError(StatusCode::kFailedPrecondition,
+                     "{} is from another release than this library, which is " TRACKD_VERSION
+                     "; install both from one release, and restart the program",
+                     options_.track_program.native());
+  }
+  RETURN_IF_ERROR(connection->channel.Send(setup_));
   return connection;
 }
 
-StatusOr<HelperMessage> HelperLink::Exchange(const Connection& connection,
-                                             const HelperMessage& request, Seconds patience) const {
-  RETURN_IF_ERROR(SendHelperMessage(connection.socket.get(), request));
-  const auto is_interrupted = [this] { return options_.interrupted && options_.interrupted(); };
-  while (true) {
-    const Stopwatch silence;
-    StatusOr<HelperMessage> message = ReceiveHelperMessage(
-        connection.socket.get(), [&] { return !is_interrupted() && silence.elapsed() < patience; });
-    if (!message.ok())
-      return silence.elapsed() < patience ? message.status() : absl::DeadlineExceededError("");
-    if (message->type == HelperMessage::Type::kNote) {
-      warnings_.Say(message->text);
-    } else if (message->type != HelperMessage::Type::kProgress) {
-      return message;
-    } else if (options_.on_progress && !message->text.empty()) {
-      const std::vector<std::string_view> words = Split(message->text, ' ');
-      options_.on_progress(ParseNumber<int64_t>(words.front()).value_or(0),
-                           ParseNumber<int64_t>(words.back()).value_or(0));
+StatusOr<HelperEvent> HelperLink::Exchange(HelperChannel& channel, const HelperRequest& request,
+                                           Seconds limit, Headway& headway) const {
+  RETURN_IF_ERROR(channel.Send(request));
+  do {
+    ASSIGN_OR_RETURN(HelperEvent event, Receive<HelperEvent>(channel, limit));
+    if (const auto* warning = std::get_if<HelperWarning>(&event)) {
+      warnings_.Say(warning->text);
+    } else if (const auto* progress = std::get_if<HelperProgress>(&event)) {
+      if (progress->bytes_done > headway.bytes) headway = {.bytes = progress->bytes_done};
+      if (options_.on_progress && progress->bytes_in_all > 0)
+        options_.on_progress(progress->bytes_done, progress->bytes_in_all);
+    } else {
+      return event;
     }
-    if (is_interrupted()) return MakeError(StatusCode::kCancelled, "stopped waiting");
-  }
+  } while (!IsInterrupted());
+  return MakeError(StatusCode::kCancelled, "stopped waiting");
+}
+
+template <typename Message>
+StatusOr<Message> HelperLink::Receive(HelperChannel& channel, Seconds limit) const {
+  const Stopwatch silence;
+  StatusOr<Message> message =
+      channel.Receive<Message>([&] { return !IsInterrupted() && silence.elapsed() < limit; });
+  if (!message.ok() && silence.elapsed() >= limit) return absl::DeadlineExceededError("");
+  return message;
 }
 
 }  // namespace trackd

@@ -3,50 +3,81 @@
 #include <atomic>
 #include <memory>
 
-#include "client/library/helper/socket.h"
-#include "client/common/settings.h"
-#include "client/library/warnings.h"
 #include "base/clock.h"
-#include "base/file.h"
-#include "trackd/client.h"
+#include "client/library/helper/channel.h"
+#include "client/library/helper/protocol.h"
+#include "client/library/warnings.h"
 
 namespace trackd {
 
-// The library's side of its helper processes. One starts at the first call, and more only for calls
-// that overlap. It takes no lock, so any thread and any forked child may use it.
-class HelperLink {
+// How long a call may go without progress before it fails as Unavailable.
+struct Patience {
+  Seconds limit = Seconds::max();
+  // Whether to try again during that time when the server cannot be reached.
+  bool retries = false;
+};
+
+// The library's side of its helper processes. One starts at the first call, and more start only for
+// calls that overlap. It takes no lock, so any thread and any forked child may use it.
+class HelperLink : public std::enable_shared_from_this<HelperLink> {
  public:
   // Resolves the server, the project and the program. An error names the setting and the remedy.
   static StatusOr<std::shared_ptr<HelperLink>> Create(ConnectOptions options);
 
-  // `options.track_program` and `options.project` count as they are. `home_project` is as for
-  // Finder.
-  HelperLink(Destination destination, ConnectOptions options, std::string home_project)
-      : destination_(std::move(destination)),
-        options_(std::move(options)),
-        home_project_(std::move(home_project)),
-        warnings_(options_.on_warning) {}
+  // Of `options`, only the callbacks and `track_program` count.
+  HelperLink(HelperSetup setup, ConnectOptions options)
+      : setup_(std::move(setup)), options_(std::move(options)), warnings_(options_.on_warning) {}
   HelperLink(const HelperLink&) = delete;
   HelperLink& operator=(const HelperLink&) = delete;
   ~HelperLink() { delete idle_.load(); }
 
-  // Returns the answer. Unavailable also if the helper is silent for longer than `patience`.
-  StatusOr<HelperMessage> Call(HelperRequest request, Seconds patience = Seconds::max());
+  // Experiments and checkpoints in the answer make their own calls through this link.
+  template <typename Request>
+  StatusOr<typename Request::Answer> Call(Request request, Patience patience = {}) {
+    ASSIGN_OR_RETURN(HelperAnswer any, Ask(std::move(request), patience));
+    auto& answer = std::get<typename Request::Answer>(any);
+    Adopt(answer);
+    return std::move(answer);
+  }
 
  private:
   struct Connection {
-    Descriptor socket;
-    uint64_t fork_count = 0;
+    explicit Connection(Descriptor socket);
+
+    HelperChannel channel;
+    uint64_t fork_count;
   };
 
-  StatusOr<std::unique_ptr<Connection>> Start() const;
-  // Returns the answer or the error. After a failure, the connection is of no more use.
-  StatusOr<HelperMessage> Exchange(const Connection& connection, const HelperMessage& request,
-                                   Seconds patience) const;
+  // The furthest that any try of a request has got, and how long ago that was.
+  struct Headway {
+    int64_t bytes = 0;
+    Stopwatch since;
+  };
 
-  const Destination destination_;
+  StatusOr<HelperAnswer> Ask(const HelperRequest& request, Patience patience);
+  StatusOr<HelperAnswer> AskOnce(const HelperRequest& request, Seconds limit, Headway& headway);
+  StatusOr<std::unique_ptr<Connection>> Start(Seconds limit) const;
+  // Returns the event that ends the request. An error is the connection's, not the request's.
+  StatusOr<HelperEvent> Exchange(HelperChannel& channel, const HelperRequest& request,
+                                 Seconds limit, Headway& headway) const;
+  // DeadlineExceeded: nothing came within `limit`.
+  template <typename Message>
+  StatusOr<Message> Receive(HelperChannel& channel, Seconds limit) const;
+  bool IsInterrupted() const { return options_.interrupted && options_.interrupted(); }
+
+  template <typename T>
+  void Adopt(T& answer) {
+    if constexpr (requires { answer.helper_; }) {
+      answer.helper_ = shared_from_this();
+    } else if constexpr (requires { answer.front().helper_; }) {
+      for (auto& item : answer) Adopt(item);
+    } else if constexpr (requires { answer.checkpoint; }) {
+      if (answer.checkpoint) Adopt(*answer.checkpoint);
+    }
+  }
+
+  const HelperSetup setup_;
   const ConnectOptions options_;
-  const std::string home_project_;
   const Warnings warnings_;
   std::atomic<Connection*> idle_ = nullptr;
 };

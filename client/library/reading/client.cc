@@ -1,168 +1,107 @@
 #include "trackd/client.h"
 
-#include <memory>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "client/library/helper/socket.h"
-#include "client/library/reading/answers.h"
+#include "base/home.h"
 #include "client/library/helper/link.h"
 #include "client/library/reading/remote_file.h"
-#include "base/file.h"
-#include "base/home.h"
-#include "base/text.h"
-#include "trackd/client.h"
+#include "client/library/throw.h"
 
 namespace trackd {
 namespace {
 
-// A Param keeps its JSON as text, and with it any number exactly.
-HelperRequest ForExperiments(const std::string& action) {
-  return HelperRequest(action).AddFlag("params_as_text", true);
-}
-
-void AddAll(HelperRequest& request, const std::string& name,
-            const std::vector<std::string>& values) {
-  for (const std::string& value : values) request.Add(name, value);
-}
-
-HelperMessage Call(const std::shared_ptr<HelperLink>& helper, const HelperRequest& request) {
+template <typename Request>
+Request::Answer Call(const std::shared_ptr<HelperLink>& helper, Request request) {
   if (!helper) Throw(Invalid("this object did not come from a trackd::Client"));
-  return ValueOrThrow(helper->Call(request));
-}
-
-HelperRequest CheckoutRequest(const std::string& reference, const Path& folder,
-                              const CheckoutOptions& options) {
-  return HelperRequest("checkout")
-      .Add("reference", reference)
-      .Add("folder", RealPath(ExpandHome(folder)))
-      .Add("path", options.path)
-      .AddFlag("code", options.code)
-      .AddFlag("overwrite", options.overwrite);
+  return ValueOrThrow(helper->Call(std::move(request)));
 }
 
 }  // namespace
 
 std::vector<std::string> StoredCheckpoint::Files() const {
-  const HelperMessage answer = Call(helper_, HelperRequest("files").Add("checkpoint", id));
-  const std::vector<std::string_view> paths = Split(answer.payload, '\0');
-  return {paths.begin(), paths.end() - 1};
+  return Call(helper_, ask::CheckpointFiles{{id}});
 }
 
 std::unique_ptr<std::istream> StoredCheckpoint::Open(const std::string& path) const {
-  const HelperRequest read = HelperRequest("read").Add("checkpoint", id).Add("path", path);
-  return OpenRemoteFile(helper_, read, std::stoll(Call(helper_, read).text));
+  return OpenRemoteFile(Call(helper_, ask::CheckpointFileSize{{id}, path}),
+                        [helper = helper_, id = id, path](int64_t offset, int64_t bytes) {
+                          return Call(helper, ask::ReadCheckpointFile{{id}, path, offset, bytes});
+                        });
 }
 
 void StoredCheckpoint::Checkout(const Path& folder, const CheckoutOptions& options) const {
-  Call(helper_, CheckoutRequest(id, folder, options));
+  Call(helper_, ask::Checkout{CheckpointUid{id}, RealPath(ExpandHome(folder)), options});
 }
 
 StoredCheckpoint StoredCheckpoint::Update(const CheckpointEdit& edit) const {
-  HelperRequest request = HelperRequest("edit_checkpoint").Add("checkpoint", id);
-  for (const auto& [name, value] : edit.metrics)
-    request.Add("metric", name).Add("value", fmt::format("{}", value));
-  if (edit.primary_metric)
-    request.Add("primary_metric", edit.primary_metric->name)
-        .AddFlag("maximize", edit.primary_metric->goal == Goal::kMaximize);
-  AddAll(request, "add_alias", edit.add_aliases);
-  AddAll(request, "remove_alias", edit.remove_aliases);
-  return *Answers::Checkpoint(helper_, Call(helper_, request).text);
+  return Call(helper_, ask::UpdateCheckpoint{{id}, edit});
 }
 
 void StoredCheckpoint::Remove(bool force) const {
-  Call(helper_, HelperRequest("remove").Add("checkpoint", id).AddFlag("force", force));
+  Call(helper_, ask::Remove{CheckpointUid{id}, force});
 }
 
 Series StoredExperiment::Scalars(const std::string& tag, const ScalarsOptions& options) const {
-  return Answers::Scalars(Call(helper_, HelperRequest("scalars")
-                                            .Add("experiment", id)
-                                            .Add("tag", tag)
-                                            .Add("mode", options.mode)
-                                            .AddNumber("rank", options.rank)
-                                            .AddNumber("from_step", options.from_step)
-                                            .AddNumber("to_step", options.to_step)
-                                            .AddNumber("max_points", options.max_points)
-                                            .AddFlag("all", options.all)));
+  return Call(helper_, ask::Scalars{{id}, tag, options});
 }
 
 std::vector<ValueSeries> StoredExperiment::ListValues() const {
-  return Answers::ListedValues(Call(helper_, HelperRequest("list_values").Add("experiment", id)));
+  return Call(helper_, ask::ListValues{{id}});
 }
 
 std::vector<StoredValue> StoredExperiment::Values(const std::string& tag,
                                                   const ValuesOptions& options) const {
-  return Answers::Values(Call(helper_, HelperRequest("values")
-                                           .Add("experiment", id)
-                                           .Add("tag", tag)
-                                           .Add("mode", options.mode)
-                                           .AddNumber("rank", options.rank)
-                                           .AddNumber("from_step", options.from_step)
-                                           .AddNumber("to_step", options.to_step)));
+  return Call(helper_, ask::Values{{id}, tag, options});
 }
 
 std::vector<StoredCheckpoint> StoredExperiment::Checkpoints() const {
-  return Answers::Checkpoints(
-      helper_, Call(helper_, HelperRequest("checkpoints").Add("experiment", id)).text);
+  return Call(helper_, ask::Checkpoints{{id}});
 }
 
 StoredCheckpoint StoredExperiment::Checkpoint(const std::string& which,
                                               std::optional<int> rank) const {
-  return *Answers::Checkpoint(
-      helper_,
-      Call(helper_,
-           HelperRequest("checkpoint").Add("reference", id + "@" + which).AddNumber("rank", rank))
-          .text);
+  return Call(helper_, ask::Checkpoint{ExperimentUid{id}, which, rank});
 }
 
 void StoredExperiment::Checkout(const Path& folder, const CheckoutOptions& options) const {
-  Call(helper_, CheckoutRequest(id, folder, options));
+  Call(helper_, ask::Checkout{ExperimentUid{id}, RealPath(ExpandHome(folder)), options});
 }
 
 std::vector<StoredLogFile> StoredExperiment::LogFiles() const {
-  return Answers::LogFiles(Call(helper_, HelperRequest("log_files").Add("experiment", id)));
+  return Call(helper_, ask::LogFiles{{id}});
 }
 
 std::unique_ptr<std::istream> StoredExperiment::Open(const StoredLogFile& file) const {
-  return OpenRemoteFile(helper_, HelperRequest("read_log").Add("file", file.id), file.size);
+  return OpenRemoteFile(file.size, [helper = helper_, file](int64_t offset, int64_t size) {
+    // The file may have grown since it was listed.
+    return Call(helper, ask::ReadLogFile{{file.id}, offset, std::min(size, file.size - offset)});
+  });
 }
 
 std::string StoredExperiment::DescribeAsJson() const {
-  return Call(helper_, HelperRequest("describe").Add("experiment", id)).text;
+  return Call(helper_, ask::DescribeAsJson{{id}});
+}
+
+StoredExperiment StoredExperiment::Refreshed() const {
+  return Call(helper_, ask::Experiment{ExperimentUid{id}});
 }
 
 StoredExperiment StoredExperiment::Update(const Edit& edit) const {
-  HelperRequest request = ForExperiments("edit_experiment").Add("experiment", id);
-  for (const auto& [param, value] : edit.params)
-    request.Add("param", param).Add("value", value.json());
-  AddAll(request, "add_label", edit.add_labels);
-  AddAll(request, "remove_label", edit.remove_labels);
-  if (edit.notes) request.Add("notes", *edit.notes);
-  if (edit.name) request.Add("name", *edit.name);
-  return Answers::Experiment(helper_, Call(helper_, request).text);
+  return Call(helper_, ask::UpdateExperiment{{id}, edit});
 }
 
 void StoredExperiment::Remove(bool force) const {
-  Call(helper_, HelperRequest("remove").Add("experiment", id).AddFlag("force", force));
+  Call(helper_, ask::Remove{ExperimentUid{id}, force});
 }
 
 std::vector<StoredExperiment> Client::Experiments(const ListOptions& options) const {
-  HelperRequest request =
-      ForExperiments("experiments").AddNumber("limit", options.limit).Add("after", options.after);
-  AddAll(request, "filter", options.filters);
-  AddAll(request, "sort", options.sort);
-  return Answers::Experiments(helper_, Call(helper_, request).text);
+  return Call(helper_, ask::Experiments{options});
 }
 
 StoredExperiment Client::Experiment(const std::string& reference) const {
-  return Answers::Experiment(
-      helper_, Call(helper_, ForExperiments("experiment").Add("reference", reference)).text);
+  return Call(helper_, ask::Experiment{reference});
 }
 
 StoredCheckpoint Client::Checkpoint(const std::string& reference) const {
-  return *Answers::Checkpoint(
-      helper_, Call(helper_, HelperRequest("checkpoint").Add("reference", reference)).text);
+  return Call(helper_, ask::Checkpoint{.reference = reference});
 }
 
 Client Connect(ConnectOptions options) {

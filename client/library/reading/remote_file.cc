@@ -2,15 +2,13 @@
 
 #include <algorithm>
 
-#include "client/library/reading/answers.h"
 
 namespace trackd {
 namespace {
 
 class RemoteBuffer final : public std::streambuf {
  public:
-  RemoteBuffer(std::shared_ptr<HelperLink> helper, HelperRequest read, int64_t size)
-      : helper_(std::move(helper)), read_(std::move(read)), size_(size) {}
+  RemoteBuffer(int64_t size, ReadRange read) : read_(std::move(read)), size_(size) {}
 
  private:
   static constexpr int64_t kFirstReadBytes = 64 << 10;
@@ -22,10 +20,7 @@ class RemoteBuffer final : public std::streambuf {
     // Reads grow while they follow each other.
     const int64_t size =
         std::clamp<int64_t>(std::ssize(bytes_) * 4, kFirstReadBytes, kLongestReadBytes);
-    bytes_ = ValueOrThrow(helper_->Call(HelperRequest(read_)
-                                            .Add("offset", std::to_string(offset))
-                                            .Add("size", std::to_string(size))))
-                 .payload;
+    bytes_ = read_(offset, size);
     start_ = offset;
     setg(bytes_.data(), bytes_.data(), bytes_.data() + bytes_.size());
     return bytes_.empty() ? traits_type::eof() : traits_type::to_int_type(bytes_.front());
@@ -49,8 +44,7 @@ class RemoteBuffer final : public std::streambuf {
     return position;
   }
 
-  const std::shared_ptr<HelperLink> helper_;
-  const HelperRequest read_;
+  const ReadRange read_;
   const int64_t size_;
   // What was last read, and from where.
   std::string bytes_;
@@ -70,10 +64,8 @@ class RemoteStream final : public std::istream {
 
 }  // namespace
 
-std::unique_ptr<std::istream> OpenRemoteFile(std::shared_ptr<HelperLink> helper, HelperRequest read,
-                                             int64_t size) {
-  return std::make_unique<RemoteStream>(
-      std::make_unique<RemoteBuffer>(std::move(helper), std::move(read), size));
+std::unique_ptr<std::istream> OpenRemoteFile(int64_t size, ReadRange read) {
+  return std::make_unique<RemoteStream>(std::make_unique<RemoteBuffer>(size, std::move(read)));
 }
 
 }  // namespace trackd

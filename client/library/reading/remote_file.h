@@ -1,16 +1,17 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <istream>
 #include <memory>
-
-#include "client/library/helper/socket.h"
-#include "client/library/helper/link.h"
+#include <string>
 
 namespace trackd {
 
-// A seekable stream of `size` bytes. `read` is a helper's request that takes an offset and a size.
-// A read that fails throws Error.
-std::unique_ptr<std::istream> OpenRemoteFile(std::shared_ptr<HelperLink> helper, HelperRequest read,
-                                             int64_t size);
+// Returns at most `size` bytes from `offset`, or throws Error.
+using ReadRange = std::function<std::string(int64_t offset, int64_t size)>;
+
+// A seekable stream of `size` bytes, which passes on what `read` throws.
+std::unique_ptr<std::istream> OpenRemoteFile(int64_t size, ReadRange read);
 
 }  // namespace trackd

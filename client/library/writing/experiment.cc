@@ -1,4 +1,4 @@
-#include "client/library/reading/answers.h"
+#include "client/library/throw.h"
 #include "client/library/writing/lifecycle.h"
 #include "client/library/writing/run.h"
 #include "base/home.h"
@@ -101,12 +101,11 @@ bool Experiment::Checkpoint(const std::filesystem::path& path, const CheckpointO
 }
 
 std::optional<StoredCheckpoint> Experiment::LastCheckpoint() {
-  return Answers::Checkpoint(run_->helper(), ValueOrThrow(run_->LastCheckpoint(std::nullopt)));
+  return ValueOrThrow(run_->LastCheckpoint(std::nullopt));
 }
 
 std::optional<StoredCheckpoint> Experiment::Restore(const std::filesystem::path& folder) {
-  return Answers::Checkpoint(run_->helper(),
-                             ValueOrThrow(run_->LastCheckpoint(ExpandHome(folder))));
+  return ValueOrThrow(run_->LastCheckpoint(ExpandHome(folder)));
 }
 
 void Experiment::Update(const Edit& edit) {

@@ -50,12 +50,9 @@ Run::Run(Setup setup, const InitOptions& options, std::unique_ptr<ProcessWriter>
       folder_(writer->run()),
       interrupted_(options.interrupted),
       warnings_(options.on_warning),
-      helper_(std::make_shared<HelperLink>(setup_.run.destination,
-                                           ConnectOptions{.on_warning = options.on_warning,
-                                                          .on_progress = options.on_progress,
-                                                          .interrupted = options.interrupted,
-                                                          .track_program = setup_.track_program},
-                                           setup_.run.project)),
+      helper_(std::make_shared<HelperLink>(
+          HelperSetup{.destination = setup_.run.destination, .home_project = setup_.run.project},
+          ConnectOptions{.on_warning = options.on_warning, .on_progress = options.on_progress, .interrupted = options.interrupted, .track_program = setup_.track_program})),
       id_(setup_.run.experiment_id),
       owned_(new Owned{ForkCount(), std::move(writer)}),
       claimed_fork_count_(ForkCount()) {}
@@ -287,32 +284,16 @@ Status Run::Wait(ProcessWriter& writer, std::optional<Seconds> timeout) {
 }
 
 Status Run::SendUnstaged(ProcessWriter& writer) {
-  const std::vector<EditManifest> edits = writer.RetryEdits();
-  const bool sends_ending = writer.ended() && unrecorded_ending_;
-  if (edits.empty() && !sends_ending) return OkStatus();
-  HelperRequest request("send_unstaged");
-  request.Add("writer", writer.id());
-  for (const EditManifest& edit : edits) request.Add("edit", EncodeManifest(edit));
-  if (sends_ending) {
-    request.AddFlag("failed", unrecorded_ending_->status != EndStatus::kFinished)
-        .Add("reason", unrecorded_ending_->reason);
+  const Patience patience{setup_.exit_timeout, /*retries=*/true};
+  for (const EditManifest& edit : writer.RetryEdits()) {
+    RETURN_IF_ERROR(
+        helper_->Call(ask::SendEdit{{writer.id()}, EncodeManifest(edit)}, patience).status());
+    writer.NoteEditsDelivered(edit.sequence);
   }
-  RETURN_IF_ERROR(CallPatiently(request, setup_.exit_timeout).status());
-  if (!edits.empty()) writer.NoteEditsDelivered(edits.back().sequence);
-  return OkStatus();
-}
-
-StatusOr<HelperMessage> Run::CallPatiently(const HelperRequest& request, Seconds patience) {
-  constexpr Seconds kRetryPause{0.25};
-  std::optional<Stopwatch> away;
-  for (;; std::this_thread::sleep_for(kRetryPause)) {
-    const Stopwatch calling;
-    StatusOr<HelperMessage> answer = helper_->Call(request, patience);
-    if (!absl::IsUnavailable(answer.status()) || IsInterrupted()) return answer;
-    // A call that failed late had been getting on, unless it was silent all the while.
-    if (!away) away = calling.elapsed() < patience + Seconds(1) ? calling : Stopwatch();
-    if (away->elapsed() + kRetryPause > patience) return answer;
-  }
+  if (!writer.ended() || !unrecorded_ending_) return OkStatus();
+  const ask::SendEnding ending{{writer.id()}, unrecorded_ending_->status != EndStatus::kFinished,
+                               unrecorded_ending_->reason};
+  return helper_->Call(ending, patience).status();
 }
 
 }  // namespace trackd

@@ -41,9 +41,11 @@ class Run {
   void Update(const Edit& edit);
   void RecordPackages(const std::map<std::string, std::string>& versions);
 
-  // As a helper's JSON. Writes its files back if given a folder, which is the project's if empty.
-  StatusOr<std::string> LastCheckpoint(const std::optional<Path>& restore_to);
-  const std::shared_ptr<HelperLink>& helper() const { return helper_; }
+  // With a folder, it also writes the files there. An empty one means where they were saved from.
+  StatusOr<std::optional<StoredCheckpoint>> LastCheckpoint(const std::optional<Path>& restore_to);
+  // The experiment as the server has it now.
+  StatusOr<StoredExperiment> Stored() { return helper_->Call(ask::Experiment{ExperimentUid{id_}}); }
+
   bool Flush(std::optional<Seconds> timeout);
 
   // Records the end, unless there is one. `amend` replaces a provisional one. Returns whether
@@ -83,8 +85,6 @@ class Run {
                    ProcessWriter& writer);
   // Waits until the server has what this run has staged. Fails soon if it is away.
   Status AwaitUploads(ProcessWriter& writer);
-  // Calls the helper until the server has been away for `patience`.
-  StatusOr<HelperMessage> CallPatiently(const HelperRequest& request, Seconds patience);
   // Warns, leaves a notice, and makes Flush false for good.
   void Lose(std::string text);
   void TellOfLostValues();
@@ -123,7 +123,7 @@ class Run {
   std::atomic<bool> checkpointed_ = false;
 };
 
-// For the binding to Python, which makes its own objects of a helper's JSON.
+// For the binding to Python, which ends experiments and stores their output itself.
 Run& RunOf(Experiment& experiment);
 
 }  // namespace trackd

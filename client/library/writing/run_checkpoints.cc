@@ -24,6 +24,8 @@ constexpr Seconds kPatienceForFiles{10};
 constexpr int kFewestTries = 3;
 constexpr Seconds kQuiet{0.2};
 
+Patience AtLeastShort(Seconds limit) { return {std::max(limit, kShortPatience), /*retries=*/true}; }
+
 // Whether the cause of a failed copy lies in the spool, rather than in the files or the call.
 bool IsSpoolsFault(const Status& status) {
   return !status.ok() && !absl::IsAborted(status) && !absl::IsInvalidArgument(status) &&
@@ -132,12 +134,8 @@ Status Run::SaveFiles(const std::vector<SavedFile>& files, CheckpointManifest& m
     if (!IsSpoolsFault(staged)) return staged;
     manifest.sequence = writer.NextSequence();
     manifest.has_files = !files.empty();
-    HelperRequest request("send_checkpoint");
-    request.Add("writer", writer.id())
-        .Add("to_project", setup_.run.project)
-        .Add("manifest", EncodeManifest(manifest))
-        .Add("files", EncodeSavedFiles(files));
-    sent = CallPatiently(request, std::max(setup_.exit_timeout, kShortPatience)).status();
+    const ask::SendCheckpoint request{{writer.id()}, setup_.run.project, EncodeManifest(manifest), files};
+    sent = helper_->Call(request, AtLeastShort(setup_.exit_timeout)).status();
   }
   if (sent.ok() || absl::IsAborted(sent)) return sent;
   return MakeError(StatusCode::kResourceExhausted, "{}. It cannot be sent at once either: {}",
@@ -150,39 +148,36 @@ Status Run::AwaitUploads(ProcessWriter& writer) {
       gave_up_at_ == 0
           ? std::clamp(setup_.exit_timeout, kShortPatience, kPatienceForAnswer)
           : std::clamp(Seconds(WallTime() - gave_up_at_), kShortestPatience, kShortPatience);
-  const Status answered = CallPatiently(HelperRequest("hello"), patience).status();
+  const Status answered = helper_->Call(ask::Hello(), {patience, /*retries=*/true}).status();
   gave_up_at_ = answered.ok() ? 0 : WallTime();
   return answered.ok() ? Wait(writer, std::nullopt) : answered;
 }
 
-StatusOr<std::string> Run::LastCheckpoint(const std::optional<Path>& restore_to) {
+StatusOr<std::optional<StoredCheckpoint>> Run::LastCheckpoint(const std::optional<Path>& restore_to) {
   if (ProcessWriter* writer = Writer(/*create=*/false)) RepairSpool(*writer);
-  const bool at_start = !has_logged_ && !checkpointed_;
-  HelperRequest request("last_checkpoint");
-  request.Add("run", folder_.path())
-      .Add("experiment", id_)
-      .AddFlag("at_start", at_start)
-      .AddFlag("offline", setup_.run.offline);
-  request.Add("project_folder", setup_.root.empty() ? RealPath(".") : setup_.root)
-      .Add("working_folder", RealPath("."));
-  if (restore_to) request.Add("restore_to", restore_to->empty() ? Path() : RealPath(*restore_to));
+  ask::LastCheckpoint request{.run = folder_.path(),
+                              .experiment = {id_},
+                              .at_start = !has_logged_ && !checkpointed_,
+                              .offline = setup_.run.offline,
+                              .project_folder = setup_.root.empty() ? RealPath(".") : setup_.root,
+                              .working_folder = RealPath(".")};
+  if (restore_to) request.restore_to = restore_to->empty() ? Path() : RealPath(*restore_to);
 
-  // A first attempt has nothing to lose.
+  // A first attempt has nothing to lose, so it does not wait for a server that is away.
   const bool may_exist = setup_.may_resume || checkpointed_ || !setup_.run.start_from.empty();
-  StatusOr<HelperMessage> answer =
-      may_exist ? CallPatiently(request, std::max(setup_.exit_timeout, kShortPatience))
-                : helper_->Call(request, kShortPatience);
+  StatusOr<ask::LastCheckpoint::Answer> answer = helper_->Call(
+      std::move(request), may_exist ? AtLeastShort(setup_.exit_timeout) : Patience{kShortPatience});
   if (absl::IsUnavailable(answer.status()) && !IsInterrupted()) {
-    if (!may_exist) return "null";
+    if (!may_exist) return std::nullopt;
     return MakeError(StatusCode::kUnavailable, "{}, so it is not known where to resume",
                      Message(answer.status()));
   }
   RETURN_IF_ERROR(answer.status());
-  if (const std::optional<int64_t> step = ParseNumber<int64_t>(answer->payload)) {
-    last_step_ = *step;
+  if (answer->last_step) {
+    last_step_ = *answer->last_step;
     step_is_guess_ = false;
   }
-  return std::move(answer->text);
+  return std::move(answer->checkpoint);
 }
 
 }  // namespace trackd

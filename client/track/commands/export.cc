@@ -34,7 +34,7 @@ Status WriteScalars(const Finder& finder, const Description& description, const 
     const bool reduced = series.reduction() != v1::REDUCTION_NONE;
     ASSIGN_OR_RETURN(const v1::ReadScalarsResponse read,
                      finder.Scalars(description.experiment().id(),
-                                    {series.tag(), series.mode(),
+                                    series.tag(), {series.mode(),
                                      reduced ? std::nullopt : std::optional(series.rank())}));
     const std::string name = fmt::format("{},{},{}", reduced ? "" : std::to_string(series.rank()),
                                          CsvText(series.mode()), CsvText(series.tag()));

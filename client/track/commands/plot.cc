@@ -30,7 +30,7 @@ class Plot final : public Command {
       : Command("plot", "Draw the curves of one tag in the terminal",
                 "Examples: track plot loss baseline resnet --log\n          track plot "
                 "eval/accuracy -f 'created > 1d'") {
-    Operand("TAG", &query_.tag, "The tag that was logged, or MODE/TAG");
+    Operand("TAG", &tag_, "The tag that was logged, or MODE/TAG");
     TakeChoice(&experiments_, &filters_, "the newest with the tag");
     Option("--mode", "MODE", &mode_, "Draw only this mode (default: one curve for each mode)");
     Option("--rank", "N", &query_.rank,
@@ -62,11 +62,10 @@ class Plot final : public Command {
       for (const v1::Metric& metric : metrics) {
         more = curves.size() == kMaxCurves;
         if (more) break;
-        SeriesQuery query = query_;
-        query.tag = metric.tag();
+        ScalarsOptions query = query_;
         query.mode = metric.mode();
         query.max_points = 4 * options.width;
-        ASSIGN_OR_RETURN(v1::ReadScalarsResponse read, finder.Scalars(experiment.id(), query));
+        ASSIGN_OR_RETURN(v1::ReadScalarsResponse read, finder.Scalars(experiment.id(), metric.tag(), query));
         const bool shares_name =
             std::ranges::count(experiments, experiment.name(), &v1::Experiment::name) > 1;
         curves.push_back({experiment.name() + (shares_name ? " " + ShortId(experiment.id()) : "") +
@@ -77,8 +76,8 @@ class Plot final : public Command {
     if (curves.empty())
       return NotFound("{} the series {}",
                       experiments_.empty() ? "no matching experiment has" : "none of them has",
-                      Quoted(query_.tag));
-    PrintLine(query_.tag, Style::kBold);
+                      Quoted(tag_));
+    PrintLine(tag_, Style::kBold);
     PrintChart(curves, options);
     if (more)
       Note(fmt::format("only the first {} curves are drawn; name the experiments, or give --mode",
@@ -91,7 +90,7 @@ class Plot final : public Command {
     if (!experiments_.empty()) return finder.Choose(experiments_, filters_);
     if (mode_ == kSystemMode) return Invalid("for system metrics, name the experiments");
     Finder::Query query{.filters = filters_, .limit = kMaxCurves + 1};
-    query.filters.push_back(fmt::format("metrics.{} exists", FilterText(query_.tag)));
+    query.filters.push_back(fmt::format("metrics.{} exists", FilterText(tag_)));
     ASSIGN_OR_RETURN(const v1::ListExperimentsResponse listed, finder.List(query));
     return std::vector(listed.experiments().begin(), listed.experiments().end());
   }
@@ -100,12 +99,12 @@ class Plot final : public Command {
     if (mode_ == kSystemMode) {
       v1::Metric metric;
       metric.set_mode(*mode_);
-      metric.set_tag(query_.tag);
+      metric.set_tag(tag_);
       return {metric};
     }
     std::vector<v1::Metric> metrics;
     for (const v1::Metric& metric : experiment.metrics()) {
-      const bool named = NamesMetric(query_.tag, metric.mode(), metric.tag());
+      const bool named = NamesMetric(tag_, metric.mode(), metric.tag());
       if (named && !metric.of_checkpoints() && metric.mode() == mode_.value_or(metric.mode()))
         metrics.push_back(metric);
     }
@@ -113,13 +112,14 @@ class Plot final : public Command {
   }
 
   Status NoSuchTag(const v1::Experiment& experiment) const {
-    Suggester suggester(query_.tag);
+    Suggester suggester(tag_);
     for (const v1::Metric& metric : experiment.metrics()) suggester.Consider(metric.tag());
-    return NotFound("{} has no series {}{}{}", Quoted(experiment.name()), Quoted(query_.tag),
+    return NotFound("{} has no series {}{}{}", Quoted(experiment.name()), Quoted(tag_),
                     mode_ ? " in that mode" : "", suggester.Question());
   }
 
-  SeriesQuery query_;
+  std::string tag_;
+  ScalarsOptions query_;
   std::vector<std::string> experiments_;
   std::vector<std::string> filters_;
   std::optional<std::string> mode_;

@@ -51,7 +51,7 @@ class Scalars final : public Command {
       : Command("scalars", "Print the points of one series",
                 "Example: track scalars resnet loss --mode train --csv") {
     TakeExperiment(&experiment_);
-    Operand("TAG", &query_.tag, "The tag that was logged");
+    Operand("TAG", &tag_, "The tag that was logged");
     Option("--mode", "MODE", &query_.mode, "The mode, such as train or eval (default: no mode)");
     Option("--rank", "N", &query_.rank,
            "The rank (default: the lowest, or all ranks if logged with reduce)");
@@ -68,7 +68,7 @@ class Scalars final : public Command {
     if (csv_ && json_) return Invalid("give --json or --csv, not both");
     ASSIGN_OR_RETURN(const Finder finder, Connect());
     ASSIGN_OR_RETURN(const v1::Experiment experiment, finder.Experiment(experiment_));
-    ASSIGN_OR_RETURN(const v1::ReadScalarsResponse read, finder.Scalars(experiment.id(), query_));
+    ASSIGN_OR_RETURN(const v1::ReadScalarsResponse read, finder.Scalars(experiment.id(), tag_, query_));
     const v1::Points& points = read.points();
     if (points.steps().empty()) {
       Note(query_.from_step || query_.to_step
@@ -86,7 +86,8 @@ class Scalars final : public Command {
 
  private:
   std::string experiment_;
-  SeriesQuery query_;
+  std::string tag_;
+  ScalarsOptions query_;
   bool csv_ = false;
 };
 

@@ -3,84 +3,81 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <optional>
-#include <string>
-
-#include "client/library/helper/socket.h"
-#include "client/common/settings.h"
-#include "client/track/helper/answerer.h"
-#include "client/track/remote/remote.h"
-#include "client/track/remote/reporter.h"
 #include "base/clock.h"
-#include "base/file.h"
+#include "client/library/helper/channel.h"
+#include "client/track/helper/answerer.h"
 
 namespace trackd {
 namespace {
 
-using Type = HelperMessage::Type;
-
 constexpr Seconds kIdleExit{60};
 
-// Ends the process if nobody listens any more, as after Ctrl-C in a long checkout.
-void Send(const HelperMessage& message) {
-  if (!SendHelperMessage(STDIN_FILENO, message).ok()) _exit(0);
+[[noreturn]] void Exit() {
+  // A process that was forked while this one started may hold this end of the socket too.
+  shutdown(STDIN_FILENO, SHUT_RDWR);
+  _exit(0);
 }
 
-class SocketReporter final : public TaskReporter {
+// Exits if nobody listens any more, as after Ctrl-C in a long checkout.
+template <typename Message>
+void SendOrExit(HelperChannel& channel, const Message& message) {
+  if (!channel.Send(message).ok()) Exit();
+}
+
+template <typename Message>
+Message ReceiveOrExit(HelperChannel& channel) {
+  const Stopwatch idle;
+  StatusOr<Message> message = channel.Receive<Message>([&] { return idle.elapsed() < kIdleExit; });
+  if (!message.ok()) Exit();
+  return *std::move(message);
+}
+
+class ChannelReporter final : public TaskReporter {
  public:
+  explicit ChannelReporter(HelperChannel& channel) : channel_(channel) {}
+
   void Begin(std::string /*task*/, int64_t total) override {
-    total_ = total;
-    done_ = 0;
+    progress_ = {.bytes_in_all = total};
     shown_ = false;
     since_sent_.Restart();
   }
 
   void Progress(int64_t bytes) override {
-    done_ += bytes;
-    const bool ends_line = shown_ && total_ > 0 && done_ == total_;
+    progress_.bytes_done += bytes;
+    const bool ends_line = shown_ && progress_.bytes_in_all > 0 && progress_.bytes_done == progress_.bytes_in_all;
     if (since_sent_.elapsed() < Seconds(shown_ ? 0.25 : 1) && !ends_line) return;
     shown_ = true;
     since_sent_.Restart();
-    Send({Type::kProgress, total_ == 0 ? "" : fmt::format("{} {}", done_, total_)});
+    SendOrExit<HelperEvent>(channel_, progress_);
   }
 
-  void Warn(const std::string& text) override { Send({Type::kNote, text}); }
+  void Warn(const std::string& text) override { SendOrExit<HelperEvent>(channel_, HelperWarning{text}); }
   void Loss(const std::string& text) override { Warn(text); }
 
  private:
-  int64_t total_ = 0;
-  int64_t done_ = 0;
+  HelperChannel& channel_;
+  HelperProgress progress_;
   bool shown_ = false;
   Stopwatch since_sent_;
 };
 
+HelperEvent ToEvent(StatusOr<HelperAnswer> answer) {
+  if (answer.ok()) return *std::move(answer);
+  return HelperFailure{answer.status().code(), ReasonOf(answer.status()), Message(answer.status())};
+}
+
 [[noreturn]] void Serve() {
-  SocketReporter reporter;
-  std::optional<Remote> remote;
-  std::optional<Answerer> answerer;
+  HelperChannel channel{Descriptor(STDIN_FILENO)};
+  const auto librarys_id = ReceiveOrExit<uint32_t>(channel);
+  SendOrExit(channel, HelperProtocolId());
+  if (librarys_id != HelperProtocolId()) Exit();
+
+  ChannelReporter reporter(channel);
+  Answerer answerer(ReceiveOrExit<HelperSetup>(channel), reporter);
   while (true) {
-    const Stopwatch idle;
-    const StatusOr<HelperMessage> message =
-        ReceiveHelperMessage(STDIN_FILENO, [&] { return idle.elapsed() < kIdleExit; });
-    if (!message.ok()) {
-      // A process that was forked while we started may hold our end too.
-      shutdown(STDIN_FILENO, SHUT_RDWR);
-      _exit(0);
-    }
+    const auto request = ReceiveOrExit<HelperRequest>(channel);
     reporter.Begin("", 0);
-    const HelperRequest request = HelperRequest::Decode(message->text);
-    if (!remote) {
-      remote.emplace(Destination{request.Get("address"), request.Get("embedded_data"),
-                                 request.Get("token_file"), request.Get("authority"),
-                                 request.Get("certificate"), request.Get("certificate_key"),
-                                 request.Get("named_only_by"), request.Get("project_authority")});
-      answerer.emplace(*remote, request.Get("project"), request.Get("home_project"), reporter);
-    }
-    StatusOr<HelperMessage> answer = answerer->Answer(request);
-    if (!answer.ok())
-      answer = {Type::kError, Message(answer.status()),
-                std::string(1, static_cast<char>(answer.status().code()))};
-    Send(*answer);
+    SendOrExit(channel, ToEvent(answerer.Answer(request)));
   }
 }
 

@@ -1,7 +1,7 @@
 #include "client/track/helper/last_checkpoint.h"
 
 #include "client/track/delivery/delivery.h"
-#include "client/track/query/json.h"
+#include "client/track/helper/stored.h"
 #include "client/track/helper/restore.h"
 #include "base/text.h"
 
@@ -34,11 +34,11 @@ Backlog FindBacklog(const RunFolder& own, const RunManifest& run) {
 }
 
 // Without a checkpoint if there is none to go on from.
-StatusOr<v1::FindCheckpointResponse> AskServer(Remote& remote, const Resumer& resumer) {
+StatusOr<v1::FindCheckpointResponse> AskServer(Remote& remote, const ask::LastCheckpoint& job) {
   v1::ResumeWriterRequest request;
-  request.set_writer_id(resumer.run.first_writer_id());
-  request.set_at_start(resumer.at_start);
-  request.set_resumes(resumer.resumes());
+  request.set_writer_id(RunFolder(job.run).first_writer_id());
+  request.set_at_start(job.at_start);
+  request.set_resumes(job.resumes());
   ASSIGN_OR_RETURN(v1::ResumeWriterResponse response, remote.ResumeWriter(request));
   return std::move(*response.mutable_found());
 }
@@ -53,9 +53,9 @@ StatusOr<bool> HasCheckpoint(Remote& remote, const std::string& experiment_id) {
 }
 
 // Where automatic steps go on from, if the answer decides that.
-std::optional<int64_t> LastStepFor(const Resumer& resumer, const v1::Checkpoint* own) {
-  if (own == nullptr) return resumer.at_start ? std::optional<int64_t>(-1) : std::nullopt;
-  if (!resumer.resumes()) return std::nullopt;
+std::optional<int64_t> LastStepFor(const ask::LastCheckpoint& job, const v1::Checkpoint* own) {
+  if (own == nullptr) return job.at_start ? std::optional<int64_t>(-1) : std::nullopt;
+  if (!job.resumes()) return std::nullopt;
   return own->has_logged_step() ? own->logged_step() : own->step();
 }
 
@@ -76,65 +76,68 @@ Status CheckOffline(const RunManifest& run, const std::optional<CheckpointManife
   return OkStatus();
 }
 
+// Delivering takes time. It is worth that if the job would otherwise start over, or miss what it has
+// just saved itself.
+Status DeliverNeeded(Remote& remote, const Backlog& backlog, const RunFolder& own,
+                     const std::string& experiment_id, Reporter& reporter) {
+  ASSIGN_OR_RETURN(const bool has_any, HasCheckpoint(remote, experiment_id));
+  for (const auto& [folder, manifest] : backlog.runs) {
+    if (has_any && folder.path() != own.path()) continue;
+    Status delivered = Delivery(folder, manifest, remote, reporter).SendStaged();
+    if (absl::IsUnavailable(delivered)) return delivered;
+  }
+  return OkStatus();
+}
+
+bool IsNewer(const CheckpointManifest& staged, const v1::Checkpoint* own) {
+  return own == nullptr || (staged.created_at > own->created_at() && staged.step != own->step());
+}
+
 }  // namespace
 
-StatusOr<LastCheckpoint> FindLastCheckpoint(Remote& remote, const Resumer& resumer,
-                                            TaskReporter& reporter) {
-  // Gone once the run has ended and is delivered.
-  const RunManifest run = LoadManifest<RunManifest>(resumer.run.manifest())
-                              .value_or(RunManifest{.experiment_id = resumer.experiment_id});
-  // Before the server is asked, so that one that is delivered meanwhile is not missed by both.
-  Backlog backlog = FindBacklog(resumer.run, run);
-  const std::optional<CheckpointManifest>& staged = backlog.newest;
-  if (resumer.offline) {
-    RETURN_IF_ERROR(CheckOffline(run, staged, resumer.run.spool(), reporter));
-    return LastCheckpoint();
+StatusOr<ask::LastCheckpoint::Answer> FindLastCheckpoint(Remote& remote, const ask::LastCheckpoint& job, TaskReporter& reporter) {
+  const RunFolder folder(job.run);
+  // The manifest is gone once the run has ended and is delivered.
+  const RunManifest run = LoadManifest<RunManifest>(folder.manifest())
+                              .value_or(RunManifest{.experiment_id = job.experiment.text});
+  // Look before asking the server, so that a checkpoint delivered in between is seen by one of them.
+  Backlog backlog = FindBacklog(folder, run);
+  if (job.offline) {
+    RETURN_IF_ERROR(CheckOffline(run, backlog.newest, folder.spool(), reporter));
+    return ask::LastCheckpoint::Answer();
+  }
+  ASSIGN_OR_RETURN(const v1::OpenWriterResponse opened, Delivery(folder, run, remote, reporter).Open());
+  const std::string& id = opened.has_experiment() ? opened.experiment().id() : job.experiment.text;
+  if (backlog.newest) {
+    RETURN_IF_ERROR(DeliverNeeded(remote, backlog, folder, id, reporter));
+    backlog = FindBacklog(folder, run);
   }
 
-  // The server may put the run into another experiment than it asked for.
-  ASSIGN_OR_RETURN(const v1::OpenWriterResponse opened,
-                   Delivery(resumer.run, run, remote, reporter).Open());
-  const std::string& id =
-      opened.has_experiment() ? opened.experiment().id() : resumer.experiment_id;
-  if (staged) {
-    ASSIGN_OR_RETURN(const bool has_any, HasCheckpoint(remote, id));
-    // Worth the wait if the job would otherwise start over, or miss what it has itself just saved.
-    for (const auto& [folder, manifest] : backlog.runs) {
-      if (has_any && folder.path() != resumer.run.path()) continue;
-      Status delivered = Delivery(folder, manifest, remote, reporter).SendStaged();
-      if (absl::IsUnavailable(delivered)) return delivered;
-    }
-    backlog = FindBacklog(resumer.run, run);
-  }
-  ASSIGN_OR_RETURN(const v1::FindCheckpointResponse found, AskServer(remote, resumer));
+  ASSIGN_OR_RETURN(const v1::FindCheckpointResponse found, AskServer(remote, job));
   reporter.Pass(found.notices());
-  const v1::Checkpoint& checkpoint = found.checkpoint();
   if (!found.has_checkpoint() && !run.start_from.empty())
-    return NotFound(
-        "start_from is {}, but there is no such checkpoint; `track show EXP` lists them",
-        Quoted(run.start_from));
+    return NotFound("start_from is {}, but there is no such checkpoint; `track show EXP` lists them", Quoted(run.start_from));
+  // Null if there is none, or if it is that of start_from.
+  const v1::Checkpoint* own = found.has_checkpoint() && found.experiment().id() == id ? &found.checkpoint() : nullptr;
 
-  const bool is_own = found.has_checkpoint() && found.experiment().id() == id;
-  JsonFields fields = CheckpointFields(checkpoint, found.experiment().id());
-  if (staged && (!is_own || (staged->created_at > checkpoint.created_at() &&
-                             staged->step != checkpoint.step()))) {
-    fields["newer_step_in_spool"] = staged->step;
-    reporter.Warn(
-        fmt::format("a newer checkpoint, of step {}, still waits in the spool; `{}` delivers it",
-                    staged->step, SyncCommandLine(resumer.run.spool())));
+  StoredCheckpoint checkpoint = ToStored(found.checkpoint(), found.experiment().id());
+  if (backlog.newest && IsNewer(*backlog.newest, own)) {
+    checkpoint.newer_step_in_spool = backlog.newest->step;
+    reporter.Warn(fmt::format("a newer checkpoint, of step {}, still waits in the spool; `{}` delivers it",
+                    backlog.newest->step, SyncCommandLine(folder.spool())));
   }
-  if (resumer.restore_to && (checkpoint.has_tree() || !found.parts().empty())) {
-    const RestoreTarget target{.writer_id = resumer.run.first_writer_id(),
-                               .project = is_own ? found.experiment().project() : run.project,
-                               .project_folder = resumer.project_folder,
-                               .working_folder = resumer.working_folder,
-                               .folder = *resumer.restore_to,
-                               .is_own = is_own};
-    ASSIGN_OR_RETURN(const Path restored, RestoreCheckpoint(remote, found, target, reporter));
-    if (!restored.empty()) fields["restored_to"] = restored.native();
+  if (job.restore_to && (found.checkpoint().has_tree() || !found.parts().empty())) {
+    const RestoreTarget target{.writer_id = folder.first_writer_id(),
+                               .project = own != nullptr ? found.experiment().project() : run.project,
+                               .project_folder = job.project_folder,
+                               .working_folder = job.working_folder,
+                               .folder = *job.restore_to,
+                               .is_own = own != nullptr};
+    ASSIGN_OR_RETURN(checkpoint.restored_to, RestoreCheckpoint(remote, found, target, reporter));
   }
-  return LastCheckpoint{found.has_checkpoint() ? Param::Object(fields) : Param(),
-                        LastStepFor(resumer, is_own ? &checkpoint : nullptr)};
+  ask::LastCheckpoint::Answer answer{.last_step = LastStepFor(job, own)};
+  if (found.has_checkpoint()) answer.checkpoint = std::move(checkpoint);
+  return answer;
 }
 
 }  // namespace trackd

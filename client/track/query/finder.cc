@@ -6,6 +6,16 @@
 
 namespace trackd {
 
+namespace {
+
+StatusOr<v1::FindCheckpointResponse> RequireCheckpoint(StatusOr<v1::FindCheckpointResponse> found, std::optional<int32_t> rank) {
+  if (!found.ok() || found->has_checkpoint()) return found;
+  return NotFound("{} has no complete checkpoint{}", Quoted(found->experiment().name()),
+                  rank ? " of that rank" : "");
+}
+
+}  // namespace
+
 Finder Finder::Strict() const {
   Finder strict = *this;
   strict.strict_ = true;
@@ -53,16 +63,16 @@ StatusOr<v1::DescribeExperimentResponse> Finder::Describe(const std::string& exp
 }
 
 StatusOr<v1::ReadScalarsResponse> Finder::Scalars(const std::string& experiment_id,
-                                                  const SeriesQuery& query) const {
+                                                  const std::string& tag, const ScalarsOptions& options) const {
   v1::ReadScalarsRequest request;
   request.set_experiment_id(ToUtf8(experiment_id));
-  request.set_tag(ToUtf8(query.tag));
-  request.set_mode(ToUtf8(query.mode));
-  if (query.rank) request.set_rank(*query.rank);
-  if (query.from_step) request.set_from_step(*query.from_step);
-  if (query.to_step) request.set_to_step(*query.to_step);
-  request.set_max_points(query.max_points.value_or(0));
-  request.set_all(query.all);
+  request.set_tag(ToUtf8(tag));
+  request.set_mode(ToUtf8(options.mode));
+  if (options.rank) request.set_rank(*options.rank);
+  if (options.from_step) request.set_from_step(*options.from_step);
+  if (options.to_step) request.set_to_step(*options.to_step);
+  request.set_max_points(options.max_points.value_or(0));
+  request.set_all(options.all);
   return remote_.ReadScalars(request);
 }
 
@@ -104,10 +114,11 @@ StatusOr<v1::FindCheckpointResponse> Finder::Find(v1::FindCheckpointRequest requ
 
 StatusOr<v1::FindCheckpointResponse> Finder::Checkpoint(const std::string& reference,
                                                         std::optional<int32_t> rank) const {
-  StatusOr<v1::FindCheckpointResponse> found = CheckpointOrCode(reference, rank);
-  if (!found.ok() || found->has_checkpoint()) return found;
-  return NotFound("{} has no complete checkpoint{}", Quoted(found->experiment().name()),
-                  rank ? " of that rank" : "");
+  return RequireCheckpoint(CheckpointOrCode(reference, rank), rank);
+}
+
+StatusOr<v1::FindCheckpointResponse> Finder::Checkpoint(const ExperimentUid& id, const std::string& which, std::optional<int32_t> rank) const {
+  return RequireCheckpoint(CheckpointOrCode(id, which, rank), rank);
 }
 
 StatusOr<v1::ListExperimentsResponse> Finder::List(const Query& query) const {

@@ -10,19 +10,9 @@
 #include "trackd/v1/service.pb.h"
 #include "base/metric_name.h"
 #include "base/id.h"
+#include "trackd/client.h"
 
 namespace trackd {
-
-// As ReadScalarsRequest.
-struct SeriesQuery {
-  std::string tag;
-  std::string mode;
-  std::optional<int32_t> rank;
-  std::optional<int64_t> from_step;
-  std::optional<int64_t> to_step;
-  std::optional<int32_t> max_points;
-  bool all = false;
-};
 
 // Looks things up on a server by what users type, and passes on its remarks.
 class Finder {
@@ -53,7 +43,7 @@ class Finder {
   StatusOr<v1::DescribeExperimentResponse> Describe(const std::string& experiment_id) const;
 
   StatusOr<v1::ReadScalarsResponse> Scalars(const std::string& experiment_id,
-                                            const SeriesQuery& query) const;
+                                            const std::string& tag, const ScalarsOptions& options) const;
 
   StatusOr<v1::ListValueSeriesResponse> ValueSeries(const std::string& experiment_id) const;
 
@@ -66,6 +56,7 @@ class Finder {
   // `which` is what follows the "@" in a reference. Without it, there may be no checkpoint.
   StatusOr<v1::FindCheckpointResponse> CheckpointOrCode(
       const ExperimentUid& id, const std::string& which = "", std::optional<int32_t> rank = std::nullopt) const;
+  StatusOr<v1::FindCheckpointResponse> Checkpoint(const ExperimentUid& id, const std::string& which, std::optional<int32_t> rank) const;
   StatusOr<v1::FindCheckpointResponse> Checkpoint(const CheckpointUid& id) const;
 
   struct Query {

@@ -99,6 +99,10 @@ std::string KindName(v1::ValueKind kind) {
   return EnumName(v1::ValueKind_Name(kind).substr(sizeof "VALUE"));
 }
 
+double DurationOf(const v1::Experiment& experiment) {
+  return std::max(experiment.alive_until() - experiment.created_at(), 0.0);
+}
+
 JsonFields ParamsOf(const v1::Experiment& experiment) {
   JsonFields params;
   for (const auto& [name, json] : experiment.params()) params[name] = Param::FromJson(json);
@@ -116,7 +120,7 @@ JsonFields ExperimentFields(const v1::Experiment& experiment) {
       {"key", TextOrNull(experiment.key())},
       {"status", StatusName(experiment.status())},
       {"created_at", experiment.created_at()},
-      {"duration", std::max(experiment.alive_until() - experiment.created_at(), 0.0)},
+      {"duration", DurationOf(experiment)},
       {"step", experiment.has_last_step() ? experiment.last_step() : Param()},
       {"user", experiment.user()},
       {"host", experiment.host()},
@@ -154,21 +158,6 @@ JsonFields ValueSeriesFields(const v1::ValueSeries& series) {
   return {{"tag", series.tag()},     {"mode", series.mode()},
           {"rank", series.rank()},   {"kind", KindName(series.kind())},
           {"count", series.count()}, {"last_step", series.last_step()}};
-}
-
-JsonFields ValueFields(const v1::Value& value) {
-  const v1::Array& array = value.array();
-  std::vector<Param> file_sizes;
-  for (const std::string& file : value.files()) file_sizes.emplace_back(file.size());
-  return {{"step", value.step()},
-          {"wall_time", value.wall_time()},
-          {"kind", KindName(value.kind())},
-          {"type", array.type()},
-          {"shape", Param::List({array.shape().begin(), array.shape().end()})},
-          {"size", array.data().size()},
-          {"file_sizes", Param::List(file_sizes)},
-          {"texts", TextList(value.texts())},
-          {"label_names", TextList(value.label_names())}};
 }
 
 JsonFields DescriptionFields(const v1::DescribeExperimentResponse& description,

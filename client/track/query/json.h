@@ -1,4 +1,4 @@
-// Experiments and their parts as JSON, for `--json`, `track export` and the helper alike. It is put
+// Experiments and their parts as JSON, for `--json`, `track export` and DescribeAsJson. It is put
 // together from Params, which keep a user's values exactly as they were given.
 #pragma once
 
@@ -18,6 +18,9 @@ std::string StatusName(v1::Status status);
 std::string ReductionName(v1::Reduction reduction);
 std::string KindName(v1::ValueKind kind);
 
+// The seconds from its creation until it was last known to run.
+double DurationOf(const v1::Experiment& experiment);
+
 // Each value as JSON, by name.
 JsonFields ParamsOf(const v1::Experiment& experiment);
 
@@ -28,8 +31,6 @@ JsonFields DescriptionFields(const v1::DescribeExperimentResponse& description,
                              const v1::ListValueSeriesResponse& values);
 
 JsonFields ValueSeriesFields(const v1::ValueSeries& series);
-// With the sizes of its array and its files in their place.
-JsonFields ValueFields(const v1::Value& value);
 
 // A list of what `to_fields` gives for each item.
 template <typename Items, typename ToFields>

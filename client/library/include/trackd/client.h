@@ -99,7 +99,7 @@ class StoredCheckpoint {
   void Remove(bool force = false) const;
 
  private:
-  friend struct Answers;
+  friend class HelperLink;
   std::shared_ptr<HelperLink> helper_;
 };
 
@@ -140,6 +140,10 @@ struct MetricSummary {
   std::optional<double> max;
   // At the best checkpoint.
   std::optional<double> best;
+  std::string mode;
+  std::string tag;
+  // The values come from checkpoints' metrics, so there is no series to read.
+  bool of_checkpoints = false;
 };
 
 struct StoredLogFile {
@@ -194,13 +198,15 @@ class StoredExperiment {
   // What `track show --json` prints: writers, series, git state, packages and notices too.
   std::string DescribeAsJson() const;
 
+  // Looks it up again, and returns it as it is now.
+  StoredExperiment Refreshed() const;
   // Returns it as it is afterwards. What cannot be stored is a warning, and the rest is stored.
   StoredExperiment Update(const Edit& edit) const;
   // To the trash.
   void Remove(bool force = false) const;
 
  private:
-  friend struct Answers;
+  friend class HelperLink;
   std::shared_ptr<HelperLink> helper_;
 };
 

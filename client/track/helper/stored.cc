@@ -1,0 +1,88 @@
+#include "client/track/helper/stored.h"
+
+#include "client/track/query/finder.h"
+#include "client/track/query/json.h"
+
+namespace trackd {
+namespace {
+
+template <typename T>
+std::optional<T> If(bool is_known, T value) {
+  return is_known ? std::optional(value) : std::nullopt;
+}
+
+MetricSummary SummaryOf(const v1::Metric& metric) {
+  return {.last = metric.last(),
+          .last_step = metric.last_step(),
+          .min = If(metric.has_min(), metric.min()),
+          .max = If(metric.has_max(), metric.max()),
+          .best = If(metric.has_best(), metric.best()),
+          .mode = metric.mode(),
+          .tag = metric.tag(),
+          .of_checkpoints = metric.of_checkpoints()};
+}
+
+}  // namespace
+
+StoredExperiment ToStored(const v1::Experiment& message) {
+  StoredExperiment experiment;
+  experiment.id = message.id();
+  experiment.project = message.project();
+  experiment.name = message.name();
+  experiment.key = message.key();
+  experiment.status = StatusName(message.status());
+  experiment.created_at = message.created_at();
+  experiment.duration = DurationOf(message);
+  experiment.step = If(message.has_last_step(), message.last_step());
+  experiment.user = message.user();
+  experiment.host = message.host();
+  experiment.command = message.command();
+  experiment.params = ParamsOf(message);
+  for (const v1::Metric& metric : message.metrics())
+    experiment.metrics.try_emplace(MetricName(metric), SummaryOf(metric));
+  experiment.labels = {message.labels().begin(), message.labels().end()};
+  experiment.notes = message.notes();
+  experiment.started_from_checkpoint_id = message.started_from().checkpoint_id();
+  return experiment;
+}
+
+StoredCheckpoint ToStored(const v1::Checkpoint& message, const std::string& experiment_id) {
+  StoredCheckpoint checkpoint;
+  checkpoint.id = message.id();
+  checkpoint.experiment_id = experiment_id;
+  checkpoint.step = message.step();
+  checkpoint.rank = message.rank();
+  checkpoint.created_at = message.created_at();
+  checkpoint.metrics = {message.metrics().begin(), message.metrics().end()};
+  checkpoint.primary_metric =
+      If(!message.primary_metric().empty(),
+         PrimaryMetric{message.primary_metric(), message.maximize() ? Goal::kMaximize : Goal::kMinimize});
+  checkpoint.aliases = {message.aliases().begin(), message.aliases().end()};
+  checkpoint.best = message.best();
+  checkpoint.external_uri = message.external_uri();
+  checkpoint.size = message.size();
+  return checkpoint;
+}
+
+StoredLogFile ToStored(const v1::LogFile& message) {
+  return {message.id(), message.place(), message.rank(), message.size()};
+}
+
+ValueSeries ToStored(const v1::ValueSeries& message) {
+  return {message.tag(), message.mode(), message.rank(), KindName(message.kind()), message.count(), message.last_step()};
+}
+
+StoredValue ToStored(const v1::Value& message) {
+  const v1::Array& array = message.array();
+  return {.step = message.step(),
+          .wall_time = message.wall_time(),
+          .kind = KindName(message.kind()),
+          .type = array.type(),
+          .shape = {array.shape().begin(), array.shape().end()},
+          .bytes = array.data(),
+          .files = {message.files().begin(), message.files().end()},
+          .texts = {message.texts().begin(), message.texts().end()},
+          .label_names = {message.label_names().begin(), message.label_names().end()}};
+}
+
+}  // namespace trackd
