@@ -2,8 +2,8 @@
 // tests/e2e/test_back_ends.py runs them on each.
 #pragma once
 
-#include "server/core/store/store.h"
 #include "base/environment.h"
+#include "server/core/store/store.h"
 #include "storage/database/postgres_connection.h"
 #include "tests/testing.h"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "base/token.h"
 #include "base/secrets/names.h"
+#include "base/token.h"
 
 namespace trackd {
 namespace {

@@ -8,13 +8,13 @@
 #include <algorithm>
 #include <array>
 
-#include "client/common/config_file.h"
 #include "base/address.h"
 #include "base/home.h"
 #include "base/names.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "base/token.h"
+#include "client/common/config_file.h"
 
 namespace trackd {
 namespace {

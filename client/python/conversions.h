@@ -27,7 +27,8 @@ inline Params ToParams(const JsonByName& encoded) {
   return params;
 }
 
-inline std::optional<PrimaryMetric> ToPrimaryMetric(const std::optional<std::string>& name, bool maximize) {
+inline std::optional<PrimaryMetric> ToPrimaryMetric(const std::optional<std::string>& name,
+                                                    bool maximize) {
   if (!name) return std::nullopt;
   return PrimaryMetric{*name, maximize ? Goal::kMaximize : Goal::kMinimize};
 }

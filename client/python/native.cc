@@ -12,19 +12,19 @@
 #include <array>
 #include <vector>
 
-#include "client/library/writing/lifecycle.h"
-#include "client/library/writing/run.h"
-#include "client/python/gil.h"
-#include "client/python/native_values.h"
-#include "client/spool/console_file.h"
 #include "base/file.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "trackd/trackd.h"
 #include "client/library/throw.h"
+#include "client/library/writing/lifecycle.h"
+#include "client/library/writing/run.h"
 #include "client/python/callbacks.h"
 #include "client/python/conversions.h"
+#include "client/python/gil.h"
 #include "client/python/native_reading.h"
+#include "client/python/native_values.h"
+#include "client/spool/console_file.h"
+#include "trackd/trackd.h"
 
 namespace nb = nanobind;
 
@@ -150,13 +150,15 @@ Experiment* Start(const Texts& texts, const Numbers& numbers, const JsonByName& 
 }
 
 bool Checkpoint(Experiment& experiment, const nb::bytes& path, std::optional<int64_t> step,
-                std::map<std::string, double> metrics, const std::optional<std::string>& primary_metric,
-                bool maximize, Names aliases, bool sharded, bool by_reference) {
+                std::map<std::string, double> metrics,
+                const std::optional<std::string>& primary_metric, bool maximize, Names aliases,
+                bool sharded, bool by_reference) {
   const CheckpointOptions options{.step = step,
-                            .metrics = std::move(metrics), .primary_metric = ToPrimaryMetric(primary_metric, maximize),
-                            .aliases = std::move(aliases),
-                            .sharded = sharded,
-                            .by_reference = by_reference};
+                                  .metrics = std::move(metrics),
+                                  .primary_metric = ToPrimaryMetric(primary_metric, maximize),
+                                  .aliases = std::move(aliases),
+                                  .sharded = sharded,
+                                  .by_reference = by_reference};
   const std::string file = ToString(path);
   return WithoutGil([&] { return experiment.Checkpoint(file, options); });
 }
@@ -190,8 +192,10 @@ void TranslateError(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
-std::optional<StoredCheckpoint> LastCheckpoint(Experiment& experiment, bool restore, const nb::bytes& folder) {
-  const std::optional<Path> restore_to = restore ? std::optional<Path>(ToString(folder)) : std::nullopt;
+std::optional<StoredCheckpoint> LastCheckpoint(Experiment& experiment, bool restore,
+                                               const nb::bytes& folder) {
+  const std::optional<Path> restore_to =
+      restore ? std::optional<Path>(ToString(folder)) : std::nullopt;
   return ValueOrThrow(WithoutGil([&] { return RunOf(experiment).LastCheckpoint(restore_to); }));
 }
 

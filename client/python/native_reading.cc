@@ -46,7 +46,8 @@ struct OpenFile {
 
   nb::bytes Read(size_t size) const {
     std::string bytes(size, '\0');
-    bytes.resize(WithoutGil([&] { return stream->rdbuf()->sgetn(bytes.data(), std::ssize(bytes)); }));
+    bytes.resize(
+        WithoutGil([&] { return stream->rdbuf()->sgetn(bytes.data(), std::ssize(bytes)); }));
     return ToBytes(bytes);
   }
 
@@ -58,7 +59,8 @@ struct OpenFile {
 };
 
 template <typename Stored>
-bool CheckOut(const Stored& stored, const nb::bytes& folder, const nb::bytes& path, bool code, bool overwrite) {
+bool CheckOut(const Stored& stored, const nb::bytes& folder, const nb::bytes& path, bool code,
+              bool overwrite) {
   return WithoutGil([&, target = ToString(folder), only = ToString(path)] {
     stored.Checkout(target, {only, code, overwrite});
     return true;
@@ -74,7 +76,9 @@ bool Remove(const Stored& stored, bool force) {
 }
 
 void DefineResults(nb::module_& module) {
-  nb::class_<OpenFile>(module, "OpenFile").def("read", &OpenFile::Read).def("seek", &OpenFile::Seek);
+  nb::class_<OpenFile>(module, "OpenFile")
+      .def("read", &OpenFile::Read)
+      .def("seek", &OpenFile::Seek);
   nb::class_<MetricSummary>(module, "MetricSummary")
       .def_ro("last", &MetricSummary::last)
       .def_ro("min", &MetricSummary::min)
@@ -83,11 +87,14 @@ void DefineResults(nb::module_& module) {
       .def_ro("mode", &MetricSummary::mode)
       .def_ro("tag", &MetricSummary::tag)
       .def_ro("of_checkpoints", &MetricSummary::of_checkpoints)
-      .def("is_called", [](const MetricSummary& metric, std::string_view name) { return NamesMetric(name, metric.mode, metric.tag); });
+      .def("is_called", [](const MetricSummary& metric, std::string_view name) {
+        return NamesMetric(name, metric.mode, metric.tag);
+      });
   nb::class_<Series>(module, "Series")
       .def_ro("downsampled", &Series::downsampled)
       .def_prop_ro("steps", [](const Series& series) { return ToArray("q", series.steps); })
-      .def_prop_ro("wall_times", [](const Series& series) { return ToArray("d", series.wall_times); })
+      .def_prop_ro("wall_times",
+                   [](const Series& series) { return ToArray("d", series.wall_times); })
       .def_prop_ro("values", [](const Series& series) { return ToArray("d", series.values); });
   nb::class_<ValueSeries>(module, "ValueSeries")
       .def_ro("tag", &ValueSeries::tag)
@@ -126,17 +133,24 @@ void DefineCheckpoint(nb::module_& module) {
       .def_ro("external_uri", &StoredCheckpoint::external_uri)
       .def_ro("newer_step_in_spool", &StoredCheckpoint::newer_step_in_spool)
       .def_prop_ro("restored_to", [](Self self) { return ToBytes(self.restored_to.native()); })
-      .def_prop_ro("primary_metric", [](Self self) -> nb::object {
-        if (!self.primary_metric) return nb::none();
-        const auto& [name, goal] = *self.primary_metric;
-        return nb::make_tuple(name, goal == Goal::kMaximize ? "maximize" : "minimize");
-      })
+      .def_prop_ro("primary_metric",
+                   [](Self self) -> nb::object {
+                     if (!self.primary_metric) return nb::none();
+                     const auto& [name, goal] = *self.primary_metric;
+                     return nb::make_tuple(name, goal == Goal::kMaximize ? "maximize" : "minimize");
+                   })
       .def("files", [](Self self) { return ToBytesList(Waiting(&StoredCheckpoint::Files)(self)); })
-      .def("open", [](Self self, const nb::bytes& path) { return OpenFile{Waiting(&StoredCheckpoint::Open)(self, ToString(path))}; })
+      .def("open",
+           [](Self self, const nb::bytes& path) {
+             return OpenFile{Waiting(&StoredCheckpoint::Open)(self, ToString(path))};
+           })
       .def("checkout", CheckOut<StoredCheckpoint>)
-      .def("update", [](Self self, const std::map<std::string, double>& metrics, const MaybeText& primary, bool maximize, const Names& add, const Names& remove) {
-        return Waiting(&StoredCheckpoint::Update)(self, {metrics, ToPrimaryMetric(primary, maximize), add, remove});
-      })
+      .def("update",
+           [](Self self, const std::map<std::string, double>& metrics, const MaybeText& primary,
+              bool maximize, const Names& add, const Names& remove) {
+             return Waiting(&StoredCheckpoint::Update)(
+                 self, {metrics, ToPrimaryMetric(primary, maximize), add, remove});
+           })
       .def("remove", Remove<StoredCheckpoint>);
 }
 
@@ -160,13 +174,17 @@ void DefineExperiment(nb::module_& module) {
       .def_ro("notes", &StoredExperiment::notes)
       .def_ro("started_from_checkpoint_id", &StoredExperiment::started_from_checkpoint_id)
       .def_prop_ro("params_json", [](Self self) { return Param::Object(self.params).json(); })
-      .def("scalars", [](Self self, Text tag, Text mode, Rank rank, MaybeStep from, MaybeStep to, std::optional<int> max_points, bool all) {
-        return Waiting(&StoredExperiment::Scalars)(self, tag, {mode, rank, from, to, max_points, all});
-      })
+      .def("scalars",
+           [](Self self, Text tag, Text mode, Rank rank, MaybeStep from, MaybeStep to,
+              std::optional<int> max_points, bool all) {
+             return Waiting(&StoredExperiment::Scalars)(self, tag,
+                                                        {mode, rank, from, to, max_points, all});
+           })
       .def("list_values", Waiting(&StoredExperiment::ListValues))
-      .def("values", [](Self self, Text tag, Text mode, Rank rank, MaybeStep from, MaybeStep to) {
-        return Waiting(&StoredExperiment::Values)(self, tag, {mode, rank, from, to});
-      })
+      .def("values",
+           [](Self self, Text tag, Text mode, Rank rank, MaybeStep from, MaybeStep to) {
+             return Waiting(&StoredExperiment::Values)(self, tag, {mode, rank, from, to});
+           })
       .def("checkpoints", Waiting(&StoredExperiment::Checkpoints))
       .def("checkpoint", Waiting(&StoredExperiment::Checkpoint))
       .def("checkout", CheckOut<StoredExperiment>)
@@ -174,9 +192,12 @@ void DefineExperiment(nb::module_& module) {
       .def("open", [](Self self, const StoredLogFile& file) { return OpenFile{self.Open(file)}; })
       .def("describe_as_json", Waiting(&StoredExperiment::DescribeAsJson))
       .def("refreshed", Waiting(&StoredExperiment::Refreshed))
-      .def("update", [](Self self, const JsonByName& params, const Names& add, const Names& remove, const MaybeText& notes, const MaybeText& name) {
-        return Waiting(&StoredExperiment::Update)(self, {ToParams(params), add, remove, notes, name});
-      })
+      .def("update",
+           [](Self self, const JsonByName& params, const Names& add, const Names& remove,
+              const MaybeText& notes, const MaybeText& name) {
+             return Waiting(&StoredExperiment::Update)(
+                 self, {ToParams(params), add, remove, notes, name});
+           })
       .def("remove", Remove<StoredExperiment>);
 }
 
@@ -187,19 +208,22 @@ void DefineReading(nb::module_& module) {
   DefineCheckpoint(module);
   DefineExperiment(module);
   nb::class_<Client>(module, "Client")
-      .def("experiments", [](const Client& client, const Names& filters, const Names& sort, std::optional<int> limit, const std::string& after) {
-        return Waiting(&Client::Experiments)(client, {filters, sort, limit, after});
-      })
+      .def("experiments",
+           [](const Client& client, const Names& filters, const Names& sort,
+              std::optional<int> limit, const std::string& after) {
+             return Waiting(&Client::Experiments)(client, {filters, sort, limit, after});
+           })
       .def("experiment", Waiting(&Client::Experiment))
       .def("checkpoint", Waiting(&Client::Checkpoint));
-  module.def("connect", [](const nb::bytes& server, const nb::bytes& project, const nb::bytes& track_program) {
-    return Connect({.server = ToString(server),
-                    .project = ToString(project),
-                    .on_warning = Warn,
-                    .on_progress = ShowProgress,
-                    .interrupted = Interrupted,
-                    .track_program = ToString(track_program)});
-  });
+  module.def("connect",
+             [](const nb::bytes& server, const nb::bytes& project, const nb::bytes& track_program) {
+               return Connect({.server = ToString(server),
+                               .project = ToString(project),
+                               .on_warning = Warn,
+                               .on_progress = ShowProgress,
+                               .interrupted = Interrupted,
+                               .track_program = ToString(track_program)});
+             });
 }
 
 }  // namespace trackd

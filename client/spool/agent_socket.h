@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "client/spool/spool.h"
 #include "base/clock.h"
+#include "client/spool/spool.h"
 
 namespace trackd {
 

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <fmt/chrono.h>
 
-#include "client/spool/known_secrets.h"
 #include "base/text.h"
+#include "client/spool/known_secrets.h"
 
 namespace trackd {
 namespace {

@@ -4,11 +4,11 @@
 #include <optional>
 #include <string>
 
-#include "client/spool/manifests.h"
-#include "client/spool/spool.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/secrets/blanking.h"
+#include "client/spool/manifests.h"
+#include "client/spool/spool.h"
 
 namespace trackd {
 

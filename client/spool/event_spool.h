@@ -3,10 +3,10 @@
 #include <map>
 #include <string>
 
+#include "base/file.h"
 #include "client/common/settings.h"
 #include "client/spool/manifests.h"
 #include "client/spool/spool.h"
-#include "base/file.h"
 
 namespace trackd {
 

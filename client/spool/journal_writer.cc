@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "client/spool/known_secrets.h"
 #include "base/bytes.h"
 #include "base/names.h"
 #include "base/text.h"
+#include "client/spool/known_secrets.h"
 
 namespace trackd {
 namespace {

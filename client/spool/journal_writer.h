@@ -6,9 +6,9 @@
 #include <string>
 #include <unordered_map>
 
+#include "base/clock.h"
 #include "client/spool/journal_format.h"
 #include "client/spool/segment.h"
-#include "base/clock.h"
 #include "trackd/scalar.h"
 
 namespace trackd {

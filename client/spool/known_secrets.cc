@@ -7,9 +7,9 @@
 #include <atomic>
 #include <memory>
 
-#include "client/common/settings.h"
-#include "base/text.h"
 #include "base/secrets/blanking.h"
+#include "base/text.h"
+#include "client/common/settings.h"
 
 namespace trackd {
 namespace {

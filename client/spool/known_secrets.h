@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "client/spool/spool.h"
 #include "base/file.h"
+#include "client/spool/spool.h"
 
 namespace trackd {
 

@@ -82,7 +82,8 @@ CallQueue* Api::QueueFor(Admission admission, size_t request_bytes) {
 
 Status Api::QueueAndHandle(const Call& call, size_t request_bytes, const Exchange& exchange) {
   std::optional<CallQueue::Slot> slot;
-  if (CallQueue* queue = QueueFor(call.admission, request_bytes)) slot.emplace(*queue, request_bytes);
+  if (CallQueue* queue = QueueFor(call.admission, request_bytes))
+    slot.emplace(*queue, request_bytes);
   if (slot && !slot->granted()) {
     return WithReason({StatusCode::kResourceExhausted, "the server is busy; try again"},
                       ErrorReason::kBusy);

@@ -29,8 +29,7 @@ class Api {
   // other arguments are as in Exchange. service.proto lists the errors; if the call's queue is
   // full, the error has ErrorReason::kBusy.
   Status Answer(const Call& call, const Caller& caller, google::protobuf::Message& request,
-                google::protobuf::Message& response,
-                absl::FunctionRef<bool()> send_piece);
+                google::protobuf::Message& response, absl::FunctionRef<bool()> send_piece);
 
   // The token that has this secret. Unauthenticated: there is none, and the store needs one.
   StatusOr<db::Token> Identify(std::string_view secret);

@@ -24,11 +24,13 @@ class CallQueue {
    public:
     Slot(CallQueue& queue, size_t bytes) : queue_(queue), bytes_(bytes) {
       std::unique_lock lock(queue_.mutex_);
-      granted_ = queue_.calls_ < queue_.limits_.calls && queue_.bytes_ + bytes <= queue_.limits_.bytes;
+      granted_ =
+          queue_.calls_ < queue_.limits_.calls && queue_.bytes_ + bytes <= queue_.limits_.bytes;
       if (!granted_) return;
       ++queue_.calls_;
       queue_.bytes_ += bytes;
-      queue_.moved_.wait(lock, [this, ticket = queue_.tickets_++] { return ticket < queue_.admitted_; });
+      queue_.moved_.wait(lock,
+                         [this, ticket = queue_.tickets_++] { return ticket < queue_.admitted_; });
     }
     Slot(const Slot&) = delete;
     Slot& operator=(const Slot&) = delete;

@@ -67,12 +67,17 @@ Status Respond(const Scalars& scalars, const Exchange& exchange) {
 template <typename Request, auto kHandler>
 constexpr Call MakeCall(std::string_view name, v1::Role role, Admission admission,
                         bool is_audited = false) {
-  return {name, role, admission, is_audited,
-          [](google::protobuf::Message& request) { return ScopeOf(static_cast<Request&>(request)); },
-          [](const Exchange& exchange) -> Status {
-            ASSIGN_OR_RETURN(auto result, kHandler(exchange.store, static_cast<const Request&>(exchange.request)));
-            return Respond(std::move(result), exchange);
-          }};
+  return {
+      name,
+      role,
+      admission,
+      is_audited,
+      [](google::protobuf::Message& request) { return ScopeOf(static_cast<Request&>(request)); },
+      [](const Exchange& exchange) -> Status {
+        ASSIGN_OR_RETURN(auto result,
+                         kHandler(exchange.store, static_cast<const Request&>(exchange.request)));
+        return Respond(std::move(result), exchange);
+      }};
 }
 
 // The handler is the function of the same name in server/core.

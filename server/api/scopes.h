@@ -13,14 +13,16 @@ concept OneOf = (std::is_same_v<Request, Listed> || ...);
 
 inline Scope ScopeOf(v1::HelloRequest& /*request*/) { return {}; }
 
-Scope ScopeOf(OneOf<v1::ListExperimentsRequest, v1::FindExperimentRequest, v1::FindCheckpointRequest,
-                    v1::FindMissingChunksRequest, v1::PutChunksRequest, v1::GetChunksRequest,
-                    v1::ListTrashRequest, v1::MeasureUsageRequest, v1::CollectGarbageRequest> auto& request) {
+Scope ScopeOf(
+    OneOf<v1::ListExperimentsRequest, v1::FindExperimentRequest, v1::FindCheckpointRequest,
+          v1::FindMissingChunksRequest, v1::PutChunksRequest, v1::GetChunksRequest,
+          v1::ListTrashRequest, v1::MeasureUsageRequest, v1::CollectGarbageRequest> auto& request) {
   return {.project = request.mutable_project()};
 }
 
-Scope ScopeOf(OneOf<v1::DescribeExperimentRequest, v1::ReadScalarsRequest, v1::ListValueSeriesRequest,
-                    v1::ReadValuesRequest, v1::ListLogFilesRequest, v1::ReadChangesRequest> auto& request) {
+Scope ScopeOf(
+    OneOf<v1::DescribeExperimentRequest, v1::ReadScalarsRequest, v1::ListValueSeriesRequest,
+          v1::ReadValuesRequest, v1::ListLogFilesRequest, v1::ReadChangesRequest> auto& request) {
   return Scope::Of(db::Owned::kExperiment, request.experiment_id());
 }
 

@@ -10,15 +10,15 @@
 #include <string>
 #include <vector>
 
-#include "server/cli/config_file.h"
-#include "server/cli/serve.h"
-#include "server/cli/upkeep.h"
-#include "server/tls/authority.h"
 #include "base/environment.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/manual_page.h"
 #include "base/text.h"
+#include "server/cli/config_file.h"
+#include "server/cli/serve.h"
+#include "server/cli/upkeep.h"
+#include "server/tls/authority.h"
 
 // For jemalloc, so that an idle server gives memory back too. It has few arenas, since each keeps
 // spare buffers of its own after an upload.

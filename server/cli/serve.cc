@@ -4,17 +4,17 @@
 
 #include <csignal>
 
-#include "server/cli/machine_claim.h"
-#include "server/core/store/store.h"
-#include "server/core/upkeep/background.h"
-#include "server/monitor/monitor.h"
-#include "server/api/call_record.h"
-#include "server/grpc/grpc_server.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/own_process.h"
 #include "base/shared_disk.h"
 #include "base/text.h"
+#include "server/api/call_record.h"
+#include "server/cli/machine_claim.h"
+#include "server/core/store/store.h"
+#include "server/core/upkeep/background.h"
+#include "server/grpc/grpc_server.h"
+#include "server/monitor/monitor.h"
 #include "storage/tables/tokens.h"
 
 namespace trackd {
@@ -102,8 +102,7 @@ Status Serve(const Store::Options& where, const ServeOptions& options) {
   const auto is_idle = [&] {
     // An export that is behind gets some more time; the next start continues it in any case.
     const double grace = background->IsExportCurrent() ? 0 : 60;
-    return options.exit_when_idle > 0 &&
-           api.IdleTime().count() > options.exit_when_idle + grace;
+    return options.exit_when_idle > 0 && api.IdleTime().count() > options.exit_when_idle + grace;
   };
   while (!WaitForStop(signals) && !is_idle()) {
     if (tls) tls->Refresh();

@@ -2,9 +2,9 @@
 
 #include <string>
 
+#include "base/address.h"
 #include "server/core/store/store.h"
 #include "server/tls/tls_files.h"
-#include "base/address.h"
 #include "storage/export/selection.h"
 
 namespace trackd {

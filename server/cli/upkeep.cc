@@ -7,13 +7,13 @@
 #include <memory>
 #include <optional>
 
+#include "base/clock.h"
+#include "base/id.h"
+#include "base/text.h"
 #include "server/core/access/tokens.h"
 #include "server/core/upkeep/backup.h"
 #include "server/core/upkeep/check.h"
 #include "server/core/upkeep/migration.h"
-#include "base/clock.h"
-#include "base/id.h"
-#include "base/text.h"
 #include "storage/tables/tokens.h"
 #include "trackd/v1/model.pb.h"
 

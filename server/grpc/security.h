@@ -20,7 +20,6 @@ std::string_view TokenOf(const grpc::ServerContextBase& context);
 
 // For the services that come with gRPC, whose handlers are not ours: cancels each call that lacks a
 // valid token, but those of the health service.
-std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface> GuardOtherServices(
-    Api& api);
+std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface> GuardOtherServices(Api& api);
 
 }  // namespace trackd

@@ -3,9 +3,9 @@
 #include <memory>
 #include <string>
 
+#include "server/api/call_record.h"
 #include "server/core/store/store.h"
 #include "server/core/upkeep/background.h"
-#include "server/api/call_record.h"
 #include "server/tls/tls_files.h"
 
 namespace trackd {

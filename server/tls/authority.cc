@@ -7,11 +7,11 @@
 
 #include <memory>
 
-#include "server/tls/openssl.h"
 #include "base/address.h"
 #include "base/id.h"
 #include "base/names.h"
 #include "base/text.h"
+#include "server/tls/openssl.h"
 
 namespace trackd {
 namespace {

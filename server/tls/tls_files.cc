@@ -4,10 +4,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "server/tls/openssl.h"
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "server/tls/openssl.h"
 
 namespace trackd {
 namespace {

@@ -15,9 +15,9 @@
 #include <vector>
 
 #include "base/file.h"
+#include "base/row_ids.h"
 #include "base/status.h"
 #include "storage/database/schema.h"
-#include "base/row_ids.h"
 
 namespace trackd {
 

@@ -178,7 +178,7 @@ class PostgresDatabase final : public Database {
   StatusOr<int64_t> GetVersion(Transaction& tx) const override {
     ASSIGN_OR_RETURN(const int64_t exists,
                      tx.Value("SELECT count(*) FROM pg_tables WHERE tablename = 'format' AND "
-                               "schemaname = current_schema()"));
+                              "schemaname = current_schema()"));
     return exists == 0 ? 0 : tx.Value("SELECT trackd_version FROM format");
   }
 

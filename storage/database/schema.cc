@@ -381,9 +381,11 @@ static_assert(kSteps.size() == kSchemaVersion);
 
 std::string SchemaStep(int64_t from_version, const ColumnTypes& types) {
   return fmt::format(fmt::runtime(kSteps.at(from_version)), fmt::arg("row_id", types.row_id),
-                     fmt::arg("lasting_row_id", types.lasting_row_id), fmt::arg("integer", types.integer),
-                     fmt::arg("real", types.real), fmt::arg("text", types.text), fmt::arg("bytes", types.bytes),
-                     fmt::arg("keyed", types.keyed), fmt::arg("and_json", types.indexes_long_values ? ", json" : ""));
+                     fmt::arg("lasting_row_id", types.lasting_row_id),
+                     fmt::arg("integer", types.integer), fmt::arg("real", types.real),
+                     fmt::arg("text", types.text), fmt::arg("bytes", types.bytes),
+                     fmt::arg("keyed", types.keyed),
+                     fmt::arg("and_json", types.indexes_long_values ? ", json" : ""));
 }
 
 }  // namespace trackd

@@ -9,8 +9,8 @@
 #include "base/bytes.h"
 #include "base/id.h"
 #include "base/text.h"
-#include "storage/formats/events/event_values.h"
 #include "storage/export/layout.h"
+#include "storage/formats/events/event_values.h"
 #include "storage/formats/events/value_decoder.h"
 
 namespace trackd {

@@ -37,8 +37,8 @@ Status LoadWriterFacts(Transaction& tx, Experiment& experiment) {
 
 }  // namespace
 
-Status PutParam(Transaction& tx, ExperimentId experiment, std::string_view name, std::string_view json,
-                bool replace) {
+Status PutParam(Transaction& tx, ExperimentId experiment, std::string_view name,
+                std::string_view json, bool replace) {
   return tx.Execute(
       "INSERT INTO params VALUES (?1, ?2, ?3) "
       "ON CONFLICT (experiment, name) DO UPDATE SET json = ?3 WHERE ?4 = 1",
@@ -120,9 +120,10 @@ Status LoadDetails(Transaction& tx, Experiment& experiment) {
 
 StatusOr<bool> InsertNotice(Transaction& tx, ExperimentId experiment, std::string_view topic,
                             const v1::Notice& notice) {
-  return tx.Value<bool>("INSERT INTO notices (experiment, topic, message, loss) "
-                             "VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO NOTHING RETURNING id",
-                             {experiment, UnforgeableId({topic}), notice.text(), notice.loss()});
+  return tx.Value<bool>(
+      "INSERT INTO notices (experiment, topic, message, loss) "
+      "VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO NOTHING RETURNING id",
+      {experiment, UnforgeableId({topic}), notice.text(), notice.loss()});
 }
 
 StatusOr<std::vector<v1::Notice>> ListNotices(Transaction& tx, ExperimentId experiment) {

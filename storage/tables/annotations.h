@@ -9,8 +9,8 @@
 
 namespace trackd::db {
 
-Status PutParam(Transaction& tx, ExperimentId experiment, std::string_view name, std::string_view json,
-                bool replace);
+Status PutParam(Transaction& tx, ExperimentId experiment, std::string_view name,
+                std::string_view json, bool replace);
 Status PutLabel(Transaction& tx, ExperimentId experiment, std::string_view label);
 Status DeleteLabel(Transaction& tx, ExperimentId experiment, std::string_view label);
 Status PutNotes(Transaction& tx, ExperimentId experiment, std::string_view notes);

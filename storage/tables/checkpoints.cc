@@ -4,8 +4,8 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
-#include "storage/tables/trees.h"
 #include "storage/tables/table.h"
+#include "storage/tables/trees.h"
 
 namespace trackd::db {
 namespace {
@@ -39,31 +39,45 @@ Status LoadParts(Transaction& tx, Checkpoint& checkpoint) {
 
 const Table<Checkpoint>& Checkpoints() {
   using enum Written;
-  static const Table<Checkpoint> kTable("checkpoints", {
-{"c.id", TRACKD_MEMBER(id), kNever},
-{"c.uid", TRACKD_INFO(id)},
-{"c.experiment", TRACKD_MEMBER(experiment)},
-{"writer", TRACKD_MEMBER(writer), kByBoth},
-{"tree", TRACKD_MEMBER(tree), kByBoth},
-{"complete", TRACKD_MEMBER(complete), kByBoth},
-{"step", TRACKD_INFO(step)},
-{"shard_count", TRACKD_INFO(shard_count)},
-{"sequence", TRACKD_INFO(sequence), kByBoth},
-{"c.created_at", TRACKD_INFO(created_at), kByBoth},
-{"primary_metric", TRACKD_INFO(primary_metric), kByBoth},
-{"maximize", TRACKD_INFO(maximize), kByBoth},
-{"external_uri", TRACKD_INFO(external_uri), kByBoth},
-{"saved_from", [](const Checkpoint& r) { return SqlValue(Bytes{r.info.saved_from()}); }, [](Checkpoint& r, Row& row) { r.info.set_saved_from(row.Text()); }, kByBoth},
-{"path", [](const Checkpoint& r) { return SqlValue(NullIfEmpty(r.info.path())); }, [](Checkpoint& r, Row& row) { r.info.set_path(row.Text()); }, kByBoth},
-{"logged_step", [](const Checkpoint& r) { return SqlValue(r.info.has_logged_step() ? std::optional(r.info.logged_step()) : std::nullopt); }, [](Checkpoint& r, Row& row) { if (const auto step = row.MaybeInt()) r.info.set_logged_step(*step); }, kByBoth},
-{"restored", TRACKD_MEMBER(restored), kByUpdate},
-{"removed", TRACKD_MEMBER(removed), kByUpdate},
-{"c.trashed_at", TRACKD_INFO(trashed_at), kByUpdate},
-{"c.purged", TRACKD_MEMBER(purged), kNever},
-{"s.uid", TRACKD_INFO(writer_id), kNever},
-{"CASE WHEN shard_count > 0 THEN 0 ELSE s.rank END", TRACKD_INFO(rank), kNever},
-{"EXISTS (SELECT 1 FROM experiments WHERE origin = c.id AND trashed_at = 0)", TRACKD_MEMBER(started_from), kNever},
-}, "c JOIN sources s ON s.id = writer JOIN experiments e ON e.id = c.experiment");
+  static const Table<Checkpoint> kTable(
+      "checkpoints",
+      {
+          {"c.id", TRACKD_MEMBER(id), kNever},
+          {"c.uid", TRACKD_INFO(id)},
+          {"c.experiment", TRACKD_MEMBER(experiment)},
+          {"writer", TRACKD_MEMBER(writer), kByBoth},
+          {"tree", TRACKD_MEMBER(tree), kByBoth},
+          {"complete", TRACKD_MEMBER(complete), kByBoth},
+          {"step", TRACKD_INFO(step)},
+          {"shard_count", TRACKD_INFO(shard_count)},
+          {"sequence", TRACKD_INFO(sequence), kByBoth},
+          {"c.created_at", TRACKD_INFO(created_at), kByBoth},
+          {"primary_metric", TRACKD_INFO(primary_metric), kByBoth},
+          {"maximize", TRACKD_INFO(maximize), kByBoth},
+          {"external_uri", TRACKD_INFO(external_uri), kByBoth},
+          {"saved_from", [](const Checkpoint& r) { return SqlValue(Bytes{r.info.saved_from()}); },
+           [](Checkpoint& r, Row& row) { r.info.set_saved_from(row.Text()); }, kByBoth},
+          {"path", [](const Checkpoint& r) { return SqlValue(NullIfEmpty(r.info.path())); },
+           [](Checkpoint& r, Row& row) { r.info.set_path(row.Text()); }, kByBoth},
+          {"logged_step",
+           [](const Checkpoint& r) {
+             return SqlValue(r.info.has_logged_step() ? std::optional(r.info.logged_step())
+                                                      : std::nullopt);
+           },
+           [](Checkpoint& r, Row& row) {
+             if (const auto step = row.MaybeInt()) r.info.set_logged_step(*step);
+           },
+           kByBoth},
+          {"restored", TRACKD_MEMBER(restored), kByUpdate},
+          {"removed", TRACKD_MEMBER(removed), kByUpdate},
+          {"c.trashed_at", TRACKD_INFO(trashed_at), kByUpdate},
+          {"c.purged", TRACKD_MEMBER(purged), kNever},
+          {"s.uid", TRACKD_INFO(writer_id), kNever},
+          {"CASE WHEN shard_count > 0 THEN 0 ELSE s.rank END", TRACKD_INFO(rank), kNever},
+          {"EXISTS (SELECT 1 FROM experiments WHERE origin = c.id AND trashed_at = 0)",
+           TRACKD_MEMBER(started_from), kNever},
+      },
+      "c JOIN sources s ON s.id = writer JOIN experiments e ON e.id = c.experiment");
   return kTable;
 }
 
@@ -75,9 +89,13 @@ StatusOr<std::vector<Checkpoint>> Select(Transaction& tx, std::string_view rest,
 
 }  // namespace
 
-Status InsertCheckpoint(Transaction& tx, Checkpoint& checkpoint) { return Checkpoints().InsertAndSetId(tx, checkpoint); }
+Status InsertCheckpoint(Transaction& tx, Checkpoint& checkpoint) {
+  return Checkpoints().InsertAndSetId(tx, checkpoint);
+}
 
-Status UpdateCheckpoint(Transaction& tx, const Checkpoint& checkpoint) { return Checkpoints().Update(tx, checkpoint); }
+Status UpdateCheckpoint(Transaction& tx, const Checkpoint& checkpoint) {
+  return Checkpoints().Update(tx, checkpoint);
+}
 
 StatusOr<Checkpoint> GetCheckpoint(Transaction& tx, CheckpointId id) {
   ASSIGN_OR_RETURN(std::vector<Checkpoint> found, Select(tx, "WHERE c.id = ?1", {id}));
@@ -97,13 +115,14 @@ StatusOr<std::vector<Checkpoint>> ListCheckpoints(Transaction& tx, ExperimentId 
                 {experiment});
 }
 
-StatusOr<std::vector<Checkpoint>> ListUnremovedCheckpoints(Transaction& tx, ExperimentId experiment) {
+StatusOr<std::vector<Checkpoint>> ListUnremovedCheckpoints(Transaction& tx,
+                                                           ExperimentId experiment) {
   return Select(tx, "WHERE c.experiment = ?1 AND c.purged = 0 AND removed = 0 ORDER BY step, c.id",
                 {experiment});
 }
 
-StatusOr<std::vector<Checkpoint>> ListIncompleteCheckpoints(Transaction& tx, ExperimentId experiment,
-                                                            int64_t step) {
+StatusOr<std::vector<Checkpoint>> ListIncompleteCheckpoints(Transaction& tx,
+                                                            ExperimentId experiment, int64_t step) {
   return Select(
       tx, "WHERE c.experiment = ?1 AND c.purged = 0 AND step = ?2 AND complete = 0 ORDER BY c.id",
       {experiment, step});
@@ -143,8 +162,8 @@ StatusOr<std::vector<Checkpoint>> ListTrashedCheckpoints(Transaction& tx,
       {project});
 }
 
-Status PutCheckpointMetric(Transaction& tx, CheckpointId checkpoint, std::string_view name, double value,
-                           bool replace) {
+Status PutCheckpointMetric(Transaction& tx, CheckpointId checkpoint, std::string_view name,
+                           double value, bool replace) {
   return tx.Execute(
       "INSERT INTO checkpoint_metrics VALUES (?1, ?2, ?3) "
       "ON CONFLICT (checkpoint, name) DO UPDATE SET value_bits = ?3 WHERE ?4 = 1",
@@ -179,7 +198,8 @@ StatusOr<std::vector<Shard>> ListShards(Transaction& tx, CheckpointId checkpoint
       "SELECT uid, checkpoint, writer, created_at, tree, aliases FROM shards WHERE checkpoint = ?1 "
       "ORDER BY uid",
       {checkpoint}, [](Row& row) {
-        Shard shard{row.Text(), row.Get<CheckpointId>(), row.Get<SourceId>(), row.Real(), row.MaybeInt()};
+        Shard shard{row.Text(), row.Get<CheckpointId>(), row.Get<SourceId>(), row.Real(),
+                    row.MaybeInt()};
         for (ByteReader reader(row.View()); !reader.rest().empty();)
           shard.aliases.emplace_back(reader.GetSized());
         return shard;

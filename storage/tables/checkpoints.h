@@ -44,10 +44,11 @@ StatusOr<Checkpoint> GetCheckpoint(Transaction& tx, std::string_view uid);
 // Those that are not in the trash, in no particular order.
 StatusOr<std::vector<Checkpoint>> ListCheckpoints(Transaction& tx, ExperimentId experiment);
 // Also those that retention has moved to the trash.
-StatusOr<std::vector<Checkpoint>> ListUnremovedCheckpoints(Transaction& tx, ExperimentId experiment);
+StatusOr<std::vector<Checkpoint>> ListUnremovedCheckpoints(Transaction& tx,
+                                                           ExperimentId experiment);
 // Also those in the trash.
-StatusOr<std::vector<Checkpoint>> ListIncompleteCheckpoints(Transaction& tx, ExperimentId experiment,
-                                                            int64_t step);
+StatusOr<std::vector<Checkpoint>> ListIncompleteCheckpoints(Transaction& tx,
+                                                            ExperimentId experiment, int64_t step);
 
 // The next four leave out purged ones, and the first three all that is in the trash. An empty
 // project means any.
@@ -63,8 +64,8 @@ StatusOr<std::vector<std::string>> ListProjectsWithAlias(Transaction& tx, std::s
 // Those that are in the trash by themselves.
 StatusOr<std::vector<Checkpoint>> ListTrashedCheckpoints(Transaction& tx, std::string_view project);
 
-Status PutCheckpointMetric(Transaction& tx, CheckpointId checkpoint, std::string_view name, double value,
-                           bool replace);
+Status PutCheckpointMetric(Transaction& tx, CheckpointId checkpoint, std::string_view name,
+                           double value, bool replace);
 
 // Takes it from the experiment's checkpoint that had it.
 Status PutAlias(Transaction& tx, const Checkpoint& checkpoint, std::string_view name, double now);

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "storage/formats/chunks/digest.h"
 #include "storage/database/database.h"
+#include "storage/formats/chunks/digest.h"
 
 namespace trackd::db {
 
@@ -67,7 +67,8 @@ StatusOr<int64_t> CountSweeps(Transaction& tx);
 StatusOr<int64_t> CountUnindexedPackSweeps(Transaction& tx);
 Status AddUnindexedPackSweep(Transaction& tx);
 
-// The id that the place of this store's packs holds too. Empty where they lie beside a SQLite database.
+// The id that the place of this store's packs holds too. Empty where they lie beside a SQLite
+// database.
 StatusOr<std::string> GetPacksOwnerId(Transaction& tx);
 Status SetPacksOwnerId(Transaction& tx, std::string_view owner_id);
 

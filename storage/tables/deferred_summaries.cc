@@ -13,8 +13,8 @@ StatusOr<DeferredSummaries> Parse(Row& row) {
   if (!RemoveCrc32c(members)) return Damaged("a list of series is damaged in the database");
   for (ByteReader reader(members); !reader.rest().empty();) {
     deferred.members.push_back({reader.Get<SeriesId>(),
-                              static_cast<v1::Reduction>(reader.Get<uint8_t>()),
-                              std::string(reader.GetSized()), std::string(reader.GetSized())});
+                                static_cast<v1::Reduction>(reader.Get<uint8_t>()),
+                                std::string(reader.GetSized()), std::string(reader.GetSized())});
   }
   return deferred;
 }
@@ -28,8 +28,9 @@ StatusOr<Batch> ReadPointsSince(Transaction& tx, SourceId source, int64_t since)
 }  // namespace
 
 StatusOr<std::optional<DeferredSummaries>> FindDeferredSummaries(Transaction& tx, SourceId source) {
-  ASSIGN_OR_RETURN(auto found, tx.First("SELECT since, members FROM deferred_summaries WHERE source = ?1",
-                                        {source}, Parse));
+  ASSIGN_OR_RETURN(
+      auto found,
+      tx.First("SELECT since, members FROM deferred_summaries WHERE source = ?1", {source}, Parse));
   if (!found) return std::nullopt;
   return *std::move(found);
 }
@@ -54,8 +55,9 @@ StatusOr<Batch> ReadDeferredPoints(Transaction& tx, SourceId source) {
 }
 
 StatusOr<bool> UpdateDeferredSummaries(Transaction& tx, SourceId source) {
-  ASSIGN_OR_RETURN(const int64_t since,
-                   tx.Value("DELETE FROM deferred_summaries WHERE source = ?1 RETURNING since", {source}));
+  ASSIGN_OR_RETURN(
+      const int64_t since,
+      tx.Value("DELETE FROM deferred_summaries WHERE source = ?1 RETURNING since", {source}));
   ASSIGN_OR_RETURN(const Batch batch, ReadPointsSince(tx, source, since));
   for (const auto& [id, points] : batch) {
     ASSIGN_OR_RETURN(Series series, GetSeries(tx, id));
@@ -66,12 +68,12 @@ StatusOr<bool> UpdateDeferredSummaries(Transaction& tx, SourceId source) {
 }
 
 Status UpdateDeferredSummariesOfRank(Transaction& tx, ExperimentId experiment, int32_t rank) {
-  ASSIGN_OR_RETURN(
-      const std::vector<SourceId> sources,
-      tx.Values<SourceId>(
-          "SELECT id FROM sources JOIN deferred_summaries ON source = id WHERE experiment = ?1 AND rank = ?2",
-          {experiment, rank}));
-  for (const SourceId source : sources) RETURN_IF_ERROR(UpdateDeferredSummaries(tx, source).status());
+  ASSIGN_OR_RETURN(const std::vector<SourceId> sources,
+                   tx.Values<SourceId>("SELECT id FROM sources JOIN deferred_summaries ON source = "
+                                       "id WHERE experiment = ?1 AND rank = ?2",
+                                       {experiment, rank}));
+  for (const SourceId source : sources)
+    RETURN_IF_ERROR(UpdateDeferredSummaries(tx, source).status());
   return OkStatus();
 }
 

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "storage/database/database.h"
-#include "storage/tables/series.h"
 #include "storage/formats/series/batch.h"
+#include "storage/tables/series.h"
 
 namespace trackd::db {
 

@@ -8,21 +8,22 @@ namespace {
 
 const Table<Experiment>& Experiments() {
   using enum Written;
-  static const Table<Experiment> kTable("experiments", {
-{"id", TRACKD_MEMBER(id), kNever},
-{"uid", TRACKD_INFO(id)},
-{"project", TRACKD_INFO(project)},
-{"name", TRACKD_INFO(name)},
-{"join_key", TRACKD_INFO(key)},
-{"folder", TRACKD_INFO(export_folder)},
-{"created_at", TRACKD_INFO(created_at)},
-{"status", TRACKD_INFO(status)},
-{"renumber_steps", TRACKD_INFO(renumber_steps)},
-{"revision", TRACKD_INFO(revision)},
-{"trashed_at", TRACKD_INFO(trashed_at), kNever},
-{"purged", TRACKD_MEMBER(purged), kNever},
-{"series_count", TRACKD_MEMBER(series_count), kNever},
-});
+  static const Table<Experiment> kTable("experiments",
+                                        {
+                                            {"id", TRACKD_MEMBER(id), kNever},
+                                            {"uid", TRACKD_INFO(id)},
+                                            {"project", TRACKD_INFO(project)},
+                                            {"name", TRACKD_INFO(name)},
+                                            {"join_key", TRACKD_INFO(key)},
+                                            {"folder", TRACKD_INFO(export_folder)},
+                                            {"created_at", TRACKD_INFO(created_at)},
+                                            {"status", TRACKD_INFO(status)},
+                                            {"renumber_steps", TRACKD_INFO(renumber_steps)},
+                                            {"revision", TRACKD_INFO(revision)},
+                                            {"trashed_at", TRACKD_INFO(trashed_at), kNever},
+                                            {"purged", TRACKD_MEMBER(purged), kNever},
+                                            {"series_count", TRACKD_MEMBER(series_count), kNever},
+                                        });
   return kTable;
 }
 
@@ -57,7 +58,11 @@ StatusOr<Experiment> GetExperiment(Transaction& tx, std::string_view uid) {
 
 StatusOr<std::vector<Experiment>> FindExperiments(Transaction& tx, std::string_view project,
                                                   Match match, std::string_view text) {
-  return Experiments().All(tx, fmt::format("WHERE (?1 = '' OR project = ?1) AND {} ORDER BY created_at DESC", ConditionFor(match)), {project, text});
+  return Experiments().All(
+      tx,
+      fmt::format("WHERE (?1 = '' OR project = ?1) AND {} ORDER BY created_at DESC",
+                  ConditionFor(match)),
+      {project, text});
 }
 
 Status ScanExperiments(Transaction& tx, const ExperimentRange& range,
@@ -73,18 +78,20 @@ Status ScanExperiments(Transaction& tx, const ExperimentRange& range,
           ? "?3 = ''"
           : "(created_at, id) < (SELECT created_at, id FROM experiments WHERE uid = ?3)",
       recent ? " + 0" : "");
-  return tx.Stream(sql, {range.project, recent ? SqlValue(range.changed_after) : range.also, range.after},
-                   [&](Row& row) { return visit(row.Get<ExperimentId>()); });
+  return tx.Stream(
+      sql, {range.project, recent ? SqlValue(range.changed_after) : range.also, range.after},
+      [&](Row& row) { return visit(row.Get<ExperimentId>()); });
 }
 
 StatusOr<std::vector<Experiment>> ListUnpurgedExperiments(Transaction& tx,
                                                           std::string_view project) {
-  return Experiments().All(tx, "WHERE (?1 = '' OR project = ?1) AND purged = 0 ORDER BY id", {project});
+  return Experiments().All(tx, "WHERE (?1 = '' OR project = ?1) AND purged = 0 ORDER BY id",
+                           {project});
 }
 
 StatusOr<bool> ProjectExists(Transaction& tx, std::string_view project) {
   return tx.Value<bool>("SELECT 1 FROM experiments WHERE project = ?1 AND trashed_at = 0 LIMIT 1",
-                {project});
+                        {project});
 }
 
 StatusOr<bool> IsFolderTaken(Transaction& tx, std::string_view folder) {
@@ -93,7 +100,7 @@ StatusOr<bool> IsFolderTaken(Transaction& tx, std::string_view folder) {
 
 StatusOr<int64_t> CountNamesakes(Transaction& tx, std::string_view project, std::string_view name) {
   return tx.Value("SELECT count(*) FROM experiments WHERE project = ?1 AND name = ?2",
-                   {project, name});
+                  {project, name});
 }
 
 StatusOr<ExperimentId> InsertExperiment(Transaction& tx, const v1::Experiment& info) {

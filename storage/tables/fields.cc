@@ -71,7 +71,8 @@ Status DamagedMetric() { return Damaged("a metric is damaged in the database"); 
 }  // namespace
 
 Status ScanField(Transaction& tx, Field field, std::string_view name,
-                 std::optional<ExperimentId> experiment, absl::FunctionRef<void(ExperimentId, Row&)> visit) {
+                 std::optional<ExperimentId> experiment,
+                 absl::FunctionRef<void(ExperimentId, Row&)> visit) {
   const FieldSource source = SourceOf(field);
   return tx.Scan(fmt::format("SELECT {0}, {1} FROM {2} AND {0} {3} ?2 ORDER BY {0}",
                              source.experiment, source.value, source.from, experiment ? "=" : ">"),
@@ -90,8 +91,8 @@ StatusOr<std::vector<ExperimentId>> ListUnsummarized(Transaction& tx, bool even_
 Status SaveMetrics(Transaction& tx, ExperimentId experiment, int64_t revision,
                    std::span<const v1::Metric> metrics) {
   ASSIGN_OR_RETURN(const int64_t wanted, tx.Value("UPDATE experiments SET summarized = 1 WHERE id "
-                                                   "= ?1 AND revision = ?2 RETURNING purged = 0",
-                                                   {experiment, revision}));
+                                                  "= ?1 AND revision = ?2 RETURNING purged = 0",
+                                                  {experiment, revision}));
   if (wanted == 0) return OkStatus();
   RETURN_IF_ERROR(tx.Execute("DELETE FROM metrics WHERE experiment = ?1", {experiment}));
   for (const v1::Metric& metric : metrics) {
@@ -105,7 +106,8 @@ Status SaveMetrics(Transaction& tx, ExperimentId experiment, int64_t revision,
   return OkStatus();
 }
 
-StatusOr<std::optional<std::vector<v1::Metric>>> LoadMetrics(Transaction& tx, ExperimentId experiment) {
+StatusOr<std::optional<std::vector<v1::Metric>>> LoadMetrics(Transaction& tx,
+                                                             ExperimentId experiment) {
   ASSIGN_OR_RETURN(const int64_t current,
                    tx.Value("SELECT summarized FROM experiments WHERE id = ?1", {experiment}));
   if (current == 0) return std::nullopt;

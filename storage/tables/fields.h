@@ -48,7 +48,8 @@ Status SaveMetrics(Transaction& tx, ExperimentId experiment, int64_t revision,
                    std::span<const v1::Metric> metrics);
 
 // None if they are outdated.
-StatusOr<std::optional<std::vector<v1::Metric>>> LoadMetrics(Transaction& tx, ExperimentId experiment);
+StatusOr<std::optional<std::vector<v1::Metric>>> LoadMetrics(Transaction& tx,
+                                                             ExperimentId experiment);
 
 // Visits the saved metrics with this tag, outdated or not, by rising experiment. The message is
 // reused, and has no tag.

@@ -6,8 +6,9 @@ StatusOr<std::vector<JobGroup>> ListJobGroups(Transaction& tx, std::string_view 
   return tx.All(
       "SELECT uid, restart_count, experiment, command, params FROM job_groups WHERE family = ?1 "
       "ORDER BY experiment",
-      {family},
-      [](Row& row) { return JobGroup{row.Text(), row.Int(), row.Get<ExperimentId>(), row.Text(), row.Text()}; });
+      {family}, [](Row& row) {
+        return JobGroup{row.Text(), row.Int(), row.Get<ExperimentId>(), row.Text(), row.Text()};
+      });
 }
 
 Status InsertJobGroup(Transaction& tx, std::string_view family, const JobGroup& group) {

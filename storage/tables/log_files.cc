@@ -1,32 +1,34 @@
 #include "storage/tables/log_files.h"
 
 #include "base/text.h"
-#include "trackd/v1/model.pb.h"
 #include "storage/tables/table.h"
+#include "trackd/v1/model.pb.h"
 
 namespace trackd::db {
 namespace {
 
 const Table<LogFile>& LogFiles() {
   using enum Written;
-  static const Table<LogFile> kTable("log_files", {
-{"id", TRACKD_MEMBER(id), kNever},
-{"uid", TRACKD_MEMBER(uid)},
-{"experiment", TRACKD_MEMBER(experiment)},
-{"file_key", TRACKD_MEMBER(key)},
-{"version", TRACKD_MEMBER(version)},
-{"rank", TRACKD_MEMBER(rank)},
-{"path", TRACKD_BYTES(path)},
-{"place", TRACKD_BYTES(place)},
-{"source", TRACKD_MEMBER(source)},
-{"size", TRACKD_MEMBER(size), kByUpdate},
-{"crc", TRACKD_MEMBER(crc), kByUpdate},
-{"parsed", TRACKD_MEMBER(parsed), kByUpdate},
-{"parse_again_at", TRACKD_MEMBER(parse_again_at), kByUpdate},
-{"complete_size", TRACKD_MEMBER(complete_size), kByUpdate},
-{"first_complete_revision", TRACKD_MEMBER(first_complete_revision), kByUpdate},
-{"complete_revision", TRACKD_MEMBER(complete_revision), kByUpdate},
-});
+  static const Table<LogFile> kTable(
+      "log_files",
+      {
+          {"id", TRACKD_MEMBER(id), kNever},
+          {"uid", TRACKD_MEMBER(uid)},
+          {"experiment", TRACKD_MEMBER(experiment)},
+          {"file_key", TRACKD_MEMBER(key)},
+          {"version", TRACKD_MEMBER(version)},
+          {"rank", TRACKD_MEMBER(rank)},
+          {"path", TRACKD_BYTES(path)},
+          {"place", TRACKD_BYTES(place)},
+          {"source", TRACKD_MEMBER(source)},
+          {"size", TRACKD_MEMBER(size), kByUpdate},
+          {"crc", TRACKD_MEMBER(crc), kByUpdate},
+          {"parsed", TRACKD_MEMBER(parsed), kByUpdate},
+          {"parse_again_at", TRACKD_MEMBER(parse_again_at), kByUpdate},
+          {"complete_size", TRACKD_MEMBER(complete_size), kByUpdate},
+          {"first_complete_revision", TRACKD_MEMBER(first_complete_revision), kByUpdate},
+          {"complete_revision", TRACKD_MEMBER(complete_revision), kByUpdate},
+      });
   return kTable;
 }
 
@@ -63,15 +65,19 @@ StatusOr<std::vector<LogFile>> ListLogFileVersions(Transaction& tx, std::string_
   return LogFiles().All(tx, "WHERE file_key = ?1 ORDER BY version DESC LIMIT ?2", {key, limit});
 }
 
-StatusOr<std::vector<LogFile>> ListLogFiles(Transaction& tx, ExperimentId experiment, int64_t revision) {
-  return LogFiles().All(tx, "WHERE experiment = ?1 AND complete_revision > ?2 ORDER BY complete_revision", {experiment, revision});
+StatusOr<std::vector<LogFile>> ListLogFiles(Transaction& tx, ExperimentId experiment,
+                                            int64_t revision) {
+  return LogFiles().All(
+      tx, "WHERE experiment = ?1 AND complete_revision > ?2 ORDER BY complete_revision",
+      {experiment, revision});
 }
 
 StatusOr<bool> IsPlaceTaken(Transaction& tx, ExperimentId experiment, int32_t rank,
                             std::string_view place) {
-  return tx.Value<bool>("SELECT 1 FROM log_files WHERE experiment = ?1 AND rank = ?2 AND "
-                "substr(place, 1, 500) = substr(?3, 1, 500) AND place = ?3 AND source IS NULL",
-                {experiment, rank, Bytes{place}});
+  return tx.Value<bool>(
+      "SELECT 1 FROM log_files WHERE experiment = ?1 AND rank = ?2 AND "
+      "substr(place, 1, 500) = substr(?3, 1, 500) AND place = ?3 AND source IS NULL",
+      {experiment, rank, Bytes{place}});
 }
 
 Status InsertExtent(Transaction& tx, int64_t file, const Extent& extent) {
@@ -111,8 +117,8 @@ StatusOr<std::vector<Extent>> ListInlineExtents(Transaction& tx, int64_t file, i
 StatusOr<bool> DeleteInlineExtents(Transaction& tx, int64_t file, int64_t begin, int64_t end) {
   ASSIGN_OR_RETURN(const int64_t found,
                    tx.Value("SELECT CAST(sum(size) AS BIGINT) FROM extents WHERE file = ?1 AND "
-                             "end_offset > ?2 AND end_offset <= ?3 AND digest IS NULL",
-                             {file, begin, end}));
+                            "end_offset > ?2 AND end_offset <= ?3 AND digest IS NULL",
+                            {file, begin, end}));
   if (found != end - begin) return false;
   RETURN_IF_ERROR(CountInlineBytes(tx, file, begin - end));
   RETURN_IF_ERROR(

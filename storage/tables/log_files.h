@@ -44,7 +44,8 @@ StatusOr<LogFile> GetLogFile(Transaction& tx, std::string_view uid);
 StatusOr<std::vector<LogFile>> ListLogFileVersions(Transaction& tx, std::string_view key,
                                                    int limit);
 // Those that were last complete after `revision`, in that order.
-StatusOr<std::vector<LogFile>> ListLogFiles(Transaction& tx, ExperimentId experiment, int64_t revision);
+StatusOr<std::vector<LogFile>> ListLogFiles(Transaction& tx, ExperimentId experiment,
+                                            int64_t revision);
 // Whether a file that is not an event file has this place.
 StatusOr<bool> IsPlaceTaken(Transaction& tx, ExperimentId experiment, int32_t rank,
                             std::string_view place);

@@ -24,7 +24,7 @@ Status InsertRows(Transaction& tx, SourceId source, const Batch& batch, int64_t 
   for (const auto& [series, points] : batch) {
     if (previous == nullptr || !points.SameAxis(*previous)) {
       ASSIGN_OR_RETURN(axis, tx.Value("INSERT INTO axes (data) VALUES (?1) RETURNING id",
-                                       {Bytes{EncodeAxis(points)}}));
+                                      {Bytes{EncodeAxis(points)}}));
     }
     previous = &points;
     const bool outlined = points.size() >= kShortestOutlined && points.StepsRise();

@@ -3,15 +3,15 @@
 #pragma once
 
 #include "storage/database/database.h"
-#include "storage/tables/sources.h"
 #include "storage/formats/series/batch.h"
 #include "storage/formats/series/downsample.h"
+#include "storage/tables/sources.h"
 
 namespace trackd::db {
 
-// Stores points whose positions lie above `source.acknowledged_position` and at most at `end`, and acknowledges
-// `end`. Compacts the tail once it is long enough. No series may be empty. The caller saves
-// `source`.
+// Stores points whose positions lie above `source.acknowledged_position` and at most at `end`, and
+// acknowledges `end`. Compacts the tail once it is long enough. No series may be empty. The caller
+// saves `source`.
 Status AppendPoints(Transaction& tx, Source& source, const Batch& batch, int64_t end);
 
 // Compacts the tail, however short. The caller saves `source`.

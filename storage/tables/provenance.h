@@ -12,7 +12,8 @@ namespace trackd::db {
 Status InsertProvenance(Transaction& tx, SourceId writer, const v1::Provenance& provenance,
                         std::optional<int64_t> code, std::optional<int64_t> git_diff);
 
-Status PutPackage(Transaction& tx, SourceId writer, std::string_view name, std::string_view version);
+Status PutPackage(Transaction& tx, SourceId writer, std::string_view name,
+                  std::string_view version);
 
 // Without writer_id. None if nothing is recorded.
 StatusOr<std::optional<v1::Provenance>> FindProvenance(Transaction& tx, SourceId writer);

@@ -40,7 +40,7 @@ StatusOr<bool> DeleteSomeBlocks(Transaction& tx, SourceId source) {
   ASSIGN_OR_RETURN(
       const std::vector<int64_t> ends,
       tx.Values("SELECT end_position FROM blocks WHERE source = ?1 ORDER BY end_position LIMIT ?2",
-                 {source, kBlocksAtOnce}));
+                {source, kBlocksAtOnce}));
   if (ends.empty()) return false;
   RETURN_IF_ERROR(
       tx.Execute("DELETE FROM axes WHERE id IN (SELECT axis FROM blocks WHERE source = ?1 AND "
@@ -64,18 +64,21 @@ StatusOr<std::vector<ExperimentId>> ListExperimentsToPurge(Transaction& tx) {
 }
 
 StatusOr<bool> PurgeSome(Transaction& tx, ExperimentId experiment) {
-  ASSIGN_OR_RETURN(const std::vector<SourceId> sources,
-                   tx.Values<SourceId>("SELECT id FROM sources WHERE experiment = ?1", {experiment}));
+  ASSIGN_OR_RETURN(
+      const std::vector<SourceId> sources,
+      tx.Values<SourceId>("SELECT id FROM sources WHERE experiment = ?1", {experiment}));
   for (const SourceId source : sources) {
     ASSIGN_OR_RETURN(const bool had_blocks, DeleteSomeBlocks(tx, source));
     if (had_blocks) return true;
   }
   ASSIGN_OR_RETURN(
       const std::vector<CheckpointId> checkpoints,
-      tx.Values<CheckpointId>("UPDATE checkpoints SET trashed_at = (SELECT trashed_at FROM experiments WHERE id "
-                 "= ?1) WHERE experiment = ?1 AND purged = 0 RETURNING id",
-                 {experiment}));
-  for (const CheckpointId checkpoint : checkpoints) RETURN_IF_ERROR(PurgeCheckpoint(tx, checkpoint));
+      tx.Values<CheckpointId>(
+          "UPDATE checkpoints SET trashed_at = (SELECT trashed_at FROM experiments WHERE id "
+          "= ?1) WHERE experiment = ?1 AND purged = 0 RETURNING id",
+          {experiment}));
+  for (const CheckpointId checkpoint : checkpoints)
+    RETURN_IF_ERROR(PurgeCheckpoint(tx, checkpoint));
   for (const char* sql : kLastRows) RETURN_IF_ERROR(tx.Execute(sql, {experiment}));
   RETURN_IF_ERROR(
       tx.Execute("UPDATE experiments SET purged = ?2 WHERE id = ?1", {experiment, kEmptied}));
@@ -86,8 +89,8 @@ Status PurgeCheckpoint(Transaction& tx, CheckpointId checkpoint) {
   ASSIGN_OR_RETURN(
       const int64_t purged,
       tx.Value("UPDATE checkpoints SET purged = 1, tree = NULL, external_uri = '' WHERE "
-                "id = ?1 AND trashed_at > 0 RETURNING 1",
-                {checkpoint}));
+               "id = ?1 AND trashed_at > 0 RETURNING 1",
+               {checkpoint}));
   if (purged == 0) return OkStatus();
   RETURN_IF_ERROR(tx.Execute("DELETE FROM checkpoint_metrics WHERE checkpoint = ?1", {checkpoint}));
   RETURN_IF_ERROR(tx.Execute("DELETE FROM aliases WHERE checkpoint = ?1", {checkpoint}));

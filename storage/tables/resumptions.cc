@@ -8,8 +8,10 @@ StatusOr<std::vector<Resumption>> ListResumptions(Transaction& tx, ExperimentId 
   return tx.All(
       "SELECT writer, first_writer, checkpoint, asked_at FROM resumptions JOIN sources ON id = "
       "writer WHERE experiment = ?1 ORDER BY asked_at, writer",
-      {experiment},
-      [](Row& row) { return Resumption{row.Get<SourceId>(), row.Get<SourceId>(), row.Get<std::optional<CheckpointId>>(), row.Real()}; });
+      {experiment}, [](Row& row) {
+        return Resumption{row.Get<SourceId>(), row.Get<SourceId>(),
+                          row.Get<std::optional<CheckpointId>>(), row.Real()};
+      });
 }
 
 Status InsertResumption(Transaction& tx, const Resumption& resumption) {

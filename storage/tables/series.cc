@@ -1,6 +1,7 @@
 #include "storage/tables/series.h"
 
 #include <bit>
+
 #include "storage/tables/table.h"
 
 namespace trackd::db {
@@ -8,38 +9,40 @@ namespace {
 
 const Table<Series>& SeriesTable() {
   using enum Written;
-  static const Table<Series> kTable("series", {
-{"id", TRACKD_MEMBER(id), kNever},
-{"experiment", TRACKD_MEMBER(experiment)},
-{"rank", TRACKD_MEMBER(name.rank)},
-{"mode", TRACKD_MEMBER(name.mode)},
-{"tag", TRACKD_MEMBER(name.tag)},
-{"scalar", TRACKD_MEMBER(name.scalar)},
-{"shadowed", TRACKD_MEMBER(shadowed)},
-{"metadata", TRACKD_BYTES(metadata)},
-{"kind", TRACKD_MEMBER(kind)},
-{"reduction", TRACKD_MEMBER(reduction), kByUpdate},
-{"written", TRACKD_MEMBER(written), kByUpdate},
-{"start_overs", TRACKD_MEMBER(start_overs), kByUpdate},
-{"stale", TRACKD_MEMBER(stale), kByUpdate},
-{"last_source", TRACKD_MEMBER(last_source), kByUpdate},
-{"visible", TRACKD_MEMBER(summary.count), kByUpdate},
-{"last_step", TRACKD_MEMBER(summary.last_step), kByUpdate},
-{"last_bits", TRACKD_BITS(summary.last), kByUpdate},
-{"min_bits", TRACKD_BITS(summary.min), kByUpdate},
-{"max_bits", TRACKD_BITS(summary.max), kByUpdate},
-});
+  static const Table<Series> kTable("series",
+                                    {
+                                        {"id", TRACKD_MEMBER(id), kNever},
+                                        {"experiment", TRACKD_MEMBER(experiment)},
+                                        {"rank", TRACKD_MEMBER(name.rank)},
+                                        {"mode", TRACKD_MEMBER(name.mode)},
+                                        {"tag", TRACKD_MEMBER(name.tag)},
+                                        {"scalar", TRACKD_MEMBER(name.scalar)},
+                                        {"shadowed", TRACKD_MEMBER(shadowed)},
+                                        {"metadata", TRACKD_BYTES(metadata)},
+                                        {"kind", TRACKD_MEMBER(kind)},
+                                        {"reduction", TRACKD_MEMBER(reduction), kByUpdate},
+                                        {"written", TRACKD_MEMBER(written), kByUpdate},
+                                        {"start_overs", TRACKD_MEMBER(start_overs), kByUpdate},
+                                        {"stale", TRACKD_MEMBER(stale), kByUpdate},
+                                        {"last_source", TRACKD_MEMBER(last_source), kByUpdate},
+                                        {"visible", TRACKD_MEMBER(summary.count), kByUpdate},
+                                        {"last_step", TRACKD_MEMBER(summary.last_step), kByUpdate},
+                                        {"last_bits", TRACKD_BITS(summary.last), kByUpdate},
+                                        {"min_bits", TRACKD_BITS(summary.min), kByUpdate},
+                                        {"max_bits", TRACKD_BITS(summary.max), kByUpdate},
+                                    });
   return kTable;
 }
 
 const Table<TrackStart>& TrackStarts() {
-  static const Table<TrackStart> kTable("tracks", {
-{"series", TRACKD_MEMBER(series)},
-{"source", TRACKD_MEMBER(source)},
-{"first_position", TRACKD_MEMBER(first_position)},
-{"min_step", TRACKD_MEMBER(min_step)},
-{"min_new_step", TRACKD_MEMBER(min_new_step)},
-});
+  static const Table<TrackStart> kTable("tracks",
+                                        {
+                                            {"series", TRACKD_MEMBER(series)},
+                                            {"source", TRACKD_MEMBER(source)},
+                                            {"first_position", TRACKD_MEMBER(first_position)},
+                                            {"min_step", TRACKD_MEMBER(min_step)},
+                                            {"min_new_step", TRACKD_MEMBER(min_new_step)},
+                                        });
   return kTable;
 }
 
@@ -47,8 +50,9 @@ const Table<TrackStart>& TrackStarts() {
 
 StatusOr<std::optional<Series>> FindSeries(Transaction& tx, ExperimentId experiment,
                                            const SeriesName& name) {
-  return SeriesTable().First(tx, "WHERE experiment = ?1 AND mode = ?2 AND tag = ?3 AND rank = ?4 AND scalar = ?5",
-    {experiment, name.mode, name.tag, name.rank, name.scalar});
+  return SeriesTable().First(
+      tx, "WHERE experiment = ?1 AND mode = ?2 AND tag = ?3 AND rank = ?4 AND scalar = ?5",
+      {experiment, name.mode, name.tag, name.rank, name.scalar});
 }
 
 StatusOr<Series> GetSeries(Transaction& tx, SeriesId id) {
@@ -64,21 +68,28 @@ StatusOr<std::vector<Series>> ListSeries(Transaction& tx, ExperimentId experimen
 StatusOr<std::vector<Series>> ListLowestRankSeries(Transaction& tx, ExperimentId experiment,
                                                    std::optional<std::string_view> tag) {
   // Not a join, for which PostgreSQL compares all pairs until it has statistics.
-  return SeriesTable().All(tx,
- "WHERE experiment = ?1 AND scalar = 1 AND (tag = ?2 OR ?2 IS NULL) AND rank = "
+  return SeriesTable().All(
+      tx,
+      "WHERE experiment = ?1 AND scalar = 1 AND (tag = ?2 OR ?2 IS NULL) AND rank = "
       "(SELECT min(rank) FROM series same WHERE experiment = ?1 AND mode = series.mode AND "
-      "tag = series.tag AND scalar = 1) ORDER BY mode, tag", {experiment, tag});
+      "tag = series.tag AND scalar = 1) ORDER BY mode, tag",
+      {experiment, tag});
 }
 
 StatusOr<std::vector<Series>> ListSeriesWithHiddenPoints(Transaction& tx, ExperimentId experiment,
                                                          int32_t rank) {
-  return SeriesTable().All(tx, "WHERE experiment = ?1 AND rank = ?2 AND scalar = 1 AND (stale = 1 OR visible < "
-                       "written) ORDER BY id", {experiment, rank});
+  return SeriesTable().All(
+      tx,
+      "WHERE experiment = ?1 AND rank = ?2 AND scalar = 1 AND (stale = 1 OR visible < "
+      "written) ORDER BY id",
+      {experiment, rank});
 }
 
 StatusOr<std::vector<Series>> ListSeriesAcrossRanks(Transaction& tx, ExperimentId experiment,
                                                     std::string_view mode, std::string_view tag) {
-  return SeriesTable().All(tx, "WHERE experiment = ?1 AND mode = ?2 AND tag = ?3 AND scalar = 1 ORDER BY rank", {experiment, mode, tag});
+  return SeriesTable().All(
+      tx, "WHERE experiment = ?1 AND mode = ?2 AND tag = ?3 AND scalar = 1 ORDER BY rank",
+      {experiment, mode, tag});
 }
 
 StatusOr<std::vector<ReducedTag>> ListReducedTags(Transaction& tx, ExperimentId experiment) {
@@ -92,7 +103,9 @@ Status InsertSeries(Transaction& tx, Series& series) {
   return SeriesTable().InsertAndSetId(tx, series);
 }
 
-Status UpdateSeries(Transaction& tx, const Series& series) { return SeriesTable().Update(tx, series); }
+Status UpdateSeries(Transaction& tx, const Series& series) {
+  return SeriesTable().Update(tx, series);
+}
 
 StatusOr<std::vector<SeriesId>> ListStaleSeries(Transaction& tx) {
   return tx.Values<SeriesId>("SELECT id FROM series WHERE stale = 1 AND scalar = 1");
@@ -111,7 +124,8 @@ StatusOr<int64_t> CountReorderings(Transaction& tx, ExperimentId experiment) {
   return tx.Value("SELECT reorderings FROM experiments WHERE id = ?1", {experiment});
 }
 
-StatusOr<std::optional<TrackStart>> FindTrackStart(Transaction& tx, SeriesId series, SourceId source) {
+StatusOr<std::optional<TrackStart>> FindTrackStart(Transaction& tx, SeriesId series,
+                                                   SourceId source) {
   return TrackStarts().First(tx, "WHERE series = ?1 AND source = ?2", {series, source});
 }
 
@@ -120,10 +134,11 @@ StatusOr<std::vector<TrackStart>> ListTrackStartsOfSeries(Transaction& tx, Serie
 }
 
 StatusOr<std::vector<TrackStart>> ListTrackStartsOfSource(Transaction& tx, ExperimentId experiment,
-                                                SourceId source) {
-  return TrackStarts().All(tx, "WHERE source = ?2 AND "
-      "series IN (SELECT id FROM series WHERE experiment = ?1)",
-      {experiment, source});
+                                                          SourceId source) {
+  return TrackStarts().All(tx,
+                           "WHERE source = ?2 AND "
+                           "series IN (SELECT id FROM series WHERE experiment = ?1)",
+                           {experiment, source});
 }
 
 Status PutTrackStart(Transaction& tx, const TrackStart& track) {

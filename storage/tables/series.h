@@ -92,10 +92,11 @@ struct TrackStart {
   std::optional<int64_t> min_new_step;
 };
 
-StatusOr<std::optional<TrackStart>> FindTrackStart(Transaction& tx, SeriesId series, SourceId source);
+StatusOr<std::optional<TrackStart>> FindTrackStart(Transaction& tx, SeriesId series,
+                                                   SourceId source);
 StatusOr<std::vector<TrackStart>> ListTrackStartsOfSeries(Transaction& tx, SeriesId series);
 StatusOr<std::vector<TrackStart>> ListTrackStartsOfSource(Transaction& tx, ExperimentId experiment,
-                                                SourceId source);
+                                                          SourceId source);
 // Inserts the track, or changes its steps.
 Status PutTrackStart(Transaction& tx, const TrackStart& track);
 

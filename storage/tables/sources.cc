@@ -8,52 +8,58 @@ namespace {
 
 const Table<Source>& Sources() {
   using enum Written;
-  static const Table<Source> kTable("sources", {
-{"id", TRACKD_MEMBER(id), kNever},
-{"uid", TRACKD_MEMBER(uid)},
-{"experiment", TRACKD_MEMBER(experiment)},
-{"rank", TRACKD_MEMBER(rank)},
-{"from_file", TRACKD_MEMBER(from_file)},
-{"attempt", TRACKD_MEMBER(attempt)},
-{"launch", TRACKD_MEMBER(launch)},
-{"restart_count", TRACKD_MEMBER(restart_count)},
-{"started_at", TRACKD_MEMBER(started_at), kByBoth},
-{"alive_until", TRACKD_MEMBER(alive_until), kByBoth},
-{"clock_offset", TRACKD_MEMBER(clock_offset)},
-{"acknowledged_position", TRACKD_MEMBER(acknowledged_position), kByBoth},
-{"tail_points", TRACKD_MEMBER(tail_points), kByBoth},
-{"tail_depth", TRACKD_MEMBER(tail_depth), kByBoth},
-{"newest_step", TRACKD_MEMBER(newest_step), kByBoth},
-{"owner", TRACKD_MEMBER(owner)},
-{"resumed_step", TRACKD_MEMBER(steps.resumed), kByBoth},
-{"distinct_steps", TRACKD_MEMBER(steps.distinct), kByBoth},
-});
+  static const Table<Source> kTable(
+      "sources", {
+                     {"id", TRACKD_MEMBER(id), kNever},
+                     {"uid", TRACKD_MEMBER(uid)},
+                     {"experiment", TRACKD_MEMBER(experiment)},
+                     {"rank", TRACKD_MEMBER(rank)},
+                     {"from_file", TRACKD_MEMBER(from_file)},
+                     {"attempt", TRACKD_MEMBER(attempt)},
+                     {"launch", TRACKD_MEMBER(launch)},
+                     {"restart_count", TRACKD_MEMBER(restart_count)},
+                     {"started_at", TRACKD_MEMBER(started_at), kByBoth},
+                     {"alive_until", TRACKD_MEMBER(alive_until), kByBoth},
+                     {"clock_offset", TRACKD_MEMBER(clock_offset)},
+                     {"acknowledged_position", TRACKD_MEMBER(acknowledged_position), kByBoth},
+                     {"tail_points", TRACKD_MEMBER(tail_points), kByBoth},
+                     {"tail_depth", TRACKD_MEMBER(tail_depth), kByBoth},
+                     {"newest_step", TRACKD_MEMBER(newest_step), kByBoth},
+                     {"owner", TRACKD_MEMBER(owner)},
+                     {"resumed_step", TRACKD_MEMBER(steps.resumed), kByBoth},
+                     {"distinct_steps", TRACKD_MEMBER(steps.distinct), kByBoth},
+                 });
   return kTable;
 }
 
 const Table<Writer>& Writers() {
   using enum Written;
-  static const Table<Writer> kTable("writers", {
-{"source", TRACKD_MEMBER(source.id)},
-{"world_size", TRACKD_MEMBER(world_size)},
-{"host", TRACKD_MEMBER(host)},
-{"pid", TRACKD_MEMBER(pid)},
-{"user_name", TRACKD_MEMBER(user)},
-{"logs_folder_id", TRACKD_MEMBER(logs_folder_id)},
-{"status", TRACKD_MEMBER(status), kByBoth},
-{"reason", TRACKD_MEMBER(reason), kByBoth},
-{"heard_at", TRACKD_MEMBER(heard_at), kByBoth},
-{"last_step", TRACKD_MEMBER(last_step), kByBoth},
-{"command", TRACKD_MEMBER(command)},
-{"token_name", TRACKD_MEMBER(token_name)},
-{"runs_elsewhere", TRACKD_MEMBER(runs_elsewhere), kByBoth},
-{"(SELECT trashed_at FROM experiments e WHERE e.id = experiment)", TRACKD_MEMBER(experiment_trashed_at), kNever},
-});
+  static const Table<Writer> kTable(
+      "writers", {
+                     {"source", TRACKD_MEMBER(source.id)},
+                     {"world_size", TRACKD_MEMBER(world_size)},
+                     {"host", TRACKD_MEMBER(host)},
+                     {"pid", TRACKD_MEMBER(pid)},
+                     {"user_name", TRACKD_MEMBER(user)},
+                     {"logs_folder_id", TRACKD_MEMBER(logs_folder_id)},
+                     {"status", TRACKD_MEMBER(status), kByBoth},
+                     {"reason", TRACKD_MEMBER(reason), kByBoth},
+                     {"heard_at", TRACKD_MEMBER(heard_at), kByBoth},
+                     {"last_step", TRACKD_MEMBER(last_step), kByBoth},
+                     {"command", TRACKD_MEMBER(command)},
+                     {"token_name", TRACKD_MEMBER(token_name)},
+                     {"runs_elsewhere", TRACKD_MEMBER(runs_elsewhere), kByBoth},
+                     {"(SELECT trashed_at FROM experiments e WHERE e.id = experiment)",
+                      TRACKD_MEMBER(experiment_trashed_at), kNever},
+                 });
   return kTable;
 }
 
-StatusOr<std::vector<Writer>> SelectWriters(Transaction& tx, std::string_view condition, SqlValues values) {
-  const std::string sql = fmt::format("SELECT {}, {} FROM sources JOIN writers ON source = id WHERE {}", Writers().names(), Sources().names(), condition);
+StatusOr<std::vector<Writer>> SelectWriters(Transaction& tx, std::string_view condition,
+                                            SqlValues values) {
+  const std::string sql =
+      fmt::format("SELECT {}, {} FROM sources JOIN writers ON source = id WHERE {}",
+                  Writers().names(), Sources().names(), condition);
   return tx.All(sql, values, [](Row& row) {
     Writer writer = Writers().Read(row);
     writer.source = Sources().Read(row);
@@ -63,7 +69,9 @@ StatusOr<std::vector<Writer>> SelectWriters(Transaction& tx, std::string_view co
 
 }  // namespace
 
-Status InsertSource(Transaction& tx, Source& source) { return Sources().InsertAndSetId(tx, source); }
+Status InsertSource(Transaction& tx, Source& source) {
+  return Sources().InsertAndSetId(tx, source);
+}
 
 Status UpdateSource(Transaction& tx, const Source& source) { return Sources().Update(tx, source); }
 
@@ -78,9 +86,10 @@ StatusOr<std::vector<Source>> ListSources(Transaction& tx, ExperimentId experime
 }
 
 StatusOr<bool> HasOtherSource(Transaction& tx, const Source& source) {
-  return tx.Value<bool>("SELECT 1 FROM sources WHERE experiment = ?1 AND rank = ?2 AND "
-                             "from_file = ?3 AND id <> ?4 LIMIT 1",
-                             {source.experiment, source.rank, source.from_file, source.id});
+  return tx.Value<bool>(
+      "SELECT 1 FROM sources WHERE experiment = ?1 AND rank = ?2 AND "
+      "from_file = ?3 AND id <> ?4 LIMIT 1",
+      {source.experiment, source.rank, source.from_file, source.id});
 }
 
 StatusOr<std::vector<SourceId>> ListSourcesWithTail(Transaction& tx, bool even_running) {
@@ -102,8 +111,8 @@ Status UpdateWriter(Transaction& tx, const Writer& writer) {
 
 StatusOr<bool> TakeEdit(Transaction& tx, SourceId writer, int64_t sequence) {
   return tx.Value<bool>(
-          "UPDATE writers SET last_edit = ?2 WHERE source = ?1 AND last_edit < ?2 RETURNING 1",
-          {writer, sequence});
+      "UPDATE writers SET last_edit = ?2 WHERE source = ?1 AND last_edit < ?2 RETURNING 1",
+      {writer, sequence});
 }
 
 StatusOr<Writer> GetWriter(Transaction& tx, std::string_view uid) {
@@ -111,7 +120,8 @@ StatusOr<Writer> GetWriter(Transaction& tx, std::string_view uid) {
   if (found.empty()) return NotFound("there is no writer {}; open it first", Quoted(uid));
   Writer& writer = found.front();
   if (writer.experiment_trashed_at == 0) return std::move(writer);
-  ASSIGN_OR_RETURN(const bool purged, tx.Value<bool>("SELECT purged FROM experiments WHERE id = ?1", {writer.source.experiment}));
+  ASSIGN_OR_RETURN(const bool purged, tx.Value<bool>("SELECT purged FROM experiments WHERE id = ?1",
+                                                     {writer.source.experiment}));
   if (purged) return Deleted("the experiment was deleted with `track rm` and `track gc`");
   return std::move(writer);
 }

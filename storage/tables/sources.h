@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "storage/database/database.h"
-#include "trackd/v1/model.pb.h"
 #include "storage/formats/series/timeline.h"
+#include "trackd/v1/model.pb.h"
 
 namespace trackd::db {
 

@@ -35,17 +35,19 @@ struct Column {
 // Each gives `get` and `set`: for a member, for one that holds bytes, for a float64 that is stored
 // as its bits, and for a field of the message `info`.
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a member's name.
-#define TRACKD_MEMBER(member)                     \
+#define TRACKD_MEMBER(member)                       \
   [](const auto& r) { return SqlValue(r.member); }, \
       [](auto& r, Row& row) { r.member = row.Get<decltype(r.member)>(); }
-#define TRACKD_BYTES(member) \
-  [](const auto& r) { return SqlValue(Bytes{r.member}); }, [](auto& r, Row& row) { r.member = row.Text(); }
-#define TRACKD_BITS(member)                                               \
+#define TRACKD_BYTES(member)                               \
+  [](const auto& r) { return SqlValue(Bytes{r.member}); }, \
+      [](auto& r, Row& row) { r.member = row.Text(); }
+#define TRACKD_BITS(member)                                                 \
   [](const auto& r) { return SqlValue(std::bit_cast<int64_t>(r.member)); }, \
       [](auto& r, Row& row) { r.member = std::bit_cast<double>(row.Int()); }
-#define TRACKD_INFO(field)                              \
-  [](const auto& r) { return SqlValue(r.info.field()); }, \
-      [](auto& r, Row& row) { r.info.set_##field(row.Get<std::decay_t<decltype(r.info.field())>>()); }
+#define TRACKD_INFO(field)                                                        \
+  [](const auto& r) { return SqlValue(r.info.field()); }, [](auto& r, Row& row) { \
+    r.info.set_##field(row.Get<std::decay_t<decltype(r.info.field())>>());        \
+  }
 // NOLINTEND(bugprone-macro-parentheses)
 
 template <typename Record>
@@ -66,7 +68,8 @@ class Table {
         parameters.push_back(fmt::format("?{}", inserted.size()));
       }
       if (IsWritten(column, Written::kByUpdate))
-        assignments.push_back(fmt::format("{} = ?{}", WithoutAlias(column), assignments.size() + 2));
+        assignments.push_back(
+            fmt::format("{} = ?{}", WithoutAlias(column), assignments.size() + 2));
     }
     names_ = fmt::format("{}", fmt::join(all, ", "));
     select_ = fmt::format("SELECT {} FROM {} {} ", names_, name, joined);
@@ -77,11 +80,15 @@ class Table {
   }
 
   // `rest` is the end of the query, from WHERE on.
-  StatusOr<std::vector<Record>> All(Transaction& tx, std::string_view rest, SqlValues values) const {
-    return tx.All(std::string(select_).append(rest), values, [this](Row& row) { return Read(row); });
+  StatusOr<std::vector<Record>> All(Transaction& tx, std::string_view rest,
+                                    SqlValues values) const {
+    return tx.All(std::string(select_).append(rest), values,
+                  [this](Row& row) { return Read(row); });
   }
-  StatusOr<std::optional<Record>> First(Transaction& tx, std::string_view rest, SqlValues values) const {
-    return tx.First(std::string(select_).append(rest), values, [this](Row& row) { return Read(row); });
+  StatusOr<std::optional<Record>> First(Transaction& tx, std::string_view rest,
+                                        SqlValues values) const {
+    return tx.First(std::string(select_).append(rest), values,
+                    [this](Row& row) { return Read(row); });
   }
 
   Status Insert(Transaction& tx, const Record& record) const {
@@ -89,8 +96,9 @@ class Table {
   }
   // For a table whose key the engine gives. Sets `record.id`.
   Status InsertAndSetId(Transaction& tx, Record& record) const {
-    ASSIGN_OR_RETURN(record.id, tx.Value<decltype(record.id)>(insert_ + " RETURNING id",
-                                                              ValuesOf(record, Written::kByInsert)));
+    ASSIGN_OR_RETURN(record.id,
+                     tx.Value<decltype(record.id)>(insert_ + " RETURNING id",
+                                                   ValuesOf(record, Written::kByInsert)));
     return OkStatus();
   }
   Status Update(Transaction& tx, const Record& record) const {

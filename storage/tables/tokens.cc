@@ -1,6 +1,7 @@
 #include "storage/tables/tokens.h"
 
 #include <array>
+
 #include "storage/tables/table.h"
 
 namespace trackd::db {
@@ -8,14 +9,14 @@ namespace {
 
 const Table<Token>& Tokens() {
   static const Table<Token> kTable("tokens", {
-{"name", TRACKD_MEMBER(name)},
-{"digest", TRACKD_BYTES(digest)},
-{"role", TRACKD_MEMBER(role)},
-{"project", TRACKD_MEMBER(project)},
-{"created_at", TRACKD_MEMBER(created_at)},
-{"expires_at", TRACKD_MEMBER(expires_at)},
-{"revoked_at", TRACKD_MEMBER(revoked_at)},
-});
+                                                 {"name", TRACKD_MEMBER(name)},
+                                                 {"digest", TRACKD_BYTES(digest)},
+                                                 {"role", TRACKD_MEMBER(role)},
+                                                 {"project", TRACKD_MEMBER(project)},
+                                                 {"created_at", TRACKD_MEMBER(created_at)},
+                                                 {"expires_at", TRACKD_MEMBER(expires_at)},
+                                                 {"revoked_at", TRACKD_MEMBER(revoked_at)},
+                                             });
   return kTable;
 }
 
@@ -34,15 +35,13 @@ StatusOr<std::vector<Token>> ListTokens(Transaction& tx) {
   return Tokens().All(tx, "ORDER BY name, created_at", {});
 }
 
-StatusOr<bool> HasTokens(Transaction& tx) {
-  return tx.Value<bool>("SELECT 1 FROM tokens LIMIT 1");
-}
+StatusOr<bool> HasTokens(Transaction& tx) { return tx.Value<bool>("SELECT 1 FROM tokens LIMIT 1"); }
 
 StatusOr<bool> RevokeToken(Transaction& tx, std::string_view name, double now) {
   ASSIGN_OR_RETURN(
       const std::vector<int64_t> revoked,
       tx.Values("UPDATE tokens SET revoked_at = ?2 WHERE name = ?1 AND revoked_at = 0 RETURNING 1",
-                 {name, now}));
+                {name, now}));
   return !revoked.empty();
 }
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "storage/formats/chunks/digest.h"
 #include "storage/database/database.h"
+#include "storage/formats/chunks/digest.h"
 #include "trackd/v1/model.pb.h"
 
 namespace trackd::db {

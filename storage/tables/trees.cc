@@ -61,7 +61,8 @@ StatusOr<std::vector<TreeUse>> ListTreeUses(Transaction& tx, ExperimentId experi
       "JOIN trees t ON t.id = s.tree WHERE c.experiment = ?1 UNION ALL "
       "SELECT t.id, t.size, 0 FROM sources s JOIN provenance p ON p.writer = s.id "
       "JOIN trees t ON t.id IN (p.code, p.git_diff) WHERE s.experiment = ?1",
-      {experiment}, [](Row& row) { return TreeUse{row.Int(), row.Int(), row.Get<CheckpointId>()}; });
+      {experiment},
+      [](Row& row) { return TreeUse{row.Int(), row.Int(), row.Get<CheckpointId>()}; });
 }
 
 StatusOr<std::vector<uint64_t>> ListLogChunkKeys(Transaction& tx, ExperimentId experiment) {

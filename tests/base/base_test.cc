@@ -1,8 +1,8 @@
 #include "base/address.h"
 #include "base/crc32c.h"
 #include "base/names.h"
-#include "storage/formats/planes.h"
 #include "base/text.h"
+#include "storage/formats/planes.h"
 #include "tests/testing.h"
 
 namespace trackd {

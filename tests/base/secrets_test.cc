@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "base/text.h"
 #include "base/secrets/blanking.h"
+#include "base/text.h"
 
 namespace trackd {
 namespace {

@@ -9,9 +9,9 @@
 #include <random>
 #include <thread>
 
-#include "client/track/remote/remote.h"
 #include "base/id.h"
 #include "base/text.h"
+#include "client/track/remote/remote.h"
 
 namespace trackd {
 namespace {

@@ -1,5 +1,6 @@
 #include <functional>
 
+#include "base/crc32c.h"
 #include "server/core/checkpoints/checkpoints.h"
 #include "server/core/content/chunks.h"
 #include "server/core/content/trees.h"
@@ -10,9 +11,8 @@
 #include "server/core/upkeep/check.h"
 #include "server/core/upkeep/compaction.h"
 #include "server/core/upkeep/garbage.h"
-#include "base/crc32c.h"
-#include "storage/formats/events/event_index.h"
 #include "storage/export/exporter.h"
+#include "storage/formats/events/event_index.h"
 #include "tests/crash/faulty_disk.h"
 #include "tests/server/test_store.h"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from trackd._trainings import Training, later_arguments
+from trackd.integrations.trainings import Training, later_arguments
 
 
 @pytest.mark.parametrize(

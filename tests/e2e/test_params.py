@@ -19,7 +19,7 @@ import pandas
 import pytest
 
 from trackd import _values
-from trackd._params import to_params
+from trackd._params.encode import to_params
 
 
 class Optimizer(enum.Enum):

@@ -58,7 +58,7 @@ def test_asking_a_tensor_for_its_item_may_do_anything(world, server):
 def test_a_job_waits_for_no_import_that_it_does_not_need(world, server):
     world.python("""
         trackd.init("a", params={"a": [1.5, "é\\n"]}).log({"x": 1})
-        assert not {"json", "re", "typing", "trackd._stored"} & set(sys.modules)
+        assert not {"json", "re", "typing", "trackd._reading"} & set(sys.modules)
         assert all(hasattr(trackd, name) and name in dir(trackd) for name in trackd.__all__)
     """)
     assert world.show("a")["params"] == {"a": [1.5, "é\n"]}

@@ -6,8 +6,8 @@
 #include "storage/export/event_encoder.h"
 #include "storage/formats/events/event_index.h"
 #include "storage/formats/events/event_values.h"
-#include "storage/formats/record.h"
 #include "storage/formats/events/value_decoder.h"
+#include "storage/formats/record.h"
 #include "tests/fuzz/targets.h"
 
 namespace trackd::fuzz {

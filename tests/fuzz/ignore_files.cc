@@ -1,5 +1,5 @@
-#include "client/library/files/ignore_rules.h"
 #include "base/names.h"
+#include "client/library/files/ignore_rules.h"
 #include "tests/fuzz/targets.h"
 
 namespace trackd::fuzz {

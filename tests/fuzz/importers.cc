@@ -4,10 +4,10 @@
 #include <array>
 #include <map>
 
-#include "client/track/importers/keepsake_files.h"
-#include "client/track/importers/tar_archive.h"
 #include "base/names.h"
 #include "base/text.h"
+#include "client/track/importers/keepsake_files.h"
+#include "client/track/importers/tar_archive.h"
 #include "storage/formats/chunks/digest.h"
 #include "storage/formats/chunks/tree.h"
 #include "tests/fuzz/targets.h"

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <array>
 
-#include "client/spool/journal_reader.h"
-#include "client/spool/journal_writer.h"
 #include "base/bytes.h"
 #include "base/names.h"
+#include "client/spool/journal_reader.h"
+#include "client/spool/journal_writer.h"
 #include "tests/fuzz/targets.h"
 
 namespace trackd::fuzz {

@@ -2,10 +2,10 @@
 
 #include "base/bytes.h"
 #include "base/names.h"
-#include "storage/formats/planes.h"
 #include "storage/formats/chunks/chunk_codec.h"
-#include "storage/packs/pack.h"
 #include "storage/formats/chunks/tree.h"
+#include "storage/formats/planes.h"
+#include "storage/packs/pack.h"
 #include "tests/fuzz/targets.h"
 
 namespace trackd::fuzz {

@@ -2,12 +2,12 @@
 #include <atomic>
 #include <thread>
 
+#include "server/api/gate.h"
 #include "server/core/content/chunks.h"
 #include "server/core/search/listing.h"
 #include "server/core/upkeep/background.h"
 #include "server/core/upkeep/check.h"
 #include "server/core/upkeep/garbage.h"
-#include "server/api/gate.h"
 #include "tests/server/test_store.h"
 
 namespace trackd {

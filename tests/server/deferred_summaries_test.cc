@@ -1,6 +1,7 @@
+#include "storage/tables/deferred_summaries.h"
+
 #include "server/core/series/series_writer.h"
 #include "server/core/upkeep/compaction.h"
-#include "storage/tables/deferred_summaries.h"
 #include "tests/server/test_store.h"
 
 namespace trackd {
@@ -61,11 +62,11 @@ TEST(DeferredSummaries, SummariesAndTheFeedFitTheCurvesWhateverBreaksIt) {
     }
     Log(test, trainer, {"a", "b"}, dice);
     if (dice.OneIn(3)) ExpectSummariesAndFeedToFit(test);
-    deferred += static_cast<int>(
-        Must(test.store().database().ReadValue([&](Transaction& tx) {
-          return tx.Value(
-              "SELECT count(*) FROM deferred_summaries JOIN sources ON id = source WHERE mark > since");
-        })) > 0);
+    deferred += static_cast<int>(Must(test.store().database().ReadValue([&](Transaction& tx) {
+                                   return tx.Value(
+                                       "SELECT count(*) FROM deferred_summaries JOIN sources ON id "
+                                       "= source WHERE mark > since");
+                                 })) > 0);
   }
   EXPECT_GT(deferred, 450);
 }

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <array>
 
+#include "base/crc32c.h"
 #include "server/core/ingest/log_ingest.h"
 #include "server/core/upkeep/compaction.h"
-#include "base/crc32c.h"
 #include "storage/formats/events/event_index.h"
 #include "storage/formats/record.h"
 #include "tests/server/test_store.h"

@@ -3,8 +3,8 @@
 #include "base/bytes.h"
 #include "storage/formats/chunks/chunk_codec.h"
 #include "storage/formats/chunks/chunker.h"
-#include "storage/packs/pack.h"
 #include "storage/formats/chunks/tree.h"
+#include "storage/packs/pack.h"
 #include "tests/testing.h"
 
 namespace trackd {

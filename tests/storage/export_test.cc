@@ -2,9 +2,9 @@
 #include <set>
 
 #include "storage/export/event_encoder.h"
-#include "storage/formats/events/event_index.h"
 #include "storage/export/export_folder.h"
 #include "storage/export/layout.h"
+#include "storage/formats/events/event_index.h"
 #include "tests/testing.h"
 
 namespace trackd {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "base/file.h"
 #include "client/library/files/code_rules.h"
 #include "client/library/files/file_copy.h"
-#include "base/file.h"
 
 namespace trackd {
 

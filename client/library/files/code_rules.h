@@ -15,10 +15,10 @@
 #include <string>
 #include <vector>
 
+#include "base/file.h"
 #include "client/library/files/file_copy.h"
 #include "client/library/files/git_state.h"
 #include "client/library/files/ignore_rules.h"
-#include "base/file.h"
 
 namespace trackd {
 

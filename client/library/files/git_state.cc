@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "client/common/process.h"
 #include "client/common/settings.h"
-#include "base/text.h"
 
 namespace trackd {
 namespace {

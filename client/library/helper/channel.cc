@@ -1,15 +1,14 @@
 #include "client/library/helper/channel.h"
 
-#include <poll.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
 #include <cereal/archives/binary.hpp>
 #include <cereal/types/map.hpp>
 #include <cereal/types/optional.hpp>
 #include <cereal/types/string.hpp>
 #include <cereal/types/variant.hpp>
 #include <cereal/types/vector.hpp>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include "base/crc32c.h"
 
@@ -38,7 +37,8 @@ namespace trackd {
   }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-TRACKD_SENDS_ALL(Destination, address, embedded_data, token_file, authority, certificate, certificate_key, named_only_by, project_authority)
+TRACKD_SENDS_ALL(Destination, address, embedded_data, token_file, authority, certificate,
+                 certificate_key, named_only_by, project_authority)
 TRACKD_SENDS_ALL(SourceFile, path, place, mode, size)
 TRACKD_SENDS_ALL(SavedFile, source, link_target, inode, changed_at)
 TRACKD_SENDS_ALL(PrimaryMetric, name, goal)

@@ -2,10 +2,11 @@
 
 #include <sys/socket.h>
 
+#include <thread>
+
+#include "base/home.h"
 #include "client/common/process.h"
 #include "client/library/fork_count.h"
-#include "base/home.h"
-#include <thread>
 
 namespace trackd {
 

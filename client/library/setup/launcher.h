@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 
-#include "client/spool/manifests.h"
 #include "base/status.h"
+#include "client/spool/manifests.h"
 #include "trackd/trackd.h"
 
 namespace trackd {

@@ -2,17 +2,17 @@
 
 #include <unistd.h>
 
+#include "base/home.h"
+#include "base/id.h"
+#include "base/names.h"
+#include "base/secrets/blanking.h"
+#include "base/text.h"
 #include "client/library/setup/identity.h"
 #include "client/library/setup/launcher.h"
 #include "client/library/setup/own_process.h"
 #include "client/spool/folder_id.h"
 #include "client/spool/known_secrets.h"
 #include "client/spool/spool.h"
-#include "base/home.h"
-#include "base/id.h"
-#include "base/names.h"
-#include "base/text.h"
-#include "base/secrets/blanking.h"
 
 namespace trackd {
 namespace {

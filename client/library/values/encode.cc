@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/bytes.h"
+#include "base/text.h"
 #include "client/library/values/media_files.h"
 #include "client/library/values/numbers.h"
 #include "client/library/values/picture.h"
 #include "client/library/values/statistics.h"
 #include "client/spool/known_secrets.h"
-#include "base/bytes.h"
-#include "base/text.h"
 
 namespace trackd {
 namespace {

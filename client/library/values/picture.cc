@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "client/library/values/numbers.h"
 #include "base/text.h"
+#include "client/library/values/numbers.h"
 
 namespace trackd {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <thread>
 
-#include "client/common/process.h"
 #include "base/text.h"
+#include "client/common/process.h"
 
 namespace trackd {
 namespace {

@@ -1,7 +1,7 @@
+#include "base/home.h"
 #include "client/library/throw.h"
 #include "client/library/writing/lifecycle.h"
 #include "client/library/writing/run.h"
-#include "base/home.h"
 #include "trackd/trackd.h"
 
 namespace trackd {

@@ -1,9 +1,9 @@
 #include "client/library/writing/provenance.h"
 
+#include "base/token.h"
 #include "client/library/files/code_files.h"
 #include "client/library/files/file_copy.h"
 #include "client/library/files/git_state.h"
-#include "base/token.h"
 
 namespace trackd {
 namespace {

@@ -5,13 +5,13 @@
 #include <cmath>
 #include <thread>
 
+#include "base/id.h"
+#include "base/names.h"
+#include "base/text.h"
 #include "client/library/fork_count.h"
 #include "client/library/writing/log_handover.h"
 #include "client/library/writing/staging.h"
 #include "client/library/writing/steps.h"
-#include "base/id.h"
-#include "base/names.h"
-#include "base/text.h"
 
 namespace trackd {
 namespace {
@@ -52,7 +52,10 @@ Run::Run(Setup setup, const InitOptions& options, std::unique_ptr<ProcessWriter>
       warnings_(options.on_warning),
       helper_(std::make_shared<HelperLink>(
           HelperSetup{.destination = setup_.run.destination, .home_project = setup_.run.project},
-          ConnectOptions{.on_warning = options.on_warning, .on_progress = options.on_progress, .interrupted = options.interrupted, .track_program = setup_.track_program})),
+          ConnectOptions{.on_warning = options.on_warning,
+                         .on_progress = options.on_progress,
+                         .interrupted = options.interrupted,
+                         .track_program = setup_.track_program})),
       id_(setup_.run.experiment_id),
       owned_(new Owned{ForkCount(), std::move(writer)}),
       claimed_fork_count_(ForkCount()) {}
@@ -291,7 +294,8 @@ Status Run::SendUnstaged(ProcessWriter& writer) {
     writer.NoteEditsDelivered(edit.sequence);
   }
   if (!writer.ended() || !unrecorded_ending_) return OkStatus();
-  const ask::SendEnding ending{{writer.id()}, unrecorded_ending_->status != EndStatus::kFinished,
+  const ask::SendEnding ending{{writer.id()},
+                               unrecorded_ending_->status != EndStatus::kFinished,
                                unrecorded_ending_->reason};
   return helper_->Call(ending, patience).status();
 }

@@ -3,12 +3,12 @@
 #include <thread>
 #include <vector>
 
-#include "client/library/helper/socket.h"
-#include "client/library/writing/run.h"
-#include "client/library/writing/staging.h"
 #include "base/id.h"
 #include "base/names.h"
 #include "base/text.h"
+#include "client/library/helper/socket.h"
+#include "client/library/writing/run.h"
+#include "client/library/writing/staging.h"
 
 namespace trackd {
 namespace {
@@ -134,7 +134,8 @@ Status Run::SaveFiles(const std::vector<SavedFile>& files, CheckpointManifest& m
     if (!IsSpoolsFault(staged)) return staged;
     manifest.sequence = writer.NextSequence();
     manifest.has_files = !files.empty();
-    const ask::SendCheckpoint request{{writer.id()}, setup_.run.project, EncodeManifest(manifest), files};
+    const ask::SendCheckpoint request{
+        {writer.id()}, setup_.run.project, EncodeManifest(manifest), files};
     sent = helper_->Call(request, AtLeastShort(setup_.exit_timeout)).status();
   }
   if (sent.ok() || absl::IsAborted(sent)) return sent;
@@ -153,7 +154,8 @@ Status Run::AwaitUploads(ProcessWriter& writer) {
   return answered.ok() ? Wait(writer, std::nullopt) : answered;
 }
 
-StatusOr<std::optional<StoredCheckpoint>> Run::LastCheckpoint(const std::optional<Path>& restore_to) {
+StatusOr<std::optional<StoredCheckpoint>> Run::LastCheckpoint(
+    const std::optional<Path>& restore_to) {
   if (ProcessWriter* writer = Writer(/*create=*/false)) RepairSpool(*writer);
   ask::LastCheckpoint request{.run = folder_.path(),
                               .experiment = {id_},

@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/file.h"
+#include "base/text.h"
 #include "client/library/setup/setup.h"
 #include "client/library/writing/process_writer.h"
 #include "client/library/writing/provenance.h"
@@ -13,8 +15,6 @@
 #include "client/spool/known_secrets.h"
 #include "client/spool/manifests.h"
 #include "client/spool/spool.h"
-#include "base/file.h"
-#include "base/text.h"
 
 namespace trackd {
 namespace {

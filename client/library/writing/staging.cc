@@ -1,9 +1,9 @@
 #include "client/library/writing/staging.h"
 
-#include "client/library/files/code_files.h"
 #include "base/names.h"
-#include "base/text.h"
 #include "base/secrets/blanking.h"
+#include "base/text.h"
+#include "client/library/files/code_files.h"
 
 namespace trackd {
 namespace {

@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "base/file.h"
 #include "client/library/files/saved_files.h"
 #include "client/library/setup/setup.h"
 #include "client/library/writing/process_writer.h"
 #include "client/spool/manifests.h"
-#include "base/file.h"
 
 namespace trackd {
 

@@ -1,7 +1,7 @@
 #include "client/library/writing/steps.h"
 
-#include "client/spool/journal_reader.h"
 #include "base/text.h"
+#include "client/spool/journal_reader.h"
 
 namespace trackd {
 namespace {

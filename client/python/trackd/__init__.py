@@ -10,18 +10,19 @@ trackd.connect().experiment("resnet").scalars("loss", mode="train")
 """
 
 from trackd._errors import AccessError, Error, NotFoundError, SetupError, UnavailableError
-from trackd._experiment import Experiment, init
 from trackd._native import VERSION
+from trackd._writing.experiment import Experiment
+from trackd._writing.init import init
 
 # The rest is imported when it is first used, so that a job starts sooner.
 _LATER = {
-    "_checkpoint": ("StoredCheckpoint",),
-    "_client": ("Client", "Experiments", "connect"),
-    "_measurement": ("Gatherer", "Measurement"),
-    "_recorder": ("Recorder",),
-    "_series": ("Series",),
-    "_stored": ("StoredExperiment",),
-    "_stored_values": (
+    "_reading.checkpoint": ("StoredCheckpoint",),
+    "_reading.client": ("Client", "Experiments", "connect"),
+    "_recorders.measurement": ("Gatherer", "Measurement"),
+    "_recorders.recorder": ("Recorder",),
+    "_reading.series": ("Series",),
+    "_reading.experiment": ("StoredExperiment",),
+    "_reading.values": (
         "Audio",
         "Embedding",
         "Histogram",
@@ -30,19 +31,17 @@ _LATER = {
         "Values",
         "ValueSeries",
     ),
-    "_summary_writer": ("SummaryWriter",),
+    "integrations.summary_writer.writer": ("SummaryWriter",),
 }
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from trackd import measurements
-    from trackd._checkpoint import StoredCheckpoint
-    from trackd._client import Client, Experiments, connect
-    from trackd._measurement import Gatherer, Measurement
-    from trackd._recorder import Recorder
-    from trackd._series import Series
-    from trackd._stored import StoredExperiment
-    from trackd._stored_values import (
+    from trackd._reading.checkpoint import StoredCheckpoint
+    from trackd._reading.client import Client, Experiments, connect
+    from trackd._reading.experiment import StoredExperiment
+    from trackd._reading.series import Series
+    from trackd._reading.values import (
         Audio,
         Embedding,
         Histogram,
@@ -51,7 +50,9 @@ if TYPE_CHECKING:
         Values,
         ValueSeries,
     )
-    from trackd._summary_writer import SummaryWriter
+    from trackd._recorders.measurement import Gatherer, Measurement
+    from trackd._recorders.recorder import Recorder
+    from trackd.integrations.summary_writer.writer import SummaryWriter
 else:
 
     def __getattr__(name: str) -> object:

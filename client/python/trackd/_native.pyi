@@ -1,11 +1,138 @@
-from typing import Any
-
-from trackd._rich import Place
+from array import array
+from typing import Any, Literal, TypeAlias
 
 VERSION: str
 
-class Helper:
-    def ask(self, arguments: list[tuple[str, bytes]], /) -> tuple[str, bytes]: ...
+# A value's tag, step, mode and wall time.
+_Place: TypeAlias = tuple[str, int | None, str, float | None]
+
+class OpenFile:
+    def read(self, size: int, /) -> bytes: ...
+    def seek(self, offset: int, whence: int, /) -> int: ...
+
+class MetricSummary:
+    last: float
+    min: float | None
+    max: float | None
+    best: float | None
+    mode: str
+    tag: str
+    of_checkpoints: bool
+    def is_called(self, name: str, /) -> bool: ...
+
+class Series:
+    steps: array[int]
+    wall_times: array[float]
+    values: array[float]
+    downsampled: bool
+
+class ValueSeries:
+    tag: str
+    mode: str
+    rank: int
+    kind: str
+    count: int
+    last_step: int
+
+class StoredValue:
+    step: int
+    wall_time: float
+    kind: str
+    type: str
+    shape: list[int]
+    elements: bytes
+    files: list[bytes]
+    texts: list[str]
+    label_names: list[str]
+
+class StoredLogFile:
+    path: bytes
+    rank: int
+
+class StoredCheckpoint:
+    id: str
+    experiment_id: str
+    step: int
+    rank: int
+    created_at: float
+    metrics: dict[str, float]
+    primary_metric: tuple[str, Literal["minimize", "maximize"]] | None
+    aliases: list[str]
+    best: bool
+    size: int
+    external_uri: str
+    newer_step_in_spool: int | None
+    restored_to: bytes
+    def files(self) -> list[bytes]: ...
+    def open(self, path: bytes, /) -> OpenFile: ...
+    def checkout(self, folder: bytes, path: bytes, code: bool, overwrite: bool, /) -> object: ...
+    def update(
+        self,
+        metrics: dict[str, float],
+        primary_metric: str | None,
+        maximize: bool,
+        add_aliases: list[str],
+        remove_aliases: list[str],
+        /,
+    ) -> StoredCheckpoint: ...
+    def remove(self, force: bool, /) -> object: ...
+
+class StoredExperiment:
+    id: str
+    project: str
+    name: str
+    key: str
+    status: str
+    created_at: float
+    duration: float
+    step: int | None
+    user: str
+    host: str
+    command: str
+    params_json: str
+    metrics: dict[str, MetricSummary]
+    labels: list[str]
+    notes: str
+    started_from_checkpoint_id: str
+    def scalars(
+        self,
+        tag: str,
+        mode: str,
+        rank: int | None,
+        from_step: int | None,
+        to_step: int | None,
+        max_points: int | None,
+        all: bool,
+        /,
+    ) -> Series: ...
+    def list_values(self) -> list[ValueSeries]: ...
+    def values(
+        self, tag: str, mode: str, rank: int | None, from_step: int | None, to_step: int | None, /
+    ) -> list[StoredValue]: ...
+    def checkpoints(self) -> list[StoredCheckpoint]: ...
+    def checkpoint(self, which: str, rank: int | None, /) -> StoredCheckpoint: ...
+    def checkout(self, folder: bytes, path: bytes, code: bool, overwrite: bool, /) -> object: ...
+    def log_files(self) -> list[StoredLogFile]: ...
+    def open(self, file: StoredLogFile, /) -> OpenFile: ...
+    def describe_as_json(self) -> str: ...
+    def refreshed(self) -> StoredExperiment: ...
+    def update(
+        self,
+        params: dict[str, str],
+        add_labels: list[str],
+        remove_labels: list[str],
+        notes: str | None,
+        name: str | None,
+        /,
+    ) -> StoredExperiment: ...
+    def remove(self, force: bool, /) -> object: ...
+
+class Client:
+    def experiments(
+        self, filters: list[str], sort: list[str], limit: int | None, after: str, /
+    ) -> list[StoredExperiment]: ...
+    def experiment(self, reference: str, /) -> StoredExperiment: ...
+    def checkpoint(self, reference: str, /) -> StoredCheckpoint: ...
 
 class ConsoleFile:
     def append(self, output: bytes, /) -> None: ...
@@ -26,17 +153,17 @@ class Experiment:
     def log_plain(
         self, values: object, step: object, mode: object, reduce: object, wall_time: object, /
     ) -> bool: ...
-    def log_histogram(self, place: Place, values: Any, buckets: int, /) -> None: ...
-    def log_buckets(self, place: Place, edges: Any, counts: Any, /) -> None: ...
+    def log_histogram(self, place: _Place, values: Any, buckets: int, /) -> None: ...
+    def log_buckets(self, place: _Place, edges: Any, counts: Any, /) -> None: ...
     def log_image(
-        self, place: Place, pixels: Any, layout: str, range: tuple[float, float] | None, /
+        self, place: _Place, pixels: Any, layout: str, range: tuple[float, float] | None, /
     ) -> None: ...
-    def log_image_file(self, place: Place, contents: bytes, /) -> None: ...
-    def log_text(self, place: Place, text: str, /) -> None: ...
-    def log_audio(self, place: Place, samples: Any, sample_rate: int, /) -> None: ...
+    def log_image_file(self, place: _Place, contents: bytes, /) -> None: ...
+    def log_text(self, place: _Place, text: str, /) -> None: ...
+    def log_audio(self, place: _Place, samples: Any, sample_rate: int, /) -> None: ...
     def log_embedding(
         self,
-        place: Place,
+        place: _Place,
         vectors: Any,
         labels: list[str],
         label_names: list[str],
@@ -45,10 +172,10 @@ class Experiment:
         /,
     ) -> None: ...
     def log_pr_curve(
-        self, place: Place, labels: Any, predictions: Any, thresholds: int, weights: Any, /
+        self, place: _Place, labels: Any, predictions: Any, thresholds: int, weights: Any, /
     ) -> None: ...
-    def log_pr_table(self, place: Place, table: Any, /) -> None: ...
-    def log_array(self, place: Place, array: Any, /) -> None: ...
+    def log_pr_table(self, place: _Place, table: Any, /) -> None: ...
+    def log_array(self, place: _Place, array: Any, /) -> None: ...
     def open_console(self) -> ConsoleFile | None: ...
     def checkpoint(
         self,
@@ -72,8 +199,8 @@ class Experiment:
         /,
     ) -> None: ...
     def record_packages(self, versions: dict[str, str], /) -> None: ...
-    def last_checkpoint(self, restore: bool, folder: bytes, /) -> str: ...
-    def helper(self) -> Helper: ...
+    def last_checkpoint(self, restore: bool, folder: bytes, /) -> StoredCheckpoint | None: ...
+    def stored(self) -> StoredExperiment: ...
     def log_file(self, path: bytes, /) -> None: ...
     def flush(self, timeout: float | None, /) -> bool: ...
     def record_end(self, failure: str | None, /) -> bool: ...
@@ -92,7 +219,7 @@ def start(
     process_group: tuple[int, int, str] | None,
     /,
 ) -> Experiment: ...
-def connect(texts: dict[str, bytes], /) -> Helper: ...
+def connect(server: bytes, project: bytes, track_program: bytes, /) -> Client: ...
 def python_is_exiting() -> None: ...
 def json_of_text(text: str, /) -> str: ...
 def warn(text: str, /) -> None: ...

@@ -10,6 +10,7 @@ import os
 from _collections_abc import Mapping  # What collections.abc is made of, and always loaded.
 
 from trackd import _native
+from trackd._errors import SetupError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,6 +45,15 @@ def to_step(step: Any) -> int | None:
     if not hasattr(whole, "__index__") or not -(2**63) <= operator.index(whole) < 2**63:
         raise ValueError(f"the step must be a whole number of 64 bits, not this {_kind(step)}")
     return operator.index(whole)
+
+
+def to_count(name: str, value: Any) -> int | None:
+    """`name` is the argument's, for the message."""
+    if value is None:
+        return None
+    if not hasattr(value, "__index__") or abs(operator.index(value)) >= 2**31:
+        raise SetupError(f"{name} is {value!r}; give a whole number, such as 0")
+    return operator.index(value)
 
 
 def to_time(wall_time: Any) -> float | None:

@@ -7,11 +7,11 @@
 #include <random>
 #include <thread>
 
+#include "base/wakeup.h"
 #include "client/track/agent/leftovers.h"
 #include "client/track/agent/switchboard.h"
 #include "client/track/agent/system/sampler.h"
 #include "client/track/delivery/delivery.h"
-#include "base/wakeup.h"
 
 namespace trackd {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "client/track/delivery/delivery.h"
 #include "client/spool/agent_socket.h"
+#include "client/track/delivery/delivery.h"
 
 namespace trackd {
 namespace {

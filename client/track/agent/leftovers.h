@@ -3,10 +3,10 @@
 #include <atomic>
 #include <string>
 
+#include "base/clock.h"
+#include "client/spool/spool.h"
 #include "client/track/remote/remote.h"
 #include "client/track/remote/reporter.h"
-#include "client/spool/spool.h"
-#include "base/clock.h"
 
 namespace trackd {
 

@@ -5,8 +5,8 @@
 #include <mutex>
 #include <thread>
 
-#include "client/spool/agent_socket.h"
 #include "base/clock.h"
+#include "client/spool/agent_socket.h"
 
 namespace trackd {
 

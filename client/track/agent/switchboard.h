@@ -7,9 +7,9 @@
 #include <optional>
 #include <vector>
 
+#include "client/spool/agent_socket.h"
 #include "client/track/agent/pace.h"
 #include "client/track/remote/reporter.h"
-#include "client/spool/agent_socket.h"
 #include "trackd/v1/service.pb.h"
 
 namespace trackd {

@@ -5,13 +5,13 @@
 #include <ranges>
 #include <string>
 
+#include "base/text.h"
 #include "client/track/commands/command.h"
 #include "client/track/commands/commands.h"
-#include "client/track/terminal/terminal.h"
 #include "client/track/query/finder.h"
 #include "client/track/query/stored_files.h"
 #include "client/track/query/target_folder.h"
-#include "base/text.h"
+#include "client/track/terminal/terminal.h"
 #include "trackd/v1/service.pb.h"
 
 namespace trackd {

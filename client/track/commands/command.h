@@ -6,9 +6,9 @@
 #include <variant>
 #include <vector>
 
-#include "client/track/terminal/terminal.h"
 #include "client/track/query/finder.h"
 #include "client/track/remote/remote.h"
+#include "client/track/terminal/terminal.h"
 #include "trackd/param.h"
 
 namespace trackd {

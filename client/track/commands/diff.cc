@@ -8,19 +8,19 @@
 #include <string>
 #include <vector>
 
-#include "client/track/commands/command.h"
-#include "client/track/commands/commands.h"
-#include "client/track/terminal/experiment_columns.h"
-#include "client/track/terminal/table.h"
-#include "client/track/terminal/terminal.h"
-#include "client/common/process.h"
-#include "client/track/query/finder.h"
-#include "client/track/query/json.h"
-#include "client/track/query/stored_files.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/id.h"
 #include "base/text.h"
+#include "client/common/process.h"
+#include "client/track/commands/command.h"
+#include "client/track/commands/commands.h"
+#include "client/track/query/finder.h"
+#include "client/track/query/json.h"
+#include "client/track/query/stored_files.h"
+#include "client/track/terminal/experiment_columns.h"
+#include "client/track/terminal/table.h"
+#include "client/track/terminal/terminal.h"
 #include "storage/formats/chunks/digest.h"
 #include "storage/formats/chunks/tree.h"
 #include "trackd/param.h"
@@ -230,12 +230,14 @@ class Diff final : public Command {
     StatusOr<v1::Experiment> experiment = finder.Experiment(reference, /*with_details=*/true);
     side.is_checkpoint = absl::IsNotFound(experiment.status());
     if (!side.is_checkpoint) RETURN_IF_ERROR(experiment.status());
-    ASSIGN_OR_RETURN(side.found, side.is_checkpoint ? finder.Checkpoint(reference)
-                                                    : finder.CheckpointOrCode(ExperimentUid{experiment->id()}));
-    ASSIGN_OR_RETURN(side.experiment,
-                     side.is_checkpoint
-                         ? finder.Experiment(ExperimentUid{side.found.experiment().id()}, /*with_details=*/true)
-                         : experiment);
+    ASSIGN_OR_RETURN(side.found, side.is_checkpoint
+                                     ? finder.Checkpoint(reference)
+                                     : finder.CheckpointOrCode(ExperimentUid{experiment->id()}));
+    ASSIGN_OR_RETURN(
+        side.experiment,
+        side.is_checkpoint
+            ? finder.Experiment(ExperimentUid{side.found.experiment().id()}, /*with_details=*/true)
+            : experiment);
     return side;
   }
 

@@ -6,13 +6,13 @@
 #include <string>
 #include <vector>
 
-#include "client/track/commands/command.h"
-#include "client/track/commands/commands.h"
-#include "client/track/terminal/terminal.h"
-#include "client/track/query/finder.h"
 #include "base/id.h"
 #include "base/names.h"
 #include "base/text.h"
+#include "client/track/commands/command.h"
+#include "client/track/commands/commands.h"
+#include "client/track/query/finder.h"
+#include "client/track/terminal/terminal.h"
 #include "trackd/param.h"
 #include "trackd/v1/service.pb.h"
 
@@ -125,7 +125,8 @@ class Alias final : public Command {
     ASSIGN_OR_RETURN(v1::FindCheckpointResponse found, finder.Checkpoint(reference_));
     RETURN_IF_ERROR(CheckAlias(alias_));
     if (remove_) {
-      ASSIGN_OR_RETURN(found, finder.CheckpointOrCode(ExperimentUid{found.experiment().id()}, alias_));
+      ASSIGN_OR_RETURN(found,
+                       finder.CheckpointOrCode(ExperimentUid{found.experiment().id()}, alias_));
     }
     v1::EditCheckpointRequest request;
     request.set_checkpoint_id(found.checkpoint().id());

@@ -4,19 +4,19 @@
 #include <utility>
 #include <vector>
 
+#include "base/file.h"
+#include "base/id.h"
+#include "base/names.h"
 #include "client/track/commands/command.h"
 #include "client/track/commands/commands.h"
-#include "client/track/terminal/experiment_columns.h"
-#include "client/track/terminal/table.h"
-#include "client/track/terminal/terminal.h"
 #include "client/track/query/checkout.h"
 #include "client/track/query/finder.h"
 #include "client/track/query/json.h"
 #include "client/track/query/stored_files.h"
 #include "client/track/query/target_folder.h"
-#include "base/file.h"
-#include "base/id.h"
-#include "base/names.h"
+#include "client/track/terminal/experiment_columns.h"
+#include "client/track/terminal/table.h"
+#include "client/track/terminal/terminal.h"
 #include "trackd/param.h"
 #include "trackd/v1/service.pb.h"
 
@@ -32,10 +32,10 @@ Status WriteScalars(const Finder& finder, const Description& description, const 
   std::string text = "rank,mode,tag,step,wall_time,value\n";
   for (const v1::SeriesSummary& series : description.series()) {
     const bool reduced = series.reduction() != v1::REDUCTION_NONE;
-    ASSIGN_OR_RETURN(const v1::ReadScalarsResponse read,
-                     finder.Scalars(description.experiment().id(),
-                                    series.tag(), {series.mode(),
-                                     reduced ? std::nullopt : std::optional(series.rank())}));
+    ASSIGN_OR_RETURN(
+        const v1::ReadScalarsResponse read,
+        finder.Scalars(description.experiment().id(), series.tag(),
+                       {series.mode(), reduced ? std::nullopt : std::optional(series.rank())}));
     const std::string name = fmt::format("{},{},{}", reduced ? "" : std::to_string(series.rank()),
                                          CsvText(series.mode()), CsvText(series.tag()));
     const v1::Points& points = read.points();

@@ -6,13 +6,13 @@
 #include <string>
 #include <vector>
 
-#include "client/track/commands/command.h"
-#include "client/track/commands/commands.h"
-#include "client/track/terminal/terminal.h"
-#include "client/track/query/finder.h"
 #include "base/clock.h"
 #include "base/id.h"
 #include "base/text.h"
+#include "client/track/commands/command.h"
+#include "client/track/commands/commands.h"
+#include "client/track/query/finder.h"
+#include "client/track/terminal/terminal.h"
 #include "trackd/param.h"
 #include "trackd/v1/service.pb.h"
 

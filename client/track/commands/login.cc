@@ -6,18 +6,18 @@
 #include <optional>
 #include <string>
 
-#include "client/track/commands/command.h"
-#include "client/track/commands/commands.h"
-#include "client/track/terminal/terminal.h"
-#include "client/common/config_file.h"
-#include "client/common/settings.h"
-#include "client/track/query/finder.h"
-#include "client/track/remote/credentials.h"
-#include "client/track/remote/remote.h"
 #include "base/address.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/token.h"
+#include "client/common/config_file.h"
+#include "client/common/settings.h"
+#include "client/track/commands/command.h"
+#include "client/track/commands/commands.h"
+#include "client/track/query/finder.h"
+#include "client/track/remote/credentials.h"
+#include "client/track/remote/remote.h"
+#include "client/track/terminal/terminal.h"
 #include "trackd/param.h"
 #include "trackd/v1/service.pb.h"
 

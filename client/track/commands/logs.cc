@@ -10,14 +10,14 @@
 #include <utility>
 #include <vector>
 
-#include "client/track/commands/command.h"
-#include "client/track/commands/commands.h"
-#include "client/track/terminal/terminal.h"
-#include "client/track/query/finder.h"
-#include "client/track/remote/remote.h"
 #include "base/clock.h"
 #include "base/names.h"
 #include "base/text.h"
+#include "client/track/commands/command.h"
+#include "client/track/commands/commands.h"
+#include "client/track/query/finder.h"
+#include "client/track/remote/remote.h"
+#include "client/track/terminal/terminal.h"
 #include "storage/export/feed.h"
 #include "trackd/v1/service.pb.h"
 

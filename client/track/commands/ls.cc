@@ -13,16 +13,16 @@
 #include <string>
 #include <vector>
 
-#include "client/track/commands/command.h"
-#include "client/track/commands/commands.h"
-#include "client/track/terminal/experiment_columns.h"
-#include "client/track/terminal/table.h"
-#include "client/track/terminal/terminal.h"
-#include "client/track/query/finder.h"
-#include "client/track/query/json.h"
 #include "base/id.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "client/track/commands/command.h"
+#include "client/track/commands/commands.h"
+#include "client/track/query/finder.h"
+#include "client/track/query/json.h"
+#include "client/track/terminal/experiment_columns.h"
+#include "client/track/terminal/table.h"
+#include "client/track/terminal/terminal.h"
 #include "trackd/v1/service.pb.h"
 
 namespace trackd {

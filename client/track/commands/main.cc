@@ -2,14 +2,14 @@
 
 #include <csignal>
 
-#include "client/track/agent/agent.h"
-#include "client/track/commands/commands.h"
-#include "client/track/commands/completion.h"
-#include "client/track/helper/helper.h"
 #include "base/home.h"
 #include "base/manual_page.h"
 #include "base/own_process.h"
 #include "base/suggest.h"
+#include "client/track/agent/agent.h"
+#include "client/track/commands/commands.h"
+#include "client/track/commands/completion.h"
+#include "client/track/helper/helper.h"
 
 namespace trackd {
 namespace {

@@ -9,16 +9,16 @@
 #include <thread>
 #include <vector>
 
-#include "client/track/commands/child/child.h"
-#include "client/track/commands/command.h"
-#include "client/track/commands/commands.h"
-#include "client/track/terminal/terminal.h"
-#include "client/common/process.h"
-#include "client/common/settings.h"
-#include "client/track/query/finder.h"
 #include "base/file.h"
 #include "base/own_process.h"
 #include "base/text.h"
+#include "client/common/process.h"
+#include "client/common/settings.h"
+#include "client/track/commands/child/child.h"
+#include "client/track/commands/command.h"
+#include "client/track/commands/commands.h"
+#include "client/track/query/finder.h"
+#include "client/track/terminal/terminal.h"
 #include "storage/export/export_folder.h"
 #include "storage/export/exporter.h"
 

@@ -6,15 +6,15 @@
 #include <string>
 #include <vector>
 
-#include "client/track/commands/command.h"
-#include "client/track/commands/commands.h"
-#include "client/track/terminal/chart.h"
-#include "client/track/terminal/terminal.h"
-#include "client/track/query/finder.h"
 #include "base/id.h"
 #include "base/names.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "client/track/commands/command.h"
+#include "client/track/commands/commands.h"
+#include "client/track/query/finder.h"
+#include "client/track/terminal/chart.h"
+#include "client/track/terminal/terminal.h"
 #include "trackd/v1/service.pb.h"
 
 namespace trackd {
@@ -65,7 +65,8 @@ class Plot final : public Command {
         ScalarsOptions query = query_;
         query.mode = metric.mode();
         query.max_points = 4 * options.width;
-        ASSIGN_OR_RETURN(v1::ReadScalarsResponse read, finder.Scalars(experiment.id(), metric.tag(), query));
+        ASSIGN_OR_RETURN(v1::ReadScalarsResponse read,
+                         finder.Scalars(experiment.id(), metric.tag(), query));
         const bool shares_name =
             std::ranges::count(experiments, experiment.name(), &v1::Experiment::name) > 1;
         curves.push_back({experiment.name() + (shares_name ? " " + ShortId(experiment.id()) : "") +

@@ -3,14 +3,14 @@
 #include <string>
 #include <vector>
 
+#include "base/id.h"
+#include "client/common/settings.h"
 #include "client/track/commands/command.h"
 #include "client/track/commands/commands.h"
-#include "client/track/terminal/terminal.h"
-#include "client/track/transfer/experiment_copy.h"
-#include "client/common/settings.h"
 #include "client/track/query/finder.h"
 #include "client/track/remote/remote.h"
-#include "base/id.h"
+#include "client/track/terminal/terminal.h"
+#include "client/track/transfer/experiment_copy.h"
 #include "trackd/v1/service.pb.h"
 
 namespace trackd {

@@ -2,12 +2,12 @@
 #include <optional>
 #include <string>
 
+#include "base/text.h"
+#include "client/common/settings.h"
 #include "client/track/commands/command.h"
 #include "client/track/commands/commands.h"
-#include "client/track/terminal/terminal.h"
-#include "client/common/settings.h"
 #include "client/track/query/finder.h"
-#include "base/text.h"
+#include "client/track/terminal/terminal.h"
 #include "trackd/v1/service.pb.h"
 
 namespace trackd {

@@ -7,13 +7,13 @@
 #include <csignal>
 #include <cstring>
 
+#include "base/names.h"
+#include "base/text.h"
+#include "client/library/setup/own_process.h"
 #include "client/track/commands/child/child.h"
 #include "client/track/commands/child/console.h"
 #include "client/track/commands/commands.h"
 #include "client/track/terminal/terminal.h"
-#include "client/library/setup/own_process.h"
-#include "base/names.h"
-#include "base/text.h"
 
 namespace trackd {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "client/track/commands/command.h"
 #include "client/track/commands/commands.h"
-#include "client/track/terminal/terminal.h"
 #include "client/track/query/finder.h"
+#include "client/track/terminal/terminal.h"
 #include "trackd/param.h"
 #include "trackd/v1/service.pb.h"
 
@@ -68,7 +68,8 @@ class Scalars final : public Command {
     if (csv_ && json_) return Invalid("give --json or --csv, not both");
     ASSIGN_OR_RETURN(const Finder finder, Connect());
     ASSIGN_OR_RETURN(const v1::Experiment experiment, finder.Experiment(experiment_));
-    ASSIGN_OR_RETURN(const v1::ReadScalarsResponse read, finder.Scalars(experiment.id(), tag_, query_));
+    ASSIGN_OR_RETURN(const v1::ReadScalarsResponse read,
+                     finder.Scalars(experiment.id(), tag_, query_));
     const v1::Points& points = read.points();
     if (points.steps().empty()) {
       Note(query_.from_step || query_.to_step

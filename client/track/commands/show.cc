@@ -6,16 +6,16 @@
 #include <string>
 #include <vector>
 
-#include "client/track/commands/command.h"
-#include "client/track/commands/commands.h"
-#include "client/track/terminal/table.h"
-#include "client/track/terminal/terminal.h"
-#include "client/track/query/finder.h"
-#include "client/track/query/json.h"
-#include "client/track/query/stored_files.h"
 #include "base/file.h"
 #include "base/id.h"
 #include "base/text.h"
+#include "client/track/commands/command.h"
+#include "client/track/commands/commands.h"
+#include "client/track/query/finder.h"
+#include "client/track/query/json.h"
+#include "client/track/query/stored_files.h"
+#include "client/track/terminal/table.h"
+#include "client/track/terminal/terminal.h"
 #include "storage/formats/chunks/tree.h"
 #include "trackd/param.h"
 #include "trackd/v1/service.pb.h"

@@ -2,10 +2,10 @@
 
 #include <map>
 
-#include "client/track/commands/commands.h"
-#include "client/track/terminal/terminal.h"
-#include "client/track/delivery/delivery.h"
 #include "base/id.h"
+#include "client/track/commands/commands.h"
+#include "client/track/delivery/delivery.h"
+#include "client/track/terminal/terminal.h"
 
 namespace trackd {
 namespace {

@@ -92,8 +92,8 @@ Status Delivery::SendLogs(Urgency urgency) {
 Status Delivery::SendEvents(const std::vector<WriterManifest>& writers) {
   KeepOnly(writers, events_);
   for (const WriterManifest& writer : writers)
-    RETURN_IF_ERROR(
-        HandleOutcome(writer, events_.try_emplace(writer.id, session_, writer).first->second.Send()));
+    RETURN_IF_ERROR(HandleOutcome(
+        writer, events_.try_emplace(writer.id, session_, writer).first->second.Send()));
   return OkStatus();
 }
 

@@ -2,10 +2,10 @@
 
 #include <map>
 
+#include "base/file.h"
+#include "client/spool/manifests.h"
 #include "client/track/delivery/log_file_sender.h"
 #include "client/track/delivery/session.h"
-#include "client/spool/manifests.h"
-#include "base/file.h"
 
 namespace trackd {
 

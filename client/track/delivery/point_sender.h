@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "client/track/delivery/session.h"
 #include "client/spool/journal_reader.h"
+#include "client/track/delivery/session.h"
 
 namespace trackd {
 

@@ -5,9 +5,9 @@
 #include <mutex>
 #include <vector>
 
+#include "client/spool/spool.h"
 #include "client/track/remote/remote.h"
 #include "client/track/remote/reporter.h"
-#include "client/spool/spool.h"
 
 namespace trackd {
 
@@ -17,11 +17,17 @@ class Session final : private Reporter {
  public:
   // Everything given must outlive the session.
   Session(RunFolder folder, RunManifest run, Remote& remote, Reporter& reporter)
-      : folder_(std::move(folder)), run_(std::move(run)), remote_(remote), upload_remote_(remote, EmbeddedStart::kNever), reporter_(reporter) {}
+      : folder_(std::move(folder)),
+        run_(std::move(run)),
+        remote_(remote),
+        upload_remote_(remote, EmbeddedStart::kNever),
+        reporter_(reporter) {}
 
   // Opens the writer unless it is open, and binds the run to the store that first accepts it.
   // Returns the answer to the opening.
-  StatusOr<v1::OpenWriterResponse> Open(const WriterManifest& writer) { return Open(writer, remote_); }
+  StatusOr<v1::OpenWriterResponse> Open(const WriterManifest& writer) {
+    return Open(writer, remote_);
+  }
   StatusOr<v1::OpenWriterResponse> Open(const WriterManifest& writer, Remote& remote);
 
   // Returns `status`. After a failure every writer is opened again, since the server may have been

@@ -1,9 +1,9 @@
 #include "client/track/delivery/staged_sender.h"
 
-#include "client/track/delivery/requests.h"
-#include "client/track/remote/blob_upload.h"
 #include "base/own_process.h"
 #include "base/text.h"
+#include "client/track/delivery/requests.h"
+#include "client/track/remote/blob_upload.h"
 
 namespace trackd {
 namespace {
@@ -39,13 +39,14 @@ Status CommitCheckpoint(Session& session, const std::string& writer_id, const St
                         Reporter& reporter) {
   ASSIGN_OR_RETURN(const auto manifest, Load<CheckpointManifest>(staged.checkpoint()));
   v1::Checkpoint checkpoint = ToCheckpoint(manifest, writer_id);
-  return UploadUntilCommitted(
-      session.upload_remote(), session.run().project, reporter, [&](BlobUpload& upload) -> StatusOr<bool> {
-        if (manifest.has_files) {
-          ASSIGN_OR_RETURN(*checkpoint.mutable_tree(), upload.AddFolder(staged.files()));
-        }
-        return upload.Commit(checkpoint);
-      });
+  return UploadUntilCommitted(session.upload_remote(), session.run().project, reporter,
+                              [&](BlobUpload& upload) -> StatusOr<bool> {
+                                if (manifest.has_files) {
+                                  ASSIGN_OR_RETURN(*checkpoint.mutable_tree(),
+                                                   upload.AddFolder(staged.files()));
+                                }
+                                return upload.Commit(checkpoint);
+                              });
 }
 
 Status CommitProvenance(Session& session, const std::string& writer_id, const Staged& staged,
@@ -57,7 +58,8 @@ Status CommitProvenance(Session& session, const std::string& writer_id, const St
   provenance.set_git_branch(ToUtf8(manifest.git_branch));
   provenance.set_git_dirty(manifest.git_dirty);
   return UploadUntilCommitted(
-      session.upload_remote(), session.run().project, reporter, [&](BlobUpload& upload) -> StatusOr<bool> {
+      session.upload_remote(), session.run().project, reporter,
+      [&](BlobUpload& upload) -> StatusOr<bool> {
         if (manifest.has_code) {
           ASSIGN_OR_RETURN(*provenance.mutable_code(), upload.AddFolder(staged.files()));
         }

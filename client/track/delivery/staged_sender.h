@@ -3,11 +3,11 @@
 #include <map>
 #include <string>
 
-#include "client/track/delivery/session.h"
-#include "client/track/remote/reporter.h"
+#include "base/file.h"
 #include "client/spool/manifests.h"
 #include "client/spool/spool.h"
-#include "base/file.h"
+#include "client/track/delivery/session.h"
+#include "client/track/remote/reporter.h"
 
 namespace trackd {
 

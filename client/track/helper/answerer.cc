@@ -26,21 +26,23 @@ StatusOr<ask::Nothing> Outcome(const Status& status) {
 
 template <>
 StatusOr<std::vector<StoredExperiment>> Answerer::Handle(const ask::Experiments& request) {
-const auto& [filters, sort, limit, after] = request.options;
+  const auto& [filters, sort, limit, after] = request.options;
   ASSIGN_OR_RETURN(const auto listed, finder_.List({filters, sort, limit, after}));
   return AllToStored(listed.experiments());
 }
 
 template <>
 StatusOr<StoredExperiment> Answerer::Handle(const ask::Experiment& request) {
-const auto find = [&](const auto& which) { return finder_.Experiment(which, /*with_details=*/true); };
+  const auto find = [&](const auto& which) {
+    return finder_.Experiment(which, /*with_details=*/true);
+  };
   ASSIGN_OR_RETURN(const v1::Experiment experiment, std::visit(find, request.which));
   return ToStored(experiment);
 }
 
 template <>
 StatusOr<StoredExperiment> Answerer::Handle(const ask::UpdateExperiment& request) {
-v1::EditExperimentRequest edit;
+  v1::EditExperimentRequest edit;
   edit.set_experiment_id(request.experiment.text);
   for (const auto& [name, value] : request.edit.params)
     (*edit.mutable_params())[ToUtf8(name)] = ToUtf8(value.json());
@@ -55,29 +57,34 @@ v1::EditExperimentRequest edit;
 
 template <>
 StatusOr<std::string> Answerer::Handle(const ask::DescribeAsJson& request) {
-ASSIGN_OR_RETURN(const auto description, finder_.Describe(request.experiment.text));
+  ASSIGN_OR_RETURN(const auto description, finder_.Describe(request.experiment.text));
   ASSIGN_OR_RETURN(const auto values, finder_.ValueSeries(request.experiment.text));
   return Param::Object(DescriptionFields(description, values)).json();
 }
 
 template <>
 StatusOr<Series> Answerer::Handle(const ask::Scalars& request) {
-ASSIGN_OR_RETURN(const auto response, finder_.Scalars(request.experiment.text, request.tag, request.options));
+  ASSIGN_OR_RETURN(const auto response,
+                   finder_.Scalars(request.experiment.text, request.tag, request.options));
   const v1::Points& points = response.points();
-  if (points.wall_times_size() != points.steps_size() || points.values_size() != points.steps_size())
+  if (points.wall_times_size() != points.steps_size() ||
+      points.values_size() != points.steps_size())
     return Damaged("the server's columns differ in length");
-  return Series{{points.steps().begin(), points.steps().end()}, {points.wall_times().begin(), points.wall_times().end()}, {points.values().begin(), points.values().end()}, response.downsampled()};
+  return Series{{points.steps().begin(), points.steps().end()},
+                {points.wall_times().begin(), points.wall_times().end()},
+                {points.values().begin(), points.values().end()},
+                response.downsampled()};
 }
 
 template <>
 StatusOr<std::vector<ValueSeries>> Answerer::Handle(const ask::ListValues& request) {
-ASSIGN_OR_RETURN(const auto listed, finder_.ValueSeries(request.experiment.text));
+  ASSIGN_OR_RETURN(const auto listed, finder_.ValueSeries(request.experiment.text));
   return AllToStored(listed.series());
 }
 
 template <>
 StatusOr<std::vector<StoredValue>> Answerer::Handle(const ask::Values& request) {
-v1::ReadValuesRequest read;
+  v1::ReadValuesRequest read;
   read.set_experiment_id(request.experiment.text);
   read.set_tag(ToUtf8(request.tag));
   read.set_mode(ToUtf8(request.options.mode));
@@ -95,7 +102,7 @@ v1::ReadValuesRequest read;
 
 template <>
 StatusOr<std::vector<StoredLogFile>> Answerer::Handle(const ask::LogFiles& request) {
-v1::ListLogFilesRequest list;
+  v1::ListLogFilesRequest list;
   list.set_experiment_id(request.experiment.text);
   ASSIGN_OR_RETURN(const auto listed, remote_.ListLogFiles(list));
   return AllToStored(listed.files());
@@ -103,7 +110,7 @@ v1::ListLogFilesRequest list;
 
 template <>
 StatusOr<std::string> Answerer::Handle(const ask::ReadLogFile& request) {
-v1::ReadLogFileRequest read;
+  v1::ReadLogFileRequest read;
   read.set_file_id(request.file.text);
   read.set_offset(request.offset);
   ASSIGN_OR_RETURN(const auto response, remote_.ReadLogFile(read));
@@ -112,22 +119,24 @@ v1::ReadLogFileRequest read;
 
 template <>
 StatusOr<std::vector<StoredCheckpoint>> Answerer::Handle(const ask::Checkpoints& request) {
-ASSIGN_OR_RETURN(const auto description, finder_.Describe(request.experiment.text));
+  ASSIGN_OR_RETURN(const auto description, finder_.Describe(request.experiment.text));
   return AllToStored(description.checkpoints(), description.experiment().id());
 }
 
 template <>
 StatusOr<StoredCheckpoint> Answerer::Handle(const ask::Checkpoint& request) {
-const auto& [experiment, reference, rank] = request;
-  ASSIGN_OR_RETURN(const auto found, experiment ? finder_.Checkpoint(*experiment, reference, rank) : finder_.Checkpoint(reference, rank));
+  const auto& [experiment, reference, rank] = request;
+  ASSIGN_OR_RETURN(const auto found, experiment ? finder_.Checkpoint(*experiment, reference, rank)
+                                                : finder_.Checkpoint(reference, rank));
   return ToStored(found.checkpoint(), found.experiment().id());
 }
 
 template <>
 StatusOr<StoredCheckpoint> Answerer::Handle(const ask::UpdateCheckpoint& request) {
-v1::EditCheckpointRequest edit;
+  v1::EditCheckpointRequest edit;
   edit.set_checkpoint_id(request.checkpoint.text);
-  for (const auto& [name, value] : request.edit.metrics) (*edit.mutable_metrics())[ToUtf8(name)] = value;
+  for (const auto& [name, value] : request.edit.metrics)
+    (*edit.mutable_metrics())[ToUtf8(name)] = value;
   if (const std::optional<PrimaryMetric>& primary = request.edit.primary_metric) {
     edit.set_primary_metric(ToUtf8(primary->name));
     edit.set_maximize(primary->goal == Goal::kMaximize);
@@ -140,7 +149,7 @@ v1::EditCheckpointRequest edit;
 
 template <>
 StatusOr<std::vector<std::string>> Answerer::Handle(const ask::CheckpointFiles& request) {
-ASSIGN_OR_RETURN(const auto found, finder_.Checkpoint(request.checkpoint));
+  ASSIGN_OR_RETURN(const auto found, finder_.Checkpoint(request.checkpoint));
   StoredFiles files(remote_, found.experiment().project());
   for (const v1::Checkpoint& part : found.parts()) RETURN_IF_ERROR(files.Add(part.tree()));
   RETURN_IF_ERROR(files.Add(found.checkpoint().tree()));
@@ -151,7 +160,8 @@ ASSIGN_OR_RETURN(const auto found, finder_.Checkpoint(request.checkpoint));
   return paths;
 }
 
-StatusOr<const StoredFiles::Entry*> Answerer::FindFile(const CheckpointUid& checkpoint, const std::string& path) {
+StatusOr<const StoredFiles::Entry*> Answerer::FindFile(const CheckpointUid& checkpoint,
+                                                       const std::string& path) {
   // Without a path, it is the one file that the checkpoint's own call saved.
   const bool with_parts = !path.empty();
   if (!open_ || open_id_ != std::pair(checkpoint, with_parts)) {
@@ -165,21 +175,24 @@ StatusOr<const StoredFiles::Entry*> Answerer::FindFile(const CheckpointUid& chec
 
 template <>
 StatusOr<int64_t> Answerer::Handle(const ask::CheckpointFileSize& request) {
-ASSIGN_OR_RETURN(const auto* file, FindFile(request.checkpoint, request.path));
+  ASSIGN_OR_RETURN(const auto* file, FindFile(request.checkpoint, request.path));
   return SizeOf(file->content());
 }
 
 template <>
 StatusOr<std::string> Answerer::Handle(const ask::ReadCheckpointFile& request) {
-ASSIGN_OR_RETURN(const auto* file, FindFile(request.checkpoint, request.path));
+  ASSIGN_OR_RETURN(const auto* file, FindFile(request.checkpoint, request.path));
   return open_->Read(*file, request.offset, request.size);
 }
 
 template <>
 StatusOr<ask::Nothing> Answerer::Handle(const ask::Checkout& request) {
-const auto* checkpoint = std::get_if<CheckpointUid>(&request.what);
-  ASSIGN_OR_RETURN(const auto found, checkpoint ? finder_.Checkpoint(*checkpoint) : finder_.CheckpointOrCode(std::get<ExperimentUid>(request.what)));
-  ASSIGN_OR_RETURN(const StoredFiles files, FetchFilesOf(remote_, found, request.options.code, request.options.path));
+  const auto* checkpoint = std::get_if<CheckpointUid>(&request.what);
+  ASSIGN_OR_RETURN(const auto found,
+                   checkpoint ? finder_.Checkpoint(*checkpoint)
+                              : finder_.CheckpointOrCode(std::get<ExperimentUid>(request.what)));
+  ASSIGN_OR_RETURN(const StoredFiles files,
+                   FetchFilesOf(remote_, found, request.options.code, request.options.path));
   TargetFolder target(request.folder);
   ASSIGN_OR_RETURN(Checkout checkout, Checkout::Plan(files, target, reporter_));
   if (!request.options.overwrite) RETURN_IF_ERROR(target.CheckNothingIsReplaced("overwrite=True"));
@@ -189,7 +202,7 @@ const auto* checkpoint = std::get_if<CheckpointUid>(&request.what);
 
 template <>
 StatusOr<ask::Nothing> Answerer::Handle(const ask::Remove& request) {
-v1::SetTrashedRequest remove;
+  v1::SetTrashedRequest remove;
   if (const auto* checkpoint = std::get_if<CheckpointUid>(&request.what)) {
     remove.set_checkpoint_id(checkpoint->text);
   } else {
@@ -202,31 +215,34 @@ v1::SetTrashedRequest remove;
 
 template <>
 StatusOr<ask::Nothing> Answerer::Handle(const ask::Hello& /*request*/) {
-return Outcome(remote_.Hello({}).status());
+  return Outcome(remote_.Hello({}).status());
 }
 
 template <>
 StatusOr<ask::LastCheckpoint::Answer> Answerer::Handle(const ask::LastCheckpoint& request) {
-return FindLastCheckpoint(remote_, request, reporter_);
+  return FindLastCheckpoint(remote_, request, reporter_);
 }
 
 template <>
 StatusOr<ask::Nothing> Answerer::Handle(const ask::SendCheckpoint& request) {
-ASSIGN_OR_RETURN(const auto manifest, DecodeManifest<CheckpointManifest>(request.manifest, "a checkpoint"));
-  return Outcome(SendCheckpointFrom(request.files, ToCheckpoint(manifest, request.writer.text), remote_, request.project, reporter_));
+  ASSIGN_OR_RETURN(const auto manifest,
+                   DecodeManifest<CheckpointManifest>(request.manifest, "a checkpoint"));
+  return Outcome(SendCheckpointFrom(request.files, ToCheckpoint(manifest, request.writer.text),
+                                    remote_, request.project, reporter_));
 }
 
 template <>
 StatusOr<ask::Nothing> Answerer::Handle(const ask::SendEdit& request) {
-ASSIGN_OR_RETURN(const auto edit, DecodeManifest<EditManifest>(request.manifest, "an edit"));
-  ASSIGN_OR_RETURN(const auto response, remote_.EditExperiment(ToRequest(edit, request.writer.text)));
+  ASSIGN_OR_RETURN(const auto edit, DecodeManifest<EditManifest>(request.manifest, "an edit"));
+  ASSIGN_OR_RETURN(const auto response,
+                   remote_.EditExperiment(ToRequest(edit, request.writer.text)));
   reporter_.Pass(response.notices());
   return ask::Nothing();
 }
 
 template <>
 StatusOr<ask::Nothing> Answerer::Handle(const ask::SendEnding& request) {
-v1::EndWriterRequest end;
+  v1::EndWriterRequest end;
   end.set_writer_id(request.writer.text);
   end.set_alive_at(WallTime());
   end.mutable_ending()->set_status(request.failed ? v1::STATUS_FAILED : v1::STATUS_FINISHED);

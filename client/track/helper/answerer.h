@@ -27,7 +27,8 @@ class Answerer {
   StatusOr<typename Request::Answer> Handle(const Request& request);
 
   // Keeps the checkpoint's list of files for the reads that follow.
-  StatusOr<const StoredFiles::Entry*> FindFile(const CheckpointUid& checkpoint, const std::string& path);
+  StatusOr<const StoredFiles::Entry*> FindFile(const CheckpointUid& checkpoint,
+                                               const std::string& path);
 
   Remote remote_;
   const Finder finder_;

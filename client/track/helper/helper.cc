@@ -44,14 +44,17 @@ class ChannelReporter final : public TaskReporter {
 
   void Progress(int64_t bytes) override {
     progress_.bytes_done += bytes;
-    const bool ends_line = shown_ && progress_.bytes_in_all > 0 && progress_.bytes_done == progress_.bytes_in_all;
+    const bool ends_line =
+        shown_ && progress_.bytes_in_all > 0 && progress_.bytes_done == progress_.bytes_in_all;
     if (since_sent_.elapsed() < Seconds(shown_ ? 0.25 : 1) && !ends_line) return;
     shown_ = true;
     since_sent_.Restart();
     SendOrExit<HelperEvent>(channel_, progress_);
   }
 
-  void Warn(const std::string& text) override { SendOrExit<HelperEvent>(channel_, HelperWarning{text}); }
+  void Warn(const std::string& text) override {
+    SendOrExit<HelperEvent>(channel_, HelperWarning{text});
+  }
   void Loss(const std::string& text) override { Warn(text); }
 
  private:

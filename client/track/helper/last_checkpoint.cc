@@ -1,9 +1,9 @@
 #include "client/track/helper/last_checkpoint.h"
 
-#include "client/track/delivery/delivery.h"
-#include "client/track/helper/stored.h"
-#include "client/track/helper/restore.h"
 #include "base/text.h"
+#include "client/track/delivery/delivery.h"
+#include "client/track/helper/restore.h"
+#include "client/track/helper/stored.h"
 
 namespace trackd {
 namespace {
@@ -76,8 +76,8 @@ Status CheckOffline(const RunManifest& run, const std::optional<CheckpointManife
   return OkStatus();
 }
 
-// Delivering takes time. It is worth that if the job would otherwise start over, or miss what it has
-// just saved itself.
+// Delivering takes time. It is worth that if the job would otherwise start over, or miss what it
+// has just saved itself.
 Status DeliverNeeded(Remote& remote, const Backlog& backlog, const RunFolder& own,
                      const std::string& experiment_id, Reporter& reporter) {
   ASSIGN_OR_RETURN(const bool has_any, HasCheckpoint(remote, experiment_id));
@@ -95,18 +95,22 @@ bool IsNewer(const CheckpointManifest& staged, const v1::Checkpoint* own) {
 
 }  // namespace
 
-StatusOr<ask::LastCheckpoint::Answer> FindLastCheckpoint(Remote& remote, const ask::LastCheckpoint& job, TaskReporter& reporter) {
+StatusOr<ask::LastCheckpoint::Answer> FindLastCheckpoint(Remote& remote,
+                                                         const ask::LastCheckpoint& job,
+                                                         TaskReporter& reporter) {
   const RunFolder folder(job.run);
   // The manifest is gone once the run has ended and is delivered.
   const RunManifest run = LoadManifest<RunManifest>(folder.manifest())
                               .value_or(RunManifest{.experiment_id = job.experiment.text});
-  // Look before asking the server, so that a checkpoint delivered in between is seen by one of them.
+  // Look before asking the server, so that a checkpoint delivered in between is seen by one of
+  // them.
   Backlog backlog = FindBacklog(folder, run);
   if (job.offline) {
     RETURN_IF_ERROR(CheckOffline(run, backlog.newest, folder.spool(), reporter));
     return ask::LastCheckpoint::Answer();
   }
-  ASSIGN_OR_RETURN(const v1::OpenWriterResponse opened, Delivery(folder, run, remote, reporter).Open());
+  ASSIGN_OR_RETURN(const v1::OpenWriterResponse opened,
+                   Delivery(folder, run, remote, reporter).Open());
   const std::string& id = opened.has_experiment() ? opened.experiment().id() : job.experiment.text;
   if (backlog.newest) {
     RETURN_IF_ERROR(DeliverNeeded(remote, backlog, folder, id, reporter));
@@ -116,23 +120,28 @@ StatusOr<ask::LastCheckpoint::Answer> FindLastCheckpoint(Remote& remote, const a
   ASSIGN_OR_RETURN(const v1::FindCheckpointResponse found, AskServer(remote, job));
   reporter.Pass(found.notices());
   if (!found.has_checkpoint() && !run.start_from.empty())
-    return NotFound("start_from is {}, but there is no such checkpoint; `track show EXP` lists them", Quoted(run.start_from));
+    return NotFound(
+        "start_from is {}, but there is no such checkpoint; `track show EXP` lists them",
+        Quoted(run.start_from));
   // Null if there is none, or if it is that of start_from.
-  const v1::Checkpoint* own = found.has_checkpoint() && found.experiment().id() == id ? &found.checkpoint() : nullptr;
+  const v1::Checkpoint* own =
+      found.has_checkpoint() && found.experiment().id() == id ? &found.checkpoint() : nullptr;
 
   StoredCheckpoint checkpoint = ToStored(found.checkpoint(), found.experiment().id());
   if (backlog.newest && IsNewer(*backlog.newest, own)) {
     checkpoint.newer_step_in_spool = backlog.newest->step;
-    reporter.Warn(fmt::format("a newer checkpoint, of step {}, still waits in the spool; `{}` delivers it",
+    reporter.Warn(
+        fmt::format("a newer checkpoint, of step {}, still waits in the spool; `{}` delivers it",
                     backlog.newest->step, SyncCommandLine(folder.spool())));
   }
   if (job.restore_to && (found.checkpoint().has_tree() || !found.parts().empty())) {
-    const RestoreTarget target{.writer_id = folder.first_writer_id(),
-                               .project = own != nullptr ? found.experiment().project() : run.project,
-                               .project_folder = job.project_folder,
-                               .working_folder = job.working_folder,
-                               .folder = *job.restore_to,
-                               .is_own = own != nullptr};
+    const RestoreTarget target{
+        .writer_id = folder.first_writer_id(),
+        .project = own != nullptr ? found.experiment().project() : run.project,
+        .project_folder = job.project_folder,
+        .working_folder = job.working_folder,
+        .folder = *job.restore_to,
+        .is_own = own != nullptr};
     ASSIGN_OR_RETURN(checkpoint.restored_to, RestoreCheckpoint(remote, found, target, reporter));
   }
   ask::LastCheckpoint::Answer answer{.last_step = LastStepFor(job, own)};

@@ -8,6 +8,8 @@ namespace trackd {
 
 // Finds the checkpoint from which a job resumes, and restores it if asked to. Checkpoints that
 // wait in the spool are delivered first if the job would otherwise start over.
-StatusOr<ask::LastCheckpoint::Answer> FindLastCheckpoint(Remote& remote, const ask::LastCheckpoint& job, TaskReporter& reporter);
+StatusOr<ask::LastCheckpoint::Answer> FindLastCheckpoint(Remote& remote,
+                                                         const ask::LastCheckpoint& job,
+                                                         TaskReporter& reporter);
 
 }  // namespace trackd

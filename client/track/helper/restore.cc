@@ -8,12 +8,12 @@
 #include <optional>
 #include <vector>
 
+#include "base/text.h"
+#include "client/spool/folder_id.h"
+#include "client/spool/spool.h"
 #include "client/track/query/checkout.h"
 #include "client/track/query/stored_files.h"
 #include "client/track/query/target_folder.h"
-#include "client/spool/folder_id.h"
-#include "client/spool/spool.h"
-#include "base/text.h"
 
 namespace trackd {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <string>
 
+#include "base/file.h"
 #include "client/track/remote/remote.h"
 #include "client/track/remote/reporter.h"
-#include "base/file.h"
 
 namespace trackd {
 

@@ -56,7 +56,8 @@ StoredCheckpoint ToStored(const v1::Checkpoint& message, const std::string& expe
   checkpoint.metrics = {message.metrics().begin(), message.metrics().end()};
   checkpoint.primary_metric =
       If(!message.primary_metric().empty(),
-         PrimaryMetric{message.primary_metric(), message.maximize() ? Goal::kMaximize : Goal::kMinimize});
+         PrimaryMetric{message.primary_metric(),
+                       message.maximize() ? Goal::kMaximize : Goal::kMinimize});
   checkpoint.aliases = {message.aliases().begin(), message.aliases().end()};
   checkpoint.best = message.best();
   checkpoint.external_uri = message.external_uri();
@@ -69,7 +70,8 @@ StoredLogFile ToStored(const v1::LogFile& message) {
 }
 
 ValueSeries ToStored(const v1::ValueSeries& message) {
-  return {message.tag(), message.mode(), message.rank(), KindName(message.kind()), message.count(), message.last_step()};
+  return {message.tag(),   message.mode(),     message.rank(), KindName(message.kind()),
+          message.count(), message.last_step()};
 }
 
 StoredValue ToStored(const v1::Value& message) {

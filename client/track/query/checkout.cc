@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "base/names.h"
+#include "storage/export/layout.h"
 #include "storage/formats/chunks/chunker.h"
 #include "storage/formats/chunks/digest.h"
 #include "storage/formats/chunks/tree.h"
-#include "storage/export/layout.h"
 
 namespace trackd {
 namespace {

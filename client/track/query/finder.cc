@@ -8,7 +8,8 @@ namespace trackd {
 
 namespace {
 
-StatusOr<v1::FindCheckpointResponse> RequireCheckpoint(StatusOr<v1::FindCheckpointResponse> found, std::optional<int32_t> rank) {
+StatusOr<v1::FindCheckpointResponse> RequireCheckpoint(StatusOr<v1::FindCheckpointResponse> found,
+                                                       std::optional<int32_t> rank) {
   if (!found.ok() || found->has_checkpoint()) return found;
   return NotFound("{} has no complete checkpoint{}", Quoted(found->experiment().name()),
                   rank ? " of that rank" : "");
@@ -63,7 +64,8 @@ StatusOr<v1::DescribeExperimentResponse> Finder::Describe(const std::string& exp
 }
 
 StatusOr<v1::ReadScalarsResponse> Finder::Scalars(const std::string& experiment_id,
-                                                  const std::string& tag, const ScalarsOptions& options) const {
+                                                  const std::string& tag,
+                                                  const ScalarsOptions& options) const {
   v1::ReadScalarsRequest request;
   request.set_experiment_id(ToUtf8(experiment_id));
   request.set_tag(ToUtf8(tag));
@@ -92,7 +94,9 @@ StatusOr<v1::FindCheckpointResponse> Finder::CheckpointOrCode(const std::string&
   return Find(std::move(request), rank);
 }
 
-StatusOr<v1::FindCheckpointResponse> Finder::CheckpointOrCode(const ExperimentUid& id, const std::string& which, std::optional<int32_t> rank) const {
+StatusOr<v1::FindCheckpointResponse> Finder::CheckpointOrCode(const ExperimentUid& id,
+                                                              const std::string& which,
+                                                              std::optional<int32_t> rank) const {
   v1::FindCheckpointRequest request;
   request.set_experiment_id(ToUtf8(id.text));
   request.set_reference(ToUtf8(which));
@@ -105,7 +109,8 @@ StatusOr<v1::FindCheckpointResponse> Finder::Checkpoint(const CheckpointUid& id)
   return Find(std::move(request), std::nullopt);
 }
 
-StatusOr<v1::FindCheckpointResponse> Finder::Find(v1::FindCheckpointRequest request, std::optional<int32_t> rank) const {
+StatusOr<v1::FindCheckpointResponse> Finder::Find(v1::FindCheckpointRequest request,
+                                                  std::optional<int32_t> rank) const {
   if (rank) request.set_rank(*rank);
   ASSIGN_OR_RETURN(v1::FindCheckpointResponse found, remote_.FindCheckpoint(request));
   reporter_.Pass(found.notices());
@@ -117,7 +122,9 @@ StatusOr<v1::FindCheckpointResponse> Finder::Checkpoint(const std::string& refer
   return RequireCheckpoint(CheckpointOrCode(reference, rank), rank);
 }
 
-StatusOr<v1::FindCheckpointResponse> Finder::Checkpoint(const ExperimentUid& id, const std::string& which, std::optional<int32_t> rank) const {
+StatusOr<v1::FindCheckpointResponse> Finder::Checkpoint(const ExperimentUid& id,
+                                                        const std::string& which,
+                                                        std::optional<int32_t> rank) const {
   return RequireCheckpoint(CheckpointOrCode(id, which, rank), rank);
 }
 

@@ -4,13 +4,13 @@
 #include <string>
 #include <vector>
 
+#include "base/id.h"
+#include "base/metric_name.h"
+#include "base/text.h"
 #include "client/track/remote/remote.h"
 #include "client/track/remote/reporter.h"
-#include "base/text.h"
-#include "trackd/v1/service.pb.h"
-#include "base/metric_name.h"
-#include "base/id.h"
 #include "trackd/client.h"
+#include "trackd/v1/service.pb.h"
 
 namespace trackd {
 
@@ -43,7 +43,8 @@ class Finder {
   StatusOr<v1::DescribeExperimentResponse> Describe(const std::string& experiment_id) const;
 
   StatusOr<v1::ReadScalarsResponse> Scalars(const std::string& experiment_id,
-                                            const std::string& tag, const ScalarsOptions& options) const;
+                                            const std::string& tag,
+                                            const ScalarsOptions& options) const;
 
   StatusOr<v1::ListValueSeriesResponse> ValueSeries(const std::string& experiment_id) const;
 
@@ -55,8 +56,10 @@ class Finder {
 
   // `which` is what follows the "@" in a reference. Without it, there may be no checkpoint.
   StatusOr<v1::FindCheckpointResponse> CheckpointOrCode(
-      const ExperimentUid& id, const std::string& which = "", std::optional<int32_t> rank = std::nullopt) const;
-  StatusOr<v1::FindCheckpointResponse> Checkpoint(const ExperimentUid& id, const std::string& which, std::optional<int32_t> rank) const;
+      const ExperimentUid& id, const std::string& which = "",
+      std::optional<int32_t> rank = std::nullopt) const;
+  StatusOr<v1::FindCheckpointResponse> Checkpoint(const ExperimentUid& id, const std::string& which,
+                                                  std::optional<int32_t> rank) const;
   StatusOr<v1::FindCheckpointResponse> Checkpoint(const CheckpointUid& id) const;
 
   struct Query {
@@ -75,7 +78,8 @@ class Finder {
                                                const std::vector<std::string>& filters) const;
 
  private:
-  StatusOr<v1::FindCheckpointResponse> Find(v1::FindCheckpointRequest request, std::optional<int32_t> rank) const;
+  StatusOr<v1::FindCheckpointResponse> Find(v1::FindCheckpointRequest request,
+                                            std::optional<int32_t> rank) const;
 
   Remote& remote_;
   const std::string project_;

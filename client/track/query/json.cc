@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "client/track/query/finder.h"
 #include "base/text.h"
+#include "client/track/query/finder.h"
 
 namespace trackd {
 namespace {

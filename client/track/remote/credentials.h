@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "client/common/settings.h"
 #include "base/file.h"
+#include "client/common/settings.h"
 
 namespace trackd {
 

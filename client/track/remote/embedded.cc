@@ -7,10 +7,10 @@
 
 #include <thread>
 
-#include "client/common/process.h"
 #include "base/clock.h"
 #include "base/id.h"
 #include "base/text.h"
+#include "client/common/process.h"
 
 namespace trackd {
 namespace {

@@ -6,10 +6,10 @@
 #include <random>
 #include <thread>
 
-#include "client/track/remote/embedded.h"
-#include "proto/transport.h"
 #include "base/address.h"
 #include "base/text.h"
+#include "client/track/remote/embedded.h"
+#include "proto/transport.h"
 #include "trackd/v1/service.grpc.pb.h"
 
 namespace trackd {
@@ -80,7 +80,8 @@ std::string Cause(const grpc::Status& status, const Destination& destination) {
 std::string_view TrailerOf(const grpc::ClientContext& context, const char* key) {
   const auto& trailers = context.GetServerTrailingMetadata();
   const auto found = trailers.find(key);
-  return found == trailers.end() ? "" : std::string_view(found->second.data(), found->second.size());
+  return found == trailers.end() ? ""
+                                 : std::string_view(found->second.data(), found->second.size());
 }
 
 // How a call has ended.
@@ -112,7 +113,8 @@ class Remote::Connection {
     return response;
   }
 
-  Status Run(EmbeddedStart start, absl::FunctionRef<grpc::Status(Stub&, grpc::ClientContext&)> call) {
+  Status Run(EmbeddedStart start,
+             absl::FunctionRef<grpc::Status(Stub&, grpc::ClientContext&)> call) {
     // The embedded server may have been on its way out.
     size_t tries = destination_.embedded_data.empty() ? replicas_.size() : 2;
     Status status = RunOnce(start, call);
@@ -121,7 +123,8 @@ class Remote::Connection {
   }
 
  private:
-  Status RunOnce(EmbeddedStart start, absl::FunctionRef<grpc::Status(Stub&, grpc::ClientContext&)> call) {
+  Status RunOnce(EmbeddedStart start,
+                 absl::FunctionRef<grpc::Status(Stub&, grpc::ClientContext&)> call) {
     ASSIGN_OR_RETURN(const std::shared_ptr<Link> link, GetLink(start));
     const auto [status, reason] = RunUntilTaken(*link, call);
     switch (status.error_code()) {
@@ -142,13 +145,14 @@ class Remote::Connection {
         return MakeError(StatusCode::kUnimplemented, "{} is no trackd, or too old for this client",
                          destination_.Describe());
       default:
-        return WithReason({static_cast<StatusCode>(status.error_code()), status.error_message()}, reason);
+        return WithReason({static_cast<StatusCode>(status.error_code()), status.error_message()},
+                          reason);
     }
   }
 
   // Waits ever longer, and not in step with others, since each try sends the whole request.
-  Outcome RunUntilTaken(
-      const Link& link, absl::FunctionRef<grpc::Status(Stub&, grpc::ClientContext&)> call) const {
+  Outcome RunUntilTaken(const Link& link,
+                        absl::FunctionRef<grpc::Status(Stub&, grpc::ClientContext&)> call) const {
     const Stopwatch waited;
     const auto deadline = std::chrono::system_clock::now() + kDeadline;
     for (double factor = 1;; factor = std::min(factor * 2, 1000.0)) {
@@ -184,7 +188,8 @@ class Remote::Connection {
     if (!destination_.address.empty())
       return link_ = NewLink(replicas_[++links_ % replicas_.size()], destination_.uses_tls(),
                              credentials);
-    ASSIGN_OR_RETURN(const std::string address, EnsureEmbeddedServer(destination_.embedded_data, start));
+    ASSIGN_OR_RETURN(const std::string address,
+                     EnsureEmbeddedServer(destination_.embedded_data, start));
     return link_ = NewLink(address, /*uses_tls=*/false, credentials);
   }
 
@@ -219,7 +224,7 @@ void Remote::OnBusy(std::function<void()> waiting) { connection_->OnBusy(std::mo
 
 #define TRACKD_CALL(Name)                                                       \
   StatusOr<v1::Name##Response> Remote::Name(const v1::Name##Request& request) { \
-    return connection_->Call(&Stub::Name, request, embedded_start_);                         \
+    return connection_->Call(&Stub::Name, request, embedded_start_);            \
   }
 
 TRACKD_UNARY_CALLS(TRACKD_CALL)

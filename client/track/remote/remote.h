@@ -5,11 +5,11 @@
 
 #include "client/common/settings.h"
 #include "client/track/remote/credentials.h"
+#include "client/track/remote/embedded.h"
 #include "client/track/remote/request_sizer.h"
 #include "proto/calls.h"
 #include "storage/export/feed.h"
 #include "trackd/v1/service.pb.h"
-#include "client/track/remote/embedded.h"
 
 namespace trackd {
 

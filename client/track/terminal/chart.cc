@@ -5,8 +5,8 @@
 #include <cmath>
 #include <optional>
 
-#include "client/track/terminal/terminal.h"
 #include "base/text.h"
+#include "client/track/terminal/terminal.h"
 
 namespace trackd {
 namespace {

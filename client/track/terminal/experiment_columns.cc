@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <set>
 
-#include "client/track/terminal/table.h"
-#include "client/track/terminal/terminal.h"
 #include "client/track/query/finder.h"
 #include "client/track/query/json.h"
+#include "client/track/terminal/table.h"
+#include "client/track/terminal/terminal.h"
 
 namespace trackd {
 namespace {

@@ -10,8 +10,8 @@
 #include <iostream>
 #include <utility>
 
-#include "client/common/settings.h"
 #include "base/text.h"
+#include "client/common/settings.h"
 #include "storage/export/published_files.h"
 #include "trackd/param.h"
 

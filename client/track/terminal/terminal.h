@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "client/track/remote/reporter.h"
 #include "base/clock.h"
 #include "base/status.h"
+#include "client/track/remote/reporter.h"
 #include "trackd/v1/model.pb.h"
 
 namespace trackd {

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <map>
 
-#include "client/track/transfer/import_writer.h"
+#include "base/id.h"
+#include "base/secrets/blanking.h"
 #include "client/track/delivery/log_folder_sender.h"
 #include "client/track/importers/keepsake_files.h"
 #include "client/track/importers/tar_archive.h"
 #include "client/track/remote/blob_upload.h"
-#include "base/id.h"
-#include "base/secrets/blanking.h"
+#include "client/track/transfer/import_writer.h"
 
 namespace trackd {
 namespace {

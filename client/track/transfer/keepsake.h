@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "base/file.h"
 #include "client/track/remote/remote.h"
 #include "client/track/remote/reporter.h"
-#include "base/file.h"
 #include "trackd/v1/model.pb.h"
 
 namespace trackd {

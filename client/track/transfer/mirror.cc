@@ -2,9 +2,9 @@
 
 #include <thread>
 
-#include "client/track/terminal/terminal.h"
 #include "base/id.h"
 #include "base/text.h"
+#include "client/track/terminal/terminal.h"
 
 namespace trackd {
 namespace {

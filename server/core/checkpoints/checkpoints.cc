@@ -2,14 +2,14 @@
 
 #include <cmath>
 
+#include "base/id.h"
+#include "base/names.h"
+#include "base/text.h"
 #include "server/core/checkpoints/checkpoint_list.h"
 #include "server/core/checkpoints/retention.h"
 #include "server/core/checkpoints/shards.h"
 #include "server/core/content/trees.h"
 #include "server/core/experiments/experiments.h"
-#include "base/id.h"
-#include "base/names.h"
-#include "base/text.h"
 #include "storage/tables/checkpoints.h"
 #include "storage/tables/experiments.h"
 #include "storage/tables/sources.h"
@@ -64,7 +64,7 @@ StatusOr<CheckpointId> FindCommitted(Transaction& tx, const v1::Checkpoint& give
 
 // Returns kNoCheckpoint if chunks are missing.
 StatusOr<CheckpointId> Insert(Transaction& tx, const v1::Checkpoint& given, IncomingTree& tree,
-                         Digests& missing, double now) {
+                              Digests& missing, double now) {
   ASSIGN_OR_RETURN(const db::Writer writer, db::GetWriter(tx, given.writer_id()));
   ASSIGN_OR_RETURN(const CheckpointId committed, FindCommitted(tx, given));
   if (committed != kNoCheckpoint) return committed;
@@ -100,7 +100,7 @@ StatusOr<v1::CommitCheckpointResponse> CommitCheckpoint(
     ASSIGN_OR_RETURN(id, FindCommitted(tx, given));
     if (id != kNoCheckpoint) return OkStatus();
     ASSIGN_OR_RETURN(tree, IncomingTree::Check(tx, store.packs(), experiment.info.project(),
-                                              given.tree(), missing));
+                                               given.tree(), missing));
     return OkStatus();
   }));
   if (id == kNoCheckpoint && missing.empty()) {

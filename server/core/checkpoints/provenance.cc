@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "base/names.h"
 #include "server/core/content/trees.h"
 #include "server/core/experiments/edits.h"
 #include "server/core/experiments/experiments.h"
-#include "base/names.h"
 #include "storage/tables/experiments.h"
 #include "storage/tables/provenance.h"
 

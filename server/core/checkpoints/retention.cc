@@ -4,10 +4,10 @@
 #include <map>
 #include <set>
 
+#include "base/names.h"
 #include "server/core/checkpoints/checkpoint_list.h"
 #include "server/core/checkpoints/resume_point.h"
 #include "server/core/experiments/experiments.h"
-#include "base/names.h"
 #include "storage/tables/annotations.h"
 #include "storage/tables/checkpoints.h"
 #include "storage/tables/experiments.h"

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <map>
 
+#include "base/text.h"
 #include "server/core/checkpoints/retention.h"
 #include "server/core/content/trees.h"
 #include "server/core/experiments/roster.h"
 #include "server/core/store/notices.h"
-#include "base/text.h"
 #include "storage/formats/chunks/tree.h"
 #include "storage/tables/experiments.h"
 #include "storage/tables/trees.h"
@@ -111,7 +111,8 @@ StatusOr<db::Checkpoint> AddShard(Transaction& tx, db::Checkpoint shard) {
   if (rank >= shard.info.shard_count())
     return Invalid("rank {} has no shard among {}; give the world size", rank,
                    shard.info.shard_count());
-  db::Shard row{shard.info.id(), kNoCheckpoint,
+  db::Shard row{shard.info.id(),
+                kNoCheckpoint,
                 shard.writer,
                 shard.info.created_at(),
                 std::exchange(shard.tree, std::nullopt),

@@ -82,7 +82,8 @@ Status StorePack(Store& store, const PackBuilder& pack,
     ASSIGN_OR_RETURN(const int64_t sweeps, database.ReadValue(db::CountUnindexedPackSweeps));
     const std::string name = RandomId();
     if (Status written = store.packs().Put(name, pack.bytes()); !written.ok()) {
-      if (database.ReadValue(db::CountUnindexedPackSweeps).value_or(sweeps) == sweeps) return written;
+      if (database.ReadValue(db::CountUnindexedPackSweeps).value_or(sweeps) == sweeps)
+        return written;
       continue;
     }
     ASSIGN_OR_RETURN(

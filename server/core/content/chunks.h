@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "server/core/store/store.h"
 #include "base/clock.h"
+#include "server/core/store/store.h"
 #include "storage/formats/chunks/digest.h"
 #include "storage/packs/pack.h"
 #include "storage/packs/pack_store.h"

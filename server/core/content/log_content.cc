@@ -1,7 +1,7 @@
 #include "server/core/content/log_content.h"
 
-#include "server/core/content/chunks.h"
 #include "base/crc32c.h"
+#include "server/core/content/chunks.h"
 #include "storage/formats/chunks/chunker.h"
 
 namespace trackd {

@@ -1,7 +1,7 @@
 #include "server/core/content/trees.h"
 
-#include "server/core/content/chunks.h"
 #include "base/text.h"
+#include "server/core/content/chunks.h"
 #include "storage/formats/chunks/chunker.h"
 #include "storage/formats/chunks/digest.h"
 #include "storage/formats/chunks/tree.h"
@@ -25,8 +25,8 @@ Status AddChunks(const v1::Blob& blob, std::map<std::string, uint32_t>& chunks) 
 }  // namespace
 
 StatusOr<IncomingTree> IncomingTree::Check(Transaction& tx, PackStore& packs,
-                                         const std::string& project, const v1::Blob& blob,
-                                         Digests& missing) {
+                                           const std::string& project, const v1::Blob& blob,
+                                           Digests& missing) {
   if (SizeOf(blob) > kMaxTreeBytes)
     return Invalid("there are too many files or bytes; save them in parts");
   const int missing_before = missing.size();

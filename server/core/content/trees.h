@@ -20,7 +20,7 @@ class IncomingTree {
  public:
   // Adds to `missing` the chunks that the project lacks. An empty blob stands for no tree.
   static StatusOr<IncomingTree> Check(Transaction& tx, PackStore& packs, const std::string& project,
-                                     const v1::Blob& blob, Digests& missing);
+                                      const v1::Blob& blob, Digests& missing);
 
   // Only if Check found nothing missing. Returns the tree's id; none if there is no tree, or if
   // chunks have been collected meanwhile, which it adds to `missing`.

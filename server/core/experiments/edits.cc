@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "server/core/experiments/experiments.h"
 #include "base/names.h"
+#include "base/secrets/blanking.h"
+#include "server/core/experiments/experiments.h"
 #include "storage/tables/provenance.h"
 #include "storage/tables/sources.h"
-#include "base/secrets/blanking.h"
 
 namespace trackd {
 namespace {

@@ -40,7 +40,7 @@ StatusOr<ExperimentId> Join(const db::Experiment& experiment) {
 }  // namespace
 
 StatusOr<ExperimentId> CreateOrJoinExperiment(Transaction& tx, const v1::Experiment& given,
-                                         double started_at) {
+                                              double started_at) {
   RETURN_IF_ERROR(CheckExperiment(given));
   ASSIGN_OR_RETURN(std::vector<db::Experiment> with_key,
                    db::FindExperiments(tx, given.project(), db::Match::kKey, given.key()));

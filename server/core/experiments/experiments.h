@@ -14,7 +14,7 @@ inline std::string Shortened(std::string_view text) {
 // Returns the experiment that has the given key, or else the given id; creates it if there is none.
 // `started_at` is the writer's, by the server's clock. Deleted: the writer belongs to a purged one.
 StatusOr<ExperimentId> CreateOrJoinExperiment(Transaction& tx, const v1::Experiment& given,
-                                         double started_at);
+                                              double started_at);
 
 // NotFound: there is none. Deleted: it is in the trash, or purged.
 StatusOr<db::Experiment> GetLiveExperiment(Transaction& tx, std::string_view uid);

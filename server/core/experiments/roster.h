@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "storage/tables/sources.h"
 #include "storage/formats/series/attempts.h"
+#include "storage/tables/sources.h"
 
 namespace trackd {
 

@@ -6,9 +6,9 @@
 #include <set>
 #include <tuple>
 
+#include "base/id.h"
 #include "server/core/experiments/experiments.h"
 #include "server/core/experiments/roster.h"
-#include "base/id.h"
 #include "storage/formats/chunks/digest.h"
 #include "storage/tables/jobs.h"
 #include "storage/tables/sources.h"
@@ -48,7 +48,7 @@ StatusOr<EarlierUse> DescribeUse(Transaction& tx, ExperimentId id, const v1::Wri
 
 // The experiment that `group` continues, if any.
 StatusOr<ExperimentId> FindPredecessor(Transaction& tx, const db::JobGroup& group,
-                                  const std::vector<db::JobGroup>& others, double started_at) {
+                                       const std::vector<db::JobGroup>& others, double started_at) {
   std::set<ExperimentId> taken;
   for (const db::JobGroup& other : others) {
     if (other.restart_count == group.restart_count) taken.insert(other.experiment);
@@ -77,11 +77,11 @@ StatusOr<ExperimentId> FindPredecessor(Transaction& tx, const db::JobGroup& grou
 }
 
 // Each launch that gives an id again is known by the next id of a chain. Takes the experiments that
-// the writer has passed over out of `others`, and leaves `given` with the first free id. Returns the
-// experiment that it joins, if any.
+// the writer has passed over out of `others`, and leaves `given` with the first free id. Returns
+// the experiment that it joins, if any.
 StatusOr<ExperimentId> FindLaunch(Transaction& tx, const v1::OpenWriterRequest& request,
-                             double started_at, v1::Experiment& given,
-                             std::vector<db::JobGroup>& others) {
+                                  double started_at, v1::Experiment& given,
+                                  std::vector<db::JobGroup>& others) {
   std::map<std::string, ExperimentId> launches;
   for (const db::JobGroup& other : others) launches[other.uid] = other.experiment;
   std::set<ExperimentId> passed;
@@ -103,7 +103,7 @@ StatusOr<ExperimentId> FindLaunch(Transaction& tx, const v1::OpenWriterRequest& 
 }
 
 StatusOr<ExperimentId> ChooseInJob(Transaction& tx, const v1::OpenWriterRequest& request,
-                              double started_at) {
+                                   double started_at) {
   const v1::Writer& writer = request.writer();
   if (!writer.parent_id().empty()) {
     const StatusOr<db::Writer> parent = db::GetWriter(tx, writer.parent_id());
@@ -171,7 +171,7 @@ bool Joins(v1::IdReuse reuse, const EarlierUse& earlier) {
 }
 
 StatusOr<ExperimentId> ChooseExperiment(Transaction& tx, const v1::OpenWriterRequest& request,
-                                   double started_at) {
+                                        double started_at) {
   v1::Experiment given = request.experiment();
   if (given.key().empty() && !request.job().empty()) return ChooseInJob(tx, request, started_at);
   if (!request.own_key().empty()) {

@@ -12,7 +12,7 @@ namespace trackd {
 // all starts of a job: step ids need not repeat after a requeue, ports do, and one job may run
 // several trainings under one name. `started_at` is the writer's, by the server's clock.
 StatusOr<ExperimentId> ChooseExperiment(Transaction& tx, const v1::OpenWriterRequest& request,
-                                   double started_at);
+                                        double started_at);
 
 // An experiment whose writers gave the same id as a new one.
 struct EarlierUse {

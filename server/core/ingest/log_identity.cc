@@ -2,8 +2,8 @@
 
 #include "base/names.h"
 #include "base/text.h"
-#include "storage/formats/chunks/digest.h"
 #include "storage/export/layout.h"
+#include "storage/formats/chunks/digest.h"
 
 namespace trackd {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <future>
 
+#include "base/crc32c.h"
 #include "server/core/content/log_content.h"
 #include "server/core/ingest/log_identity.h"
 #include "server/core/series/series_writer.h"
-#include "base/crc32c.h"
-#include "storage/formats/events/event_index.h"
 #include "storage/export/layout.h"
+#include "storage/formats/events/event_index.h"
 
 namespace trackd {
 namespace {

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <set>
 
+#include "base/id.h"
+#include "base/names.h"
 #include "server/core/experiments/trash.h"
 #include "server/core/ingest/leases.h"
 #include "server/core/series/series_writer.h"
-#include "base/id.h"
-#include "base/names.h"
 
 namespace trackd {
 namespace {

@@ -8,11 +8,11 @@
 #include <string>
 #include <vector>
 
+#include "base/names.h"
+#include "base/text.h"
 #include "server/core/checkpoints/resume_point.h"
 #include "server/core/search/lookup.h"
 #include "server/core/series/series_writer.h"
-#include "base/names.h"
-#include "base/text.h"
 #include "storage/tables/annotations.h"
 #include "storage/tables/resumptions.h"
 
@@ -61,7 +61,8 @@ class Resumer {
       if (const db::Checkpoint* alone = LatestOfIndependentRank()) return alone;
     }
     if (earlier) {
-      const bool has_saved_since = point != nullptr && !WasSavedBefore(*point, earlier->first_writer);
+      const bool has_saved_since =
+          point != nullptr && !WasSavedBefore(*point, earlier->first_writer);
       // A rank that is starting goes with the others. So does one whose attempt has saved nothing
       // since, even if a later checkpoint of the attempt before has arrived meanwhile.
       const bool repeats_answer = is_first_call ? at_start || !has_saved_since
@@ -82,8 +83,9 @@ class Resumer {
     if (!at_start && !WasSavedBefore(checkpoint, writer_.source.id)) return OkStatus();
     std::set<std::string> owners = {writer_.source.owner};
     for (const auto& [rank, other] : roster_.Leaders()) {
-      if (answer_.writer == answer_.first_writer && answer_.writer != kNoSource && !other->ended() &&
-          !other->source.steps.resumed && IsOfAttempt(roster_, answer_, *other, now_))
+      if (answer_.writer == answer_.first_writer && answer_.writer != kNoSource &&
+          !other->ended() && !other->source.steps.resumed &&
+          IsOfAttempt(roster_, answer_, *other, now_))
         owners.insert(other->source.owner);
     }
     return SetResumedStep(tx_, writer_.source.experiment, owners, checkpoint.info.step());

@@ -4,6 +4,9 @@
 #include <cmath>
 #include <set>
 
+#include "base/id.h"
+#include "base/names.h"
+#include "base/text.h"
 #include "server/core/checkpoints/retention.h"
 #include "server/core/experiments/edits.h"
 #include "server/core/experiments/experiments.h"
@@ -14,9 +17,6 @@
 #include "server/core/search/lookup.h"
 #include "server/core/series/series_writer.h"
 #include "server/core/store/notices.h"
-#include "base/id.h"
-#include "base/names.h"
-#include "base/text.h"
 #include "storage/tables/annotations.h"
 
 namespace trackd {

@@ -10,12 +10,12 @@
 #include "server/core/experiments/experiments.h"
 #include "server/core/read/reduced_changes.h"
 #include "server/core/read/series_edits.h"
+#include "server/core/read/source_hashes.h"
 #include "server/core/store/messages.h"
 #include "storage/export/layout.h"
+#include "storage/tables/deferred_summaries.h"
 #include "storage/tables/experiments.h"
 #include "storage/tables/points.h"
-#include "storage/tables/deferred_summaries.h"
-#include "server/core/read/source_hashes.h"
 
 namespace trackd {
 namespace {
@@ -27,8 +27,8 @@ using Positions = SeriesReader::Positions;
 
 class PageBuilder {
  public:
-  PageBuilder(Transaction& tx, PackStore& packs, ExperimentId experiment, const SeriesReader& reader,
-              ReducedChanges& reduced, v1::ReadChangesResponse& changes)
+  PageBuilder(Transaction& tx, PackStore& packs, ExperimentId experiment,
+              const SeriesReader& reader, ReducedChanges& reduced, v1::ReadChangesResponse& changes)
       : tx_(tx),
         experiment_(experiment),
         reader_(reader),
@@ -46,7 +46,8 @@ class PageBuilder {
     for (const SourceId id : reader_.order().sources()) ids[reader_.source(id).uid] = id;
     for (const v1::Cursor::Source& known : cursor.sources()) {
       const auto id = ids.find(known.id());
-      if (id == ids.end() || known.position() > reader_.source(id->second).acknowledged_position) return false;
+      if (id == ids.end() || known.position() > reader_.source(id->second).acknowledged_position)
+        return false;
       positions_[id->second] = known.position();
     }
     const std::map<SourceId, uint32_t> hashes = HashWhatSourcesSupersede(reader_, positions_);
@@ -111,15 +112,18 @@ class PageBuilder {
   }
 
   Status AddPointsOf(const db::Source& source, int64_t after) {
-    const int64_t until =
-        source.from_file ? std::min(source.acknowledged_position, after + kFileBytesPerPage) : source.acknowledged_position;
+    const int64_t until = source.from_file
+                              ? std::min(source.acknowledged_position, after + kFileBytesPerPage)
+                              : source.acknowledged_position;
     ASSIGN_OR_RETURN(db::PointsPage page,
                      db::ReadPointsAfter(tx_, source.id, after, until, kPointsPerPage - points_));
     points_ += CountPoints(page.batch);
     if (source.from_file) file_bytes_ += page.end - after;
     positions_[source.id] = page.end;
-    ASSIGN_OR_RETURN(const std::optional<db::DeferredSummaries> deferred, db::FindDeferredSummaries(tx_, source.id));
-    if (deferred && deferred->since <= after && SupersedesAll(source.id, source.steps, writers_by_rank_.at(source.rank), reader_.order())) {
+    ASSIGN_OR_RETURN(const std::optional<db::DeferredSummaries> deferred,
+                     db::FindDeferredSummaries(tx_, source.id));
+    if (deferred && deferred->since <= after &&
+        SupersedesAll(source.id, source.steps, writers_by_rank_.at(source.rank), reader_.order())) {
       // No point is the first of its track, and no other source hides any.
       for (const db::DeferredSummaries::Member& member : deferred->members) {
         const auto points = page.batch.find(member.series);
@@ -140,7 +144,8 @@ class PageBuilder {
     ASSIGN_OR_RETURN(const db::Series series, db::GetSeries(tx_, series_id));
     if (series.kind == v1::VALUE_KIND_ARRAY) return OkStatus();
     ASSIGN_OR_RETURN(const std::vector<Track> tracks, reader_.Tracks(series_id, positions_));
-    const Effect effect = EffectOfNewPoints(tracks, source, after, std::ranges::min(points.steps), reader_.order());
+    const Effect effect =
+        EffectOfNewPoints(tracks, source, after, std::ranges::min(points.steps), reader_.order());
     if (!effect.is_visible) return OkStatus();
     if (effect.resolve_from) Repair(series, *effect.resolve_from);
     return PassOn(series, source, std::move(points));

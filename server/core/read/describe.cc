@@ -4,12 +4,12 @@
 #include <map>
 #include <tuple>
 
+#include "base/names.h"
 #include "server/core/checkpoints/checkpoint_list.h"
 #include "server/core/checkpoints/provenance.h"
 #include "server/core/experiments/experiments.h"
 #include "server/core/search/metrics.h"
 #include "server/core/series/reduced_series.h"
-#include "base/names.h"
 #include "storage/tables/annotations.h"
 #include "storage/tables/checkpoints.h"
 #include "storage/tables/experiments.h"

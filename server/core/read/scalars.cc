@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <functional>
 
-#include "server/core/experiments/experiments.h"
-#include "server/core/series/reduced_series.h"
-#include "server/core/store/messages.h"
+#include "base/metric_name.h"
 #include "base/names.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "server/core/experiments/experiments.h"
+#include "server/core/series/reduced_series.h"
+#include "server/core/store/messages.h"
+#include "storage/formats/series/downsample.h"
 #include "storage/tables/experiments.h"
 #include "storage/tables/points.h"
-#include "storage/formats/series/downsample.h"
-#include "base/metric_name.h"
 
 namespace trackd {
 namespace {
@@ -131,7 +131,8 @@ StatusOr<v1::ReadWriterPointsResponse> ReadWriterPoints(
     const db::Source& source = writer.source;
     ASSIGN_OR_RETURN(const db::PointsPage page,
                      db::ReadPointsAfter(tx, source.id, request.after(),
-                                         std::max(source.acknowledged_position, request.after()), kPointsPerRead));
+                                         std::max(source.acknowledged_position, request.after()),
+                                         kPointsPerRead));
     v1::ReadWriterPointsResponse response;
     v1::AppendPointsRequest& sent = *response.mutable_points();
     sent.set_writer_id(source.uid);

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "server/core/store/store.h"
+#include "storage/formats/columns.h"
 #include "storage/tables/experiments.h"
 #include "storage/tables/series.h"
-#include "storage/formats/columns.h"
 #include "trackd/v1/service.pb.h"
 
 namespace trackd {

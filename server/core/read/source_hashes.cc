@@ -15,13 +15,16 @@ std::tuple<int32_t, bool, std::string> RivalsKey(const db::Source& source) {
   return {source.rank, source.from_file, source.from_file ? ModeOf(source.attempt) : ""};
 }
 
-// The sources of one key that have been seen so far. A set of them hashes to the sum of its members.
+// The sources of one key that have been seen so far. A set of them hashes to the sum of its
+// members.
 class Rivals {
  public:
   // Adds the next source in the order of attempts. Returns the hash of those that it follows.
   uint32_t Add(const db::Source& source, const AttemptOrder& order) {
     const size_t place = order.PlaceOf(source.id);
-    const auto is_followed = [&](const Rival& rival) { return order.FollowsByPlace(place, rival.place); };
+    const auto is_followed = [&](const Rival& rival) {
+      return order.FollowsByPlace(place, rival.place);
+    };
     uint32_t hash = followed_by_all_;
     for (const Rival& rival : others_) hash += is_followed(rival) ? rival.hash : 0;
 
@@ -45,7 +48,8 @@ class Rivals {
 };
 
 uint32_t HashOf(const SourceSteps& steps) {
-  return (steps.resumed ? Crc32c(std::to_string(*steps.resumed)) : 0) + (steps.distinct == 1 ? 1 : 0);
+  return (steps.resumed ? Crc32c(std::to_string(*steps.resumed)) : 0) +
+         (steps.distinct == 1 ? 1 : 0);
 }
 
 }  // namespace

@@ -5,9 +5,9 @@
 #include "server/core/read/series_edits.h"
 #include "server/core/series/series_reader.h"
 #include "storage/formats/events/value_decoder.h"
+#include "storage/formats/series/timeline.h"
 #include "storage/tables/experiments.h"
 #include "storage/tables/series.h"
-#include "storage/formats/series/timeline.h"
 
 namespace trackd {
 namespace {

@@ -6,13 +6,13 @@
 #include <algorithm>
 #include <span>
 
-#include "server/core/search/metrics.h"
 #include "base/bytes.h"
+#include "base/metric_name.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "server/core/search/metrics.h"
 #include "storage/tables/fields.h"
 #include "trackd/v1/model.pb.h"
-#include "base/metric_name.h"
 
 namespace trackd {
 namespace {
@@ -36,11 +36,11 @@ class Column {
       experiments_.clear();
       values_.clear();
       const bool whole = ++look_ups_ > kLookUpsBeforeScan;
-      RETURN_IF_ERROR(
-          scan_(whole ? std::nullopt : std::optional(experiment), [this](ExperimentId id, Value value) {
-            experiments_.push_back(id);
-            values_.push_back(std::move(value));
-          }));
+      RETURN_IF_ERROR(scan_(whole ? std::nullopt : std::optional(experiment),
+                            [this](ExperimentId id, Value value) {
+                              experiments_.push_back(id);
+                              values_.push_back(std::move(value));
+                            }));
     }
     // Experiments are mostly asked for newest first, so the next lies just before the last.
     constexpr size_t kNear = 8;
@@ -75,16 +75,17 @@ FieldReader FirstOf(std::vector<FieldReader> readers) {
 FieldReader ReadStored(Transaction& tx, db::Field field, const std::string& name,
                        const std::function<std::optional<FilterValue>(Row&)>& parse) {
   using Stored = Column<FilterValue>;
-  return
-      [column = Stored([&tx, field, name, parse](std::optional<ExperimentId> only, Stored::Take take) {
-         return db::ScanField(tx, field, name, only, [&](ExperimentId experiment, Row& row) {
-           if (std::optional<FilterValue> value = parse(row)) take(experiment, *std::move(value));
-         });
-       })](ExperimentId experiment, FieldValues& values) mutable -> Status {
-        ASSIGN_OR_RETURN(const auto found, column.Of(experiment));
-        values.insert(values.end(), found.begin(), found.end());
-        return OkStatus();
-      };
+  return [column = Stored(
+              [&tx, field, name, parse](std::optional<ExperimentId> only, Stored::Take take) {
+                return db::ScanField(tx, field, name, only, [&](ExperimentId experiment, Row& row) {
+                  if (std::optional<FilterValue> value = parse(row))
+                    take(experiment, *std::move(value));
+                });
+              })](ExperimentId experiment, FieldValues& values) mutable -> Status {
+    ASSIGN_OR_RETURN(const auto found, column.Of(experiment));
+    values.insert(values.end(), found.begin(), found.end());
+    return OkStatus();
+  };
 }
 
 // The member of a param at `members`; a number stands for an item of a list.
@@ -150,10 +151,12 @@ class MetricReader {
         aspect_(aspect),
         saved_([&tx, mode = mode_, tag = tag_, aspect](std::optional<ExperimentId> only,
                                                        Column<double>::Take take) {
-          return db::ScanMetrics(tx, tag, only, [&](ExperimentId experiment, const v1::Metric& metric) {
-            const std::optional<double> value = AspectOf(metric, aspect);
-            if (value && (!mode || metric.mode() == *mode)) take(experiment, *value);
-          });
+          return db::ScanMetrics(tx, tag, only,
+                                 [&](ExperimentId experiment, const v1::Metric& metric) {
+                                   const std::optional<double> value = AspectOf(metric, aspect);
+                                   if (value && (!mode || metric.mode() == *mode))
+                                     take(experiment, *value);
+                                 });
         }) {}
 
   Status operator()(ExperimentId experiment, FieldValues& values) {
@@ -192,7 +195,8 @@ void AddMetricReaders(Transaction& tx, const std::string& name, Aspect aspect,
                       std::vector<FieldReader>& readers) {
   if (name == kStepTag) return;
   for (const auto& [mode, tag] : ReadingsOf(name))
-    readers.emplace_back(MetricReader(tx, std::optional<std::string>(mode), std::string(tag), aspect));
+    readers.emplace_back(
+        MetricReader(tx, std::optional<std::string>(mode), std::string(tag), aspect));
 }
 
 std::optional<Aspect> AspectNamed(Parts field) {

@@ -70,16 +70,16 @@ Predicate ToPredicate(const Filter& filter, Fields& fields) {
   operands.reserve(filter.operands.size());
   for (const Filter& operand : filter.operands) operands.push_back(ToPredicate(operand, fields));
   if (operands.size() == 1 && filter.kind != Filter::Kind::kNot) return std::move(operands.front());
-  return
-      [kind = filter.kind, operands = std::move(operands)](ExperimentId experiment) -> StatusOr<bool> {
-        const bool any = kind == Filter::Kind::kAny;
-        for (const Predicate& operand : operands) {
-          ASSIGN_OR_RETURN(const bool matches, operand(experiment));
-          if (kind == Filter::Kind::kNot) return !matches;
-          if (matches == any) return any;
-        }
-        return !any;
-      };
+  return [kind = filter.kind,
+          operands = std::move(operands)](ExperimentId experiment) -> StatusOr<bool> {
+    const bool any = kind == Filter::Kind::kAny;
+    for (const Predicate& operand : operands) {
+      ASSIGN_OR_RETURN(const bool matches, operand(experiment));
+      if (kind == Filter::Kind::kNot) return !matches;
+      if (matches == any) return any;
+    }
+    return !any;
+  };
 }
 
 }  // namespace trackd

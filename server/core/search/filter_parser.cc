@@ -4,10 +4,10 @@
 #include <map>
 #include <sstream>
 
-#include "server/core/search/filter.h"
-#include "server/core/search/filter_tokens.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "server/core/search/filter.h"
+#include "server/core/search/filter_tokens.h"
 #include "trackd/v1/model.pb.h"
 
 namespace trackd {

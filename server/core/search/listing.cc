@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.h"
 #include "server/core/search/field_values.h"
 #include "server/core/search/filter.h"
 #include "server/core/search/filter_match.h"
 #include "server/core/search/metrics.h"
-#include "base/text.h"
 #include "storage/tables/experiments.h"
 
 namespace trackd {
@@ -37,7 +37,8 @@ class Sorter {
     return OkStatus();
   }
 
-  // The places, in the order added, of those that come after `previous`, which is none or was added.
+  // The places, in the order added, of those that come after `previous`, which is none or was
+  // added.
   std::vector<size_t> PlacesAfter(ExperimentId previous) const {
     const size_t start = std::ranges::find(experiments_, previous) - experiments_.begin();
     std::vector<size_t> places;
@@ -81,8 +82,8 @@ class Sorter {
 // Both return up to `count` experiments.
 
 StatusOr<std::vector<ExperimentId>> ChooseNewest(Transaction& tx,
-                                            const v1::ListExperimentsRequest& request,
-                                            const Predicate& matches, size_t count) {
+                                                 const v1::ListExperimentsRequest& request,
+                                                 const Predicate& matches, size_t count) {
   std::vector<ExperimentId> chosen;
   RETURN_IF_ERROR(
       db::ScanExperiments(tx, {request.project(), request.changed_after(), request.after_id()},
@@ -95,9 +96,9 @@ StatusOr<std::vector<ExperimentId>> ChooseNewest(Transaction& tx,
 }
 
 StatusOr<std::vector<ExperimentId>> ChooseSorted(Transaction& tx,
-                                            const v1::ListExperimentsRequest& request,
-                                            const Predicate& matches, size_t count,
-                                            Sorter& sorter) {
+                                                 const v1::ListExperimentsRequest& request,
+                                                 const Predicate& matches, size_t count,
+                                                 Sorter& sorter) {
   ExperimentId previous = kNoExperiment;
   if (!request.after_id().empty()) {
     ASSIGN_OR_RETURN(const db::Experiment last, db::GetExperiment(tx, request.after_id()));

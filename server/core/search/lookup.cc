@@ -6,12 +6,12 @@
 #include <ranges>
 #include <set>
 
-#include "server/core/checkpoints/checkpoint_list.h"
-#include "server/core/checkpoints/provenance.h"
-#include "server/core/search/metrics.h"
 #include "base/id.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "server/core/checkpoints/checkpoint_list.h"
+#include "server/core/checkpoints/provenance.h"
+#include "server/core/search/metrics.h"
 
 namespace trackd {
 namespace {
@@ -43,8 +43,8 @@ StatusOr<std::vector<db::Experiment>> FindLive(Transaction& tx, const std::strin
 }
 
 // For `what` that was found only in `projects`, none of which is the home.
-Status CheckMayLeaveHome(Transaction& tx, const SearchArea& area, const std::set<std::string>& projects,
-                         const std::string& what) {
+Status CheckMayLeaveHome(Transaction& tx, const SearchArea& area,
+                         const std::set<std::string>& projects, const std::string& what) {
   if (!area.strict || projects.empty()) return OkStatus();
   const std::string names = absl::StrJoin(
       projects, ", ", [](std::string* out, const std::string& name) { *out += Quoted(name); });
@@ -111,14 +111,18 @@ Status NoSuchExperiment(Transaction& tx, const std::string& project, const std::
                   question.empty() ? "; `track ls` lists them" : question);
 }
 
-StatusOr<db::Experiment> GetById(Transaction& tx, const std::string& project, const ExperimentUid& id) {
-  ASSIGN_OR_RETURN(std::vector<db::Experiment> found, FindLive(tx, project, db::Match::kIdPrefix, id.text));
+StatusOr<db::Experiment> GetById(Transaction& tx, const std::string& project,
+                                 const ExperimentUid& id) {
+  ASSIGN_OR_RETURN(std::vector<db::Experiment> found,
+                   FindLive(tx, project, db::Match::kIdPrefix, id.text));
   if (found.empty() || !IsId(id.text)) return NoSuchExperiment(tx, project, id.text);
   return std::move(found.front());
 }
 
-StatusOr<std::vector<db::Experiment>> MatchRequest(Transaction& tx, const v1::FindExperimentRequest& request) {
-  if (request.experiment_id().empty()) return MatchExperiments(tx, AreaOf(request), request.reference());
+StatusOr<std::vector<db::Experiment>> MatchRequest(Transaction& tx,
+                                                   const v1::FindExperimentRequest& request) {
+  if (request.experiment_id().empty())
+    return MatchExperiments(tx, AreaOf(request), request.reference());
   ASSIGN_OR_RETURN(db::Experiment found, GetById(tx, request.project(), {request.experiment_id()}));
   return std::vector{std::move(found)};
 }
@@ -292,8 +296,7 @@ StatusOr<FoundCheckpoint> ResolveCheckpoint(Transaction& tx,
     ASSIGN_OR_RETURN(matches, MatchExperiments(tx, area, name));
     if (matches.empty()) return NoSuchExperiment(tx, project, name);
   }
-  ASSIGN_OR_RETURN(FoundCheckpoint found,
-                   ChooseIn(tx, matches.front(), which, rank));
+  ASSIGN_OR_RETURN(FoundCheckpoint found, ChooseIn(tx, matches.front(), which, rank));
   if (matches.size() > 1) {
     found.remarks.push_back(fmt::format("{} experiments are called {}; this is the newest, {}",
                                         matches.size(), Quoted(name),

@@ -4,19 +4,19 @@
 #include <cmath>
 #include <map>
 
+#include "base/metric_name.h"
+#include "base/names.h"
 #include "server/core/checkpoints/checkpoint_list.h"
 #include "server/core/series/reduced_series.h"
 #include "server/core/series/series_reader.h"
-#include "base/names.h"
-#include "storage/tables/annotations.h"
-#include "storage/tables/checkpoints.h"
-#include "storage/tables/fields.h"
-#include "storage/tables/series.h"
 #include "storage/formats/columns.h"
 #include "storage/formats/series/downsample.h"
 #include "storage/formats/series/summary.h"
 #include "storage/formats/series/timeline.h"
-#include "base/metric_name.h"
+#include "storage/tables/annotations.h"
+#include "storage/tables/checkpoints.h"
+#include "storage/tables/fields.h"
+#include "storage/tables/series.h"
 
 namespace trackd {
 namespace {
@@ -99,7 +99,8 @@ void AddCheckpoints(const CheckpointList& list, const db::Checkpoint* best, Metr
   for (const auto& [name, points] : values) {
     auto found = metrics.end();
     for (const auto& [mode, tag] : ReadingsOf(name)) {
-      if (mode && found == metrics.end()) found = metrics.find({std::string(*mode), std::string(tag)});
+      if (mode && found == metrics.end())
+        found = metrics.find({std::string(*mode), std::string(tag)});
     }
     if (found == metrics.end()) {
       CurveSummary summary;

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string_view>
 
-#include "server/core/series/series_reader.h"
 #include "base/names.h"
 #include "base/text.h"
+#include "server/core/series/series_reader.h"
 
 namespace trackd {
 namespace {
@@ -40,7 +40,8 @@ std::string NeverRisesText(const db::Series& series) {
 
 StatusOr<bool> NeverRises(Transaction& tx, const db::Series& series, SourceId source) {
   if (series.start_overs > 0) return false;
-  ASSIGN_OR_RETURN(const std::vector<db::TrackStart> tracks, db::ListTrackStartsOfSeries(tx, series.id));
+  ASSIGN_OR_RETURN(const std::vector<db::TrackStart> tracks,
+                   db::ListTrackStartsOfSeries(tx, series.id));
   return tracks.size() == 1 && tracks.front().source == source &&
          tracks.front().min_step == series.summary.last_step;
 }
@@ -91,7 +92,8 @@ StatusOr<std::vector<HiddenPoints>> FindHiddenPoints(Transaction& tx, const db::
   int compared = 0;
   for (const db::Series& series : all) {
     if (!IsUsersCurve(series)) continue;
-    ASSIGN_OR_RETURN(const std::vector<Track> tracks, reader.Tracks(series.id, reader.acknowledged()));
+    ASSIGN_OR_RETURN(const std::vector<Track> tracks,
+                     reader.Tracks(series.id, reader.acknowledged()));
     const auto own =
         std::ranges::find(tracks.rbegin(), tracks.rend(), writer.owner,
                           [&](const Track& track) { return reader.source(track.source).owner; });

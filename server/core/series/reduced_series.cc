@@ -68,7 +68,8 @@ StatusOr<Columns> ReducedSeries::Read(int64_t from_step) const {
   if (!horizon_ || *horizon_ < from_step) return Columns();
   std::vector<Columns> curves;
   for (const db::Series& series : ranks_) {
-    ASSIGN_OR_RETURN(Curve curve, reader_->ReadCurve(series.id, from_step, reader_->acknowledged()));
+    ASSIGN_OR_RETURN(Curve curve,
+                     reader_->ReadCurve(series.id, from_step, reader_->acknowledged()));
     std::vector<Track> without_this_rank;
     for (const auto& [track, world_size] : smaller_) {
       if (world_size <= series.name.rank) without_this_rank.push_back(track);

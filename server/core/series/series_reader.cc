@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "server/core/experiments/roster.h"
-#include "storage/tables/points.h"
 #include "storage/tables/deferred_summaries.h"
+#include "storage/tables/points.h"
 
 namespace trackd {
 
@@ -39,7 +39,8 @@ Track SeriesReader::ToTrack(const db::TrackStart& stored) const {
 
 StatusOr<std::vector<Track>> SeriesReader::Tracks(SeriesId series,
                                                   const Positions& positions) const {
-  ASSIGN_OR_RETURN(const std::vector<db::TrackStart> stored, db::ListTrackStartsOfSeries(*tx_, series));
+  ASSIGN_OR_RETURN(const std::vector<db::TrackStart> stored,
+                   db::ListTrackStartsOfSeries(*tx_, series));
   std::vector<Track> tracks;
   for (const db::TrackStart& track : stored) {
     const auto position = positions.find(track.source);

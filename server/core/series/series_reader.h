@@ -3,11 +3,11 @@
 #include <map>
 #include <vector>
 
-#include "storage/tables/series.h"
-#include "storage/tables/sources.h"
 #include "storage/formats/series/batch.h"
 #include "storage/formats/series/downsample.h"
 #include "storage/formats/series/timeline.h"
+#include "storage/tables/series.h"
+#include "storage/tables/sources.h"
 
 namespace trackd {
 

@@ -4,9 +4,9 @@
 #include <span>
 
 #include "server/core/series/hidden_points.h"
+#include "storage/tables/deferred_summaries.h"
 #include "storage/tables/experiments.h"
 #include "storage/tables/points.h"
-#include "storage/tables/deferred_summaries.h"
 
 namespace trackd {
 namespace {
@@ -95,7 +95,8 @@ Status UpdateSeries(Transaction& tx, db::Series& series, const db::Source& sourc
                     const NewPoints& added, Notices& notices) {
   const Columns& points = added.points;
   const bool continues = ContinuesCurve(series, source.id, points);
-  if (!continues || series.written == 0 || !source.steps.IsBeyondCheckpoint(series.summary.last_step)) {
+  if (!continues || series.written == 0 ||
+      !source.steps.IsBeyondCheckpoint(series.summary.last_step)) {
     ASSIGN_OR_RETURN(const int64_t start_overs, UpdateTrack(tx, series, source, points));
     series.start_overs += start_overs;
   }
@@ -110,9 +111,11 @@ Status UpdateSeries(Transaction& tx, db::Series& series, const db::Source& sourc
 bool CanStayDeferred(const db::DeferredSummaries& deferred, const db::Source& source,
                      const std::vector<NewPoints>& all) {
   // The id keeps writers that began together from updating their summaries together.
-  const int64_t room = kMostDeferredPoints - (source.tail_depth + static_cast<int64_t>(source.id)) % kMostDeferredPoints;
+  const int64_t room = kMostDeferredPoints -
+                       (source.tail_depth + static_cast<int64_t>(source.id)) % kMostDeferredPoints;
   return std::ranges::equal(
-      all, deferred.members, [&](const NewPoints& added, const db::DeferredSummaries::Member& member) {
+      all, deferred.members,
+      [&](const NewPoints& added, const db::DeferredSummaries::Member& member) {
         const std::vector<int64_t>& steps = added.points.steps;
         return added.name.tag == member.tag && added.name.mode == member.mode &&
                added.reduction == member.reduction && std::ssize(steps) < room &&
@@ -122,8 +125,9 @@ bool CanStayDeferred(const db::DeferredSummaries& deferred, const db::Source& so
 
 // The feed knows such a series by nothing but its name.
 bool MayDeferSummary(const db::Series& series, const db::Source& source, const Columns& points) {
-  return !source.from_file && source.steps.IsBeyondCheckpoint(series.summary.last_step) && !series.stale &&
-         !series.shadowed && series.metadata.empty() && points.size() <= kMostPointsDeferredAtOnce;
+  return !source.from_file && source.steps.IsBeyondCheckpoint(series.summary.last_step) &&
+         !series.stale && !series.shadowed && series.metadata.empty() &&
+         points.size() <= kMostPointsDeferredAtOnce;
 }
 
 // Call it before the source's newest step moves on.
@@ -163,7 +167,8 @@ StatusOr<Batch> UpdateAllSeries(Transaction& tx, const db::Source& source,
   }
   if (count != experiment.series_count)
     RETURN_IF_ERROR(db::SetSeriesCount(tx, experiment.id, count));
-  if (deferred.members.size() == all.size()) RETURN_IF_ERROR(db::DeferSummaries(tx, source.id, deferred));
+  if (deferred.members.size() == all.size())
+    RETURN_IF_ERROR(db::DeferSummaries(tx, source.id, deferred));
   return batch;
 }
 
@@ -172,7 +177,8 @@ StatusOr<Batch> UpdateAllSeries(Transaction& tx, const db::Source& source,
 Status WritePoints(Transaction& tx, db::Source& source, std::vector<NewPoints> all, int64_t end,
                    Notices& notices) {
   std::erase_if(all, [](const NewPoints& added) { return added.points.empty(); });
-  ASSIGN_OR_RETURN(const std::optional<db::DeferredSummaries> deferred, db::FindDeferredSummaries(tx, source.id));
+  ASSIGN_OR_RETURN(const std::optional<db::DeferredSummaries> deferred,
+                   db::FindDeferredSummaries(tx, source.id));
   Batch batch;
   if (deferred && CanStayDeferred(*deferred, source, all)) {
     for (size_t i = 0; i < all.size(); ++i)

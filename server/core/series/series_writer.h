@@ -21,8 +21,8 @@ struct NewPoints {
   Columns points;
 };
 
-// Stores points of `source` whose positions lie above the acknowledged one, acknowledges `end`, and keeps
-// the series' summaries. Each series may be given once. The caller saves `source`.
+// Stores points of `source` whose positions lie above the acknowledged one, acknowledges `end`, and
+// keeps the series' summaries. Each series may be given once. The caller saves `source`.
 Status WritePoints(Transaction& tx, db::Source& source, std::vector<NewPoints> all, int64_t end,
                    Notices& notices);
 

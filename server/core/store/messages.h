@@ -1,8 +1,8 @@
 // Stored things as the API's messages.
 #pragma once
 
-#include "storage/tables/log_files.h"
 #include "storage/formats/columns.h"
+#include "storage/tables/log_files.h"
 #include "trackd/v1/model.pb.h"
 
 namespace trackd {

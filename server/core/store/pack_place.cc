@@ -1,9 +1,9 @@
 #include "server/core/store/pack_place.h"
 
 #include "base/id.h"
+#include "storage/packs/s3/s3_pack_store.h"
 #include "storage/tables/chunks.h"
 #include "storage/tables/experiments.h"
-#include "storage/packs/s3/s3_pack_store.h"
 
 namespace trackd {
 namespace {
@@ -20,7 +20,8 @@ Status Taken(const std::string& location) {
 }
 
 // The store's owner id, which is made now if need be.
-StatusOr<std::string> EnsureOwnerId(Transaction& tx, PackStore& packs, const std::string& location) {
+StatusOr<std::string> EnsureOwnerId(Transaction& tx, PackStore& packs,
+                                    const std::string& location) {
   ASSIGN_OR_RETURN(std::string owner_id, db::GetPacksOwnerId(tx));
   if (!owner_id.empty()) return owner_id;
   ASSIGN_OR_RETURN(const std::vector<db::Pack> indexed, db::ListPacks(tx));
@@ -53,7 +54,7 @@ StatusOr<std::string> ReadPacksOwnerId(PackStore& packs) {
 std::string NewPacksOwnerId(const std::string& store_id) { return store_id + RandomId(); }
 
 Status ClaimPackPlace(Transaction& tx, PackStore& packs, const std::string& location,
-                     const std::string& owner_id, std::string_view replaceable) {
+                      const std::string& owner_id, std::string_view replaceable) {
   ASSIGN_OR_RETURN(const std::string found, ReadPacksOwnerId(packs));
   if (!found.empty() && !found.starts_with(replaceable)) return Taken(location);
   ASSIGN_OR_RETURN(const std::vector<PackStore::Listed> listed, packs.List());

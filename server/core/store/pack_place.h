@@ -7,8 +7,8 @@
 #include <memory>
 #include <string>
 
-#include "storage/packs/pack_store.h"
 #include "storage/database/database.h"
+#include "storage/packs/pack_store.h"
 
 namespace trackd {
 
@@ -32,7 +32,7 @@ std::string NewPacksOwnerId(const std::string& store_id);
 // `replaceable`, which an interrupted call has left.
 // FailedPrecondition: it has the owner id or the packs of another.
 Status ClaimPackPlace(Transaction& tx, PackStore& packs, const std::string& location,
-                     const std::string& owner_id, std::string_view replaceable);
+                      const std::string& owner_id, std::string_view replaceable);
 
 // Claims the place if the store has no packs yet. FailedPrecondition: it keeps them elsewhere.
 Status CheckPackPlace(Database& database, PackStore& packs, const std::string& location);

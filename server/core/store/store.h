@@ -4,12 +4,12 @@
 #include <memory>
 #include <string>
 
-#include "server/core/store/pack_place.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/wakeup.h"
-#include "storage/packs/pack_store.h"
+#include "server/core/store/pack_place.h"
 #include "storage/database/database.h"
+#include "storage/packs/pack_store.h"
 
 namespace trackd {
 

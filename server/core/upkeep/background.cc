@@ -1,10 +1,10 @@
 #include "server/core/upkeep/background.h"
 
+#include "base/log.h"
 #include "server/core/ingest/leases.h"
 #include "server/core/search/filter.h"
 #include "server/core/search/metrics.h"
 #include "server/core/upkeep/compaction.h"
-#include "base/log.h"
 
 namespace trackd {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "server/core/store/store.h"
 #include "base/file.h"
+#include "server/core/store/store.h"
 
 namespace trackd {
 

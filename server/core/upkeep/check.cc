@@ -6,20 +6,20 @@
 #include <array>
 #include <map>
 
-#include "server/core/content/chunks.h"
 #include "base/bytes.h"
 #include "base/crc32c.h"
 #include "base/id.h"
 #include "base/text.h"
+#include "server/core/content/chunks.h"
 #include "storage/formats/chunks/digest.h"
 #include "storage/tables/checkpoints.h"
 #include "storage/tables/chunks.h"
+#include "storage/tables/deferred_summaries.h"
 #include "storage/tables/experiments.h"
 #include "storage/tables/log_files.h"
 #include "storage/tables/points.h"
 #include "storage/tables/series.h"
 #include "storage/tables/sources.h"
-#include "storage/tables/deferred_summaries.h"
 #include "storage/tables/trees.h"
 
 namespace trackd {
@@ -131,7 +131,8 @@ class References {
     for (const db::Source& source : sources) {
       for (int64_t after = 0; after < source.acknowledged_position;) {
         ASSIGN_OR_RETURN(const db::PointsPage page,
-                         db::ReadPointsAfter(tx_, source.id, after, source.acknowledged_position, kPointsPerRead));
+                         db::ReadPointsAfter(tx_, source.id, after, source.acknowledged_position,
+                                             kPointsPerRead));
         for (const auto& [series, points] : page.batch)
           counts[series] += static_cast<int64_t>(points.size());
         after = page.end;

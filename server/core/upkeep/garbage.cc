@@ -37,7 +37,8 @@ class Collector {
     if (response_.more()) return response_;
     RETURN_IF_ERROR(database().Read([this](Transaction& tx) { return FindLiveChunks(tx); }));
     RETURN_IF_ERROR(Sweep());
-    ASSIGN_OR_RETURN(const int64_t unindexed_bytes, RemoveUnindexedPacks(store_, request_.dry_run()));
+    ASSIGN_OR_RETURN(const int64_t unindexed_bytes,
+                     RemoveUnindexedPacks(store_, request_.dry_run()));
     Free(unindexed_bytes);
     if (!request_.dry_run()) RETURN_IF_ERROR(database().ReleaseFreeSpace(/*await_reads=*/true));
     return response_;
@@ -206,8 +207,9 @@ class Collector {
     RETURN_IF_ERROR(FindLiveChunksOfNewTrees(tx));
     std::vector<Digest> garbage;
     for (const Sweepable& one : group) {
-      std::ranges::copy_if(one.garbage, std::back_inserter(garbage),
-                           [this](const Digest& digest) { return !live_chunks_.contains(digest.key()); });
+      std::ranges::copy_if(one.garbage, std::back_inserter(garbage), [this](const Digest& digest) {
+        return !live_chunks_.contains(digest.key());
+      });
     }
     return db::DeleteChunks(tx, garbage);
   }

@@ -11,8 +11,8 @@
 namespace trackd {
 namespace {
 
-// Holds the owner id of a migration that is under way, by which the next try knows its work. A copy of
-// the store, such as a backup, has the same id, and must not take over the original's packs.
+// Holds the owner id of a migration that is under way, by which the next try knows its work. A copy
+// of the store, such as a backup, has the same id, and must not take over the original's packs.
 constexpr std::string_view kMigratingFileName = "migrating";
 
 // Its packs are in its folder, unless an earlier migration has moved them.
@@ -131,9 +131,9 @@ Status MoveToDatabase(Store& source, const Store::Options& target, bool has_loca
       database->Read([&](Transaction& tx) { return CheckIsNewOrOurs(tx, tables, source); }));
   ASSIGN_OR_RETURN(const db::StoreInfo there, database->ReadValue(db::GetStoreInfo));
   if (there.id != source.id()) {
-    ASSIGN_OR_RETURN(const std::string owner_id, has_local_packs
-                                                 ? MovePacks(source, target, report)
-                                                 : source.database().ReadValue(db::GetPacksOwnerId));
+    ASSIGN_OR_RETURN(const std::string owner_id,
+                     has_local_packs ? MovePacks(source, target, report)
+                                     : source.database().ReadValue(db::GetPacksOwnerId));
     RETURN_IF_ERROR(MoveRows(source, *database, tables, owner_id));
   }
   RETURN_IF_ERROR(CompareRows(source, *database, tables, report));
@@ -163,8 +163,8 @@ StatusOr<MigrationReport> Migrate(const Store::Options& target) {
   if (target.database.empty()) {
     if (!has_local_packs) return report;
     ASSIGN_OR_RETURN(const std::string owner_id, MovePacks(*source, target, report));
-    RETURN_IF_ERROR(
-        source->database().Write([&](Transaction& tx) { return db::SetPacksOwnerId(tx, owner_id); }));
+    RETURN_IF_ERROR(source->database().Write(
+        [&](Transaction& tx) { return db::SetPacksOwnerId(tx, owner_id); }));
     RETURN_IF_ERROR(RemoveAll(folder / kMigratingFileName));
     return report;
   }

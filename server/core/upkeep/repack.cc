@@ -97,7 +97,8 @@ StatusOr<int64_t> RemoveUnindexedPacks(Store& store, bool dry_run) {
   ASSIGN_OR_RETURN(const std::vector<db::Pack> packs, store.database().ReadValue(db::ListPacks));
   std::set<std::string_view> indexed;
   for (const db::Pack& pack : packs) indexed.insert(pack.name);
-  std::erase_if(unindexed, [&](const PackStore::Listed& pack) { return indexed.contains(pack.name); });
+  std::erase_if(unindexed,
+                [&](const PackStore::Listed& pack) { return indexed.contains(pack.name); });
 
   if (!dry_run && !unindexed.empty()) {
     // After this, StorePack indexes none of them.

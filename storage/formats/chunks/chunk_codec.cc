@@ -1,8 +1,8 @@
 #include "storage/formats/chunks/chunk_codec.h"
 
 #include "base/bytes.h"
-#include "storage/formats/planes.h"
 #include "storage/formats/chunks/chunker.h"
+#include "storage/formats/planes.h"
 
 namespace trackd {
 namespace {

@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "storage/formats/chunks/digest.h"
 #include "storage/formats/events/event_values.h"
-#include "storage/formats/record.h"
 #include "storage/formats/events/value_decoder.h"
+#include "storage/formats/record.h"
 
 namespace trackd {
 namespace {

@@ -6,6 +6,7 @@
 #include <map>
 #include <string>
 #include <vector>
+
 #include "base/row_ids.h"
 
 namespace trackd {

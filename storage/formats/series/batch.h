@@ -7,9 +7,9 @@
 #include <string>
 #include <string_view>
 
+#include "base/row_ids.h"
 #include "base/status.h"
 #include "storage/formats/columns.h"
-#include "base/row_ids.h"
 
 namespace trackd {
 

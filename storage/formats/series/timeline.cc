@@ -28,7 +28,7 @@ void AddSurvivors(uint32_t track, const Columns& written, int64_t from_step,
 
 // The step from which on `other` supersedes the points of `track`, if it does.
 std::optional<int64_t> SupersededBy(const Track& track, const Track& other,
-                                      const AttemptOrder& order) {
+                                    const AttemptOrder& order) {
   if (track.from_file != other.from_file) {
     return track.from_file ? std::optional(kFirstStep) : std::nullopt;
   }
@@ -67,8 +67,8 @@ bool AreConsecutive(std::span<const Track> tracks, const AttemptOrder& order) {
 bool SupersedesAll(SourceId source, const SourceSteps& steps, std::span<const SourceId> rivals,
                    const AttemptOrder& order) {
   return steps.CanSupersede() && std::ranges::all_of(rivals, [&](SourceId rival) {
-    return rival == source || order.Follows(source, rival);
-  });
+           return rival == source || order.Follows(source, rival);
+         });
 }
 
 Effect EffectOfNewPoints(std::span<const Track> tracks, SourceId source, int64_t after_position,

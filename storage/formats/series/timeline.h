@@ -13,8 +13,8 @@
 #include <span>
 #include <vector>
 
-#include "storage/formats/series/attempts.h"
 #include "storage/formats/columns.h"
+#include "storage/formats/series/attempts.h"
 
 namespace trackd {
 
@@ -30,7 +30,8 @@ struct SourceSteps {
   bool IsBeyondCheckpoint(int64_t step) const { return !resumed || step > *resumed; }
   bool CanSupersede() const { return distinct > 1; }
   // Track::supersedes_from, given a track's lowest step and its lowest beyond the checkpoint.
-  std::optional<int64_t> SupersedesFrom(int64_t min_step, std::optional<int64_t> min_new_step) const {
+  std::optional<int64_t> SupersedesFrom(int64_t min_step,
+                                        std::optional<int64_t> min_new_step) const {
     if (!CanSupersede()) return std::nullopt;
     return resumed ? min_new_step : min_step;
   }

@@ -6,9 +6,9 @@
 #include <sstream>
 #include <utility>
 
-#include "client/track/agent/system/network.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "client/track/agent/system/network.h"
 
 namespace trackd {
 namespace {

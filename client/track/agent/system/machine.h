@@ -1,7 +1,7 @@
 #pragma once
 
-#include "client/track/agent/system/gpus.h"
 #include "base/clock.h"
+#include "client/track/agent/system/gpus.h"
 
 namespace trackd {
 

@@ -4,10 +4,10 @@
 #include <deque>
 #include <thread>
 
+#include "base/names.h"
+#include "client/spool/event_spool.h"
 #include "client/track/agent/system/gpus.h"
 #include "client/track/agent/system/machine.h"
-#include "client/spool/event_spool.h"
-#include "base/names.h"
 #include "trackd/tb/event.pb.h"
 
 namespace trackd {

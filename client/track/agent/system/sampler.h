@@ -2,8 +2,8 @@
 
 #include <atomic>
 
-#include "client/spool/spool.h"
 #include "base/clock.h"
+#include "client/spool/spool.h"
 
 namespace trackd {
 

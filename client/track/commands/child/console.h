@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
+#include "base/file.h"
 #include "client/spool/console_file.h"
 #include "client/spool/known_secrets.h"
-#include "base/file.h"
 
 namespace trackd {
 

@@ -1,0 +1,1 @@
+"""Turning configs into params."""

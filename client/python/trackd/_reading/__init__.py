@@ -1,0 +1,1 @@
+"""Reading experiments back from the server."""

@@ -1,0 +1,136 @@
+"""`connect`, and lists of experiments."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, overload
+
+from trackd import _native, _programs, _values
+from trackd._extras import require
+from trackd._reading import html, plots
+from trackd._reading.checkpoint import StoredCheckpoint
+from trackd._reading.experiment import StoredExperiment
+from trackd._reading.summary import Aspect
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
+
+_FIELDS = ("name", "project", "status", "created_at", "duration", "step", "user", "host", "labels")
+
+
+class Experiments(Sequence[StoredExperiment]):
+    """A list of experiments, which a notebook shows as a table."""
+
+    def __init__(self, experiments: Iterable[StoredExperiment] = ()) -> None:
+        self._experiments = list(experiments)
+
+    def __len__(self) -> int:
+        return len(self._experiments)
+
+    @overload
+    def __getitem__(self, index: int) -> StoredExperiment: ...
+    @overload
+    def __getitem__(self, index: slice) -> Experiments: ...
+    def __getitem__(self, index: int | slice) -> StoredExperiment | Experiments:
+        if isinstance(index, slice):
+            return Experiments(self._experiments[index])
+        return self._experiments[index]
+
+    def to_pandas(self) -> DataFrame:
+        """A row for each, by id, with columns like "params.adam.lr" and "metrics.eval/loss"."""
+        pandas = require("pandas")
+        rows = [
+            {field: getattr(experiment, field) for field in _FIELDS}
+            | dict(_values.flatten(experiment.params, "params.", "."))
+            | dict(_values.flatten(experiment.metrics, "metrics.", "."))
+            for experiment in self
+        ]
+        names = {name for row in rows for name in row}.difference(_FIELDS)
+        columns = [*_FIELDS, *sorted(names, key=lambda name: (name.startswith("metrics."), name))]
+        index = pandas.Index([experiment.id for experiment in self], name="id")
+        frame: DataFrame = pandas.DataFrame(rows, index=index, columns=columns)
+        frame["created_at"] = pandas.to_datetime(frame["created_at"], unit="s", utc=True)
+        return frame
+
+    def plot(
+        self, name: str, mode: str | None = None, *, logy: bool = False, ax: Axes | None = None
+    ) -> Axes:
+        """Draws the series "tag" or "mode/tag" of each with matplotlib: in one mode, or in each."""
+        return plots.plot(self, name, mode, logy, ax)
+
+    def scatter(
+        self,
+        param: str,
+        metric: str,
+        aspect: Aspect = "last",
+        *,
+        logx: bool = False,
+        logy: bool = False,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """Draws a param, such as "adam.lr", against `StoredExperiment.metric(metric, aspect)`."""
+        return plots.scatter(self, param, metric, aspect, logx, logy, ax)
+
+    def __repr__(self) -> str:
+        names = ", ".join(repr(experiment.name) for experiment in self[:5])
+        return f"<trackd.Experiments, {len(self)}: {names}{', ...' if len(self) > 5 else ''}>"
+
+    def _repr_html_(self) -> str:
+        return html.experiments(self)
+
+
+class Client:
+    """Reads from one server. Any thread and any forked child may use it and what it returns.
+
+    Calls raise `trackd.Error`, or its `NotFoundError` or `UnavailableError`.
+    """
+
+    def __init__(self, native: _native.Client) -> None:
+        self._native = native
+
+    def experiments(
+        self,
+        filter: str | Iterable[str] = (),
+        *,
+        sort: str | Iterable[str] = (),
+        limit: int | None = None,
+        after: StoredExperiment | None = None,
+    ) -> Experiments:
+        """Lists experiments, by default all and newest first.
+
+        Args:
+            filter: as in `track ls -f`, such as "params.lr < 0.01 and metrics.loss.min < 0.2".
+            sort: fields of that language, each maybe followed by "desc".
+            after: for the next page, the last experiment of this one.
+        """
+        listed = self._native.experiments(
+            [text for text in _values.to_texts(filter) if text],
+            _values.to_texts(sort),
+            _values.to_count("limit", limit),
+            after.id if after else "",
+        )
+        return Experiments(map(StoredExperiment, listed))
+
+    def experiment(self, reference: str) -> StoredExperiment:
+        """By key, else by name (the newest), else by id prefix."""
+        return StoredExperiment(self._native.experiment(_values.to_text(reference)))
+
+    def checkpoint(self, reference: str) -> StoredCheckpoint:
+        """By "EXP" (its latest), "EXP@best", "EXP@1000", "EXP@alias", "@alias" or an id prefix."""
+        return StoredCheckpoint(self._native.checkpoint(_values.to_text(reference)))
+
+
+def connect(server: str | None = None, project: str | None = None) -> Client:
+    """Returns a client for reading. A helper process talks to the server, from the first call on.
+
+    Args:
+        server: [tls://]HOST:PORT. By default TRACKD_SERVER, trackd.toml, else your embedded server.
+        project: by default TRACKD_PROJECT, trackd.toml, else all projects.
+
+    Raises:
+        SetupError: a setting is wrong.
+    """
+    texts = server or "", project or "", _programs.path_of("track")
+    return Client(_native.connect(*map(os.fsencode, texts)))

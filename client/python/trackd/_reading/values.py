@@ -1,0 +1,133 @@
+"""The values of a series that is not scalar."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from trackd import _native
+from trackd._extras import require
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+class ValueSeries(NamedTuple):
+    """What `StoredExperiment.values` can read. `length` and `last_step` omit superseded values."""
+
+    tag: str
+    mode: str | None
+    rank: int
+    kind: str
+    length: int
+    last_step: int
+
+
+class Histogram(NamedTuple):
+    """With one more edge than counts."""
+
+    edges: NDArray[Any]
+    counts: NDArray[Any]
+
+
+class Image(NamedTuple):
+    """The contents of a PNG, JPEG or GIF file, which a notebook shows."""
+
+    data: bytes
+
+    def to_numpy(self) -> NDArray[Any]:
+        """As HW or HWC. Needs Pillow."""
+        pixels: NDArray[Any] = require("numpy").array(
+            require("PIL.Image").open(io.BytesIO(self.data))
+        )
+        return pixels
+
+    def _repr_png_(self) -> bytes | None:
+        return self.data if self.data.startswith(b"\x89PNG") else None
+
+    def _repr_jpeg_(self) -> bytes | None:
+        return self.data if self.data.startswith(b"\xff\xd8") else None
+
+    def __repr__(self) -> str:
+        return f"<trackd.Image, {len(self.data)} bytes>"
+
+
+class Audio(NamedTuple):
+    """The contents of a WAV file."""
+
+    data: bytes
+
+    def __repr__(self) -> str:
+        return f"<trackd.Audio, {len(self.data)} bytes>"
+
+
+class PrCurve(NamedTuple):
+    """Each has a value for each threshold, which are evenly spaced from 0 to 1."""
+
+    true_positives: NDArray[Any]
+    false_positives: NDArray[Any]
+    true_negatives: NDArray[Any]
+    false_negatives: NDArray[Any]
+    precision: NDArray[Any]
+    recall: NDArray[Any]
+
+
+class Embedding(NamedTuple):
+    """`labels` are by column; a single one is called "label". `sprite` is a square grid."""
+
+    vectors: NDArray[Any]
+    labels: dict[str, list[str]]
+    sprite: Image | None
+
+
+class Values:
+    """Lists of equal length. A step repeats where it has several texts, images or sounds.
+
+    Attributes:
+        steps: rising.
+        wall_times: seconds since the Unix epoch.
+        values: each a Histogram, Image, str, Audio, Embedding, PrCurve or NumPy array.
+    """
+
+    def __init__(self, tag: str, mode: str | None, listed: list[_native.StoredValue]) -> None:
+        self.tag, self.mode = tag, mode
+        self.steps: list[int] = []
+        self.wall_times: list[float] = []
+        self.values: list[Any] = []
+        for stored in listed:
+            for value in _decode(stored):
+                self.steps.append(stored.step)
+                self.wall_times.append(stored.wall_time)
+                self.values.append(value)
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    def __repr__(self) -> str:
+        name = f"{self.mode}/{self.tag}" if self.mode else self.tag
+        return f"<trackd.Values {name!r}, {len(self)}>"
+
+
+def _decode(stored: _native.StoredValue) -> Iterator[Any]:
+    kind, files = stored.kind, stored.files
+    if kind == "text":
+        yield from stored.texts
+    elif kind in ("image", "audio"):
+        yield from map(Image if kind == "image" else Audio, files)
+    if not stored.type:
+        return
+
+    numpy = require("numpy")
+    array = numpy.frombuffer(bytearray(stored.elements), stored.type).reshape(stored.shape)
+    if kind == "histogram":
+        yield Histogram(numpy.append(array[:, 0], array[-1:, 1]), array[:, 2])
+    elif kind == "pr_curve":
+        yield PrCurve(*array)
+    elif kind == "embedding":
+        cells = stored.texts
+        names = stored.label_names or (["label"] if cells else [])
+        labels = {name: cells[column :: len(names)] for column, name in enumerate(names)}
+        yield Embedding(array, labels, Image(files[0]) if files else None)
+    else:
+        yield array

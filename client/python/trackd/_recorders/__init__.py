@@ -1,0 +1,1 @@
+"""Recorders, which take measurements on a schedule."""

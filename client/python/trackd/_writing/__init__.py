@@ -1,0 +1,1 @@
+"""Writing to an experiment from the training process."""

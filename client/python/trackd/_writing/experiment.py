@@ -1,0 +1,350 @@
+"""An experiment that this process writes to. The C++ library does the work; this adapts Python's values.
+
+What this module imports, every job waits for. So it and those leave out typing, json and re, and
+the code for reading is imported when it is used.
+"""
+
+from __future__ import annotations
+
+import os
+
+from trackd import _native, _programs
+from trackd._errors import SetupError, UnavailableError
+from trackd._params.encode import to_params
+from trackd._values import (
+    AnyPath,
+    to_count,
+    to_goal,
+    to_path,
+    to_scalars,
+    to_step,
+    to_text,
+    to_texts,
+    to_time,
+    warn,
+)
+from trackd._writing import console, endings, launch
+from trackd._writing.event_writers import flush_event_writers
+from trackd._writing.rich import RichLogging
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping
+    from types import TracebackType
+    from typing import Any, Literal
+
+    from trackd._reading.checkpoint import PrimaryMetric, StoredCheckpoint
+    from trackd._reading.experiment import StoredExperiment
+
+_REDUCTIONS = (None, "mean", "sum", "min", "max")
+
+# The arguments of `init`: by how the library takes them, and by what they are kept for.
+_TEXTS = ("name", "key", "id", "project", "server", "notes", "start_from")
+_COUNTS = ("rank", "world_size", "keep_best", "keep_last")
+_JOINING = (
+    "id",
+    "name",
+    "key",
+    "project",
+    "server",
+    "path",
+    "renumber_steps",
+    "console",
+    "system_metrics",
+)
+_DESCRIBING = ("params", "labels", "notes", "start_from", "keep_best", "keep_last")
+
+
+class Experiment(RichLogging):
+    """This process's part in an experiment, as returned by `init`.
+
+    Any thread and any forked child may use it, and it may be pickled for another process. Only
+    `restore`, `last_checkpoint` and `stored` raise because of tracking: other trouble is a warning
+    on standard error, and training goes on. It ends with `finish`, with its `with` block, or with
+    the process.
+    """
+
+    def __init__(self, native: _native.Experiment, joining: Mapping[str, Any]) -> None:
+        self._native = native
+        # The arguments of `init` with which another process joins it.
+        self._joining = joining
+        # Those that describe it, for a further training with the same logger or callback.
+        self._description: dict[str, Any] = {}
+        self._log_plain = native.log_plain
+
+    @property
+    def id(self) -> str:
+        return self._native.id
+
+    @property
+    def rank(self) -> int:
+        return self._native.rank
+
+    @property
+    def _writer_id(self) -> str:
+        return self._native.writer_id
+
+    def log(
+        self,
+        values: Mapping[str, Any],
+        step: int | None = None,
+        mode: str | None = None,
+        reduce: Literal["mean", "sum", "min", "max"] | None = None,
+        *,
+        wall_time: float | None = None,
+    ) -> None:
+        """Logs scalars. It never waits for the network, and they survive the death of the process.
+
+        Args:
+            values: floats, ints, NumPy scalars or one-element tensors, by tag. A nested dict gives
+                tags like "a/b".
+            step: by default the last one plus 1, counting from 0, from the checkpoint that was
+                restored, or else from where the previous attempt stopped.
+            mode: "train", "eval" or any relative path: a curve of its own on the same step axis.
+            reduce: shows one curve over all ranks instead of one for each. The server derives it.
+            wall_time: when the values arose, in seconds since the epoch. By default now.
+        """
+        if self._log_plain(values, step, mode, reduce, wall_time):
+            return
+        try:
+            if reduce not in _REDUCTIONS:
+                warn(f'reduce={reduce!r} is ignored: give "mean", "sum", "min" or "max"')
+                reduce = None
+            mode = None if mode is None else to_text(mode)
+            self._log_plain(to_scalars(values), to_step(step), mode, reduce, to_time(wall_time))
+        except Exception as error:
+            warn(f"not logged: {error}")
+
+    def checkpoint(
+        self,
+        path: AnyPath | None = None,
+        step: int | None = None,
+        metrics: Mapping[str, Any] | None = None,
+        primary_metric: PrimaryMetric | None = None,
+        *,
+        aliases: Iterable[str] = (),
+        sharded: bool = False,
+        by_reference: bool = False,
+    ) -> bool:
+        """Saves a file or a folder. Once this returns, it may be overwritten.
+
+        If the spool has no room for it, this waits for as long as the server takes data. The calls
+        at one step are parts of one checkpoint.
+
+        Args:
+            path: what to save; the log folder is left out of it. None saves only the metrics.
+            step: by default the last step logged.
+            metrics: how good the model is at this point.
+            primary_metric: the metric that says which checkpoint is best, and its goal.
+            aliases: names for it, each taken from the experiment's checkpoint that had it.
+            sharded: this is one rank's part of a checkpoint that shows once every rank has saved
+                one at this step.
+            by_reference: only records the path, which may be a URL. Nothing is copied.
+
+        Returns:
+            False, after a warning, if the files were not saved.
+        """
+        try:
+            arguments = (
+                b"" if path is None else to_path(path),
+                to_step(step),
+                to_scalars(metrics or {}),
+                *to_goal(primary_metric),
+                to_texts(aliases),
+                bool(sharded),
+                bool(by_reference),
+            )
+        except Exception as error:
+            _native.warn(to_text(f"the checkpoint is not saved: {error}"))
+            return False
+        endings.record_packages(self._native)
+        return self._native.checkpoint(*arguments)
+
+    def restore(self, folder: AnyPath | None = None) -> StoredCheckpoint | None:
+        """Writes the files of `last_checkpoint()` back to where they were, or to `folder`.
+
+        Only what differs is fetched. A file in the way of which the server has no copy is moved to
+        `.trackd-replaced` beside it.
+
+        Raises:
+            Error: another running job has restored another checkpoint to that place.
+        """
+        return self._last_checkpoint(True, b"" if folder is None else to_path(folder))
+
+    def last_checkpoint(self) -> StoredCheckpoint | None:
+        """The latest complete checkpoint, this rank's own if it has any; else that of `start_from`.
+
+        All ranks get the same step. Warns if a newer one still waits in the spool.
+
+        Raises:
+            UnavailableError: an earlier attempt may have left one, but the server has been away for
+                30 s. Starting over would supersede that attempt's curves.
+        """
+        return self._last_checkpoint(False, b"")
+
+    def _last_checkpoint(self, restore: bool, folder: bytes) -> StoredCheckpoint | None:
+        from trackd._reading.checkpoint import StoredCheckpoint  # noqa: PLC0415
+
+        native = self._native.last_checkpoint(restore, folder)
+        return None if native is None else StoredCheckpoint(native)
+
+    def update(
+        self,
+        params: Any = None,
+        *,
+        name: str | None = None,
+        notes: str | None = None,
+        add_labels: Iterable[str] = (),
+        remove_labels: Iterable[str] = (),
+    ) -> None:
+        """Adds params, and changes the rest. Only the lowest rank replaces params that are there."""
+        try:
+            self._native.update(
+                to_params({} if params is None else params),
+                to_texts(add_labels),
+                to_texts(remove_labels),
+                None if notes is None else to_text(notes),
+                None if name is None else to_text(name),
+            )
+        except Exception as error:
+            warn(f"the experiment is not updated: {error}")
+
+    def log_file(self, path: AnyPath) -> None:
+        """Keeps one file in sync under its own name, as if it lay in the log folder."""
+        try:
+            self._native.log_file(to_path(path))
+        except (TypeError, ValueError) as error:
+            warn(f"the file is not logged: {error}")
+
+    def flush(self, timeout: float | None = None) -> bool:
+        """Waits until the server has all that was logged, saved or written to the log folder.
+
+        Returns False if it has not: offline, after `timeout` seconds, or by default after 30 s
+        without progress. What waits in the spool is still delivered later. Once anything has been
+        lost, such as a checkpoint that could not be saved, it returns False for good.
+        """
+        flush_event_writers()
+        return self._native.flush(timeout)
+
+    def stored(self) -> StoredExperiment:
+        """Flushes, and gives the experiment as the server has it, for reading.
+
+        Raises:
+            UnavailableError: the server does not get everything.
+        """
+        from trackd._reading.experiment import StoredExperiment  # noqa: PLC0415
+
+        flush_event_writers()
+        if not self._native.await_delivery():
+            raise UnavailableError(
+                "the server does not have all that was logged; after `track sync`, read it with "
+                f"trackd.connect().experiment({self.id[:8]!r})"
+            )
+        return StoredExperiment(self._native.stored())
+
+    def finish(self, timeout: float | None = None) -> bool:
+        """Ends the experiment as finished, then waits like `flush`.
+
+        After `timeout` seconds it leaves the rest of the wait to the exit of the process.
+        """
+        return endings.end(self._native, None, timeout)
+
+    def fail(self, reason: str = "") -> bool:
+        """Ends the experiment as failed, then waits like `flush`."""
+        return endings.end(self._native, to_text(reason))
+
+    def __enter__(self) -> Experiment:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        endings.end_with(self._native, error)
+
+    def __deepcopy__(self, memo: object) -> Experiment:
+        return self  # A model that refers to its experiment may be copied.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return UnpickledExperiment, (self._joining, self.rank, self._writer_id)
+
+    def __repr__(self) -> str:
+        return f"<trackd.Experiment {self.id[:8]}, rank {self.rank}>"
+
+
+class UnpickledExperiment(Experiment):
+    """What a pickled Experiment becomes. It joins its experiment when it is first used.
+
+    Most copies never are: a data set carries one to each worker, or a saved model refers to one.
+    """
+
+    def __init__(self, joining: Mapping[str, Any], rank: int, writer_id: str) -> None:
+        self._joining, self._rank, self._parent_writer_id = joining, rank, writer_id
+        self._description = {}
+
+    @property
+    def id(self) -> str:
+        return str(self._joining["id"])
+
+    @property
+    def rank(self) -> int:
+        return self._rank
+
+    @property
+    def _writer_id(self) -> str:
+        return self._parent_writer_id
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("_native", "_log_plain"):
+            raise AttributeError(f"'Experiment' object has no attribute {name!r}")
+        self._native = self._join()
+        self._log_plain = self._native.log_plain
+        return getattr(self, name)
+
+    def _join(self) -> _native.Experiment:
+        # A pool sends a new copy with each task.
+        if (joined := endings.find_open(self.id, self.rank)) is not None:
+            return joined
+        # The process that began it already records these.
+        changes = {"console": False, "system_metrics": False, "rank": self.rank}
+        return begin({**self._joining, **changes}, self._parent_writer_id)._native
+
+
+def begin(arguments: Mapping[str, Any], parent_writer_id: str = "") -> Experiment:
+    """Takes the arguments of `init`. Those that are left out count as None."""
+    given = dict.fromkeys((*_TEXTS, *_COUNTS, *_JOINING, *_DESCRIBING, "logs_path")) | {**arguments}
+    given["start_from"] = getattr(given["start_from"], "id", given["start_from"])
+    try:
+        texts = {n: b"" if given[n] is None else os.fsencode(str(given[n])) for n in _TEXTS}
+        texts["parent_writer_id"] = parent_writer_id.encode()
+        paths = {
+            "path": given["path"],
+            "logs_path": given["logs_path"],
+            "start_folder": launch.start_folder(),
+            "track_program": _programs.path_of("track"),
+        }
+        texts |= {n: b"" if v is None else to_path(v) for n, v in paths.items()}
+        counts = {n: to_count(n, given[n]) for n in _COUNTS}
+        given["labels"] = to_texts(() if given["labels"] is None else given["labels"])
+        params = to_params({} if given["params"] is None else given["params"])
+    except (TypeError, ValueError) as error:
+        raise SetupError(str(error)) from None
+    native = _native.start(
+        texts,
+        counts,
+        params,
+        given["labels"],
+        bool(given["renumber_steps"]),
+        bool(given["system_metrics"]),
+        launch.process_group(),
+    )
+    if given["console"]:
+        console.start(native)
+    given["path"] = given["path"] and os.path.abspath(os.path.expanduser(given["path"]))
+    given |= {"id": native.id, "key": native.key or None}
+    begun = Experiment(native, {name: given[name] for name in _JOINING})
+    begun._description = {name: given[name] for name in _DESCRIBING}
+    endings.watch(native, begun)
+    return begun

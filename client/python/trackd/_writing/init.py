@@ -1,0 +1,72 @@
+"""`trackd.init`."""
+
+from __future__ import annotations
+
+from trackd._values import AnyPath
+from trackd._writing import launch
+from trackd._writing.experiment import Experiment, begin
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+    from trackd._reading.checkpoint import StoredCheckpoint
+
+
+def init(
+    name: str | None = None,
+    *,
+    key: str | None = None,
+    id: str | None = None,
+    rank: int | None = None,
+    world_size: int | None = None,
+    project: str | None = None,
+    params: Any = None,
+    labels: Iterable[str] = (),
+    notes: str | None = None,
+    path: AnyPath | None = None,
+    logs_path: AnyPath | None = None,
+    start_from: str | StoredCheckpoint | None = None,
+    keep_best: int | None = None,
+    keep_last: int | None = None,
+    renumber_steps: bool = False,
+    console: bool = True,
+    system_metrics: bool = True,
+    server: str | None = None,
+) -> Experiment:
+    """Creates or joins an experiment. Waits 2 s at most, and only warns if the server is away.
+
+    Args:
+        name: only a label; the same name twice gives two experiments. By default the key.
+        key: an identity: all in the project who give it join one experiment, as ranks or later
+            attempts. By default TRACKD_KEY, from which a process's later trainings derive keys
+            of their own; else one launch's ranks join, as does a requeued job.
+        id: without a key, joins the experiment that has this id.
+        rank: by default what torch.distributed or the launcher says, else 0.
+        world_size: the number of ranks, by default from the same source.
+        project: by default TRACKD_PROJECT, trackd.toml, else the git repository's or folder's name.
+        params: a dict or any other config, such as a dataclass or argparse's.
+        labels: words to find it by.
+        notes: any text.
+        path: the project's folder. Rank 0 takes a snapshot of the code in it, and files in it are
+            checkpointed under their paths relative to it.
+        logs_path: a TensorBoard log folder, whose files are sent as they grow.
+        start_from: the checkpoint that it continues, such as "pretrain@best". `restore` fetches it.
+        keep_best, keep_last: how many checkpoints stay, by the primary metric and by time. The
+            others go to the trash, but the best one only with `keep_best=0`. By default the
+            project's policy holds, else all stay.
+        renumber_steps: gives a point whose step does not rise the next free step.
+        console: stores what Python prints, unless TRACKD_CONSOLE is 0.
+        system_metrics: has the agent measure CPU, memory, disk, network and GPUs.
+        server: [tls://]HOST:PORT. By default TRACKD_SERVER, trackd.toml, else your embedded server.
+
+    Raises:
+        SetupError: a setting is wrong.
+    """
+    arguments = dict(locals())
+    if key is None and id is None and (begun := launch.parents_experiment(str(name or ""))):
+        arguments["id"], arguments["key"] = begun
+    experiment = begin(arguments)
+    launch.tell_children(str(name or ""), experiment.id, experiment._native.key)
+    return experiment
