@@ -243,8 +243,8 @@ class Reference:
     def inherited_methods(self, cls: griffe.Class, own: dict[str, griffe.Object]) -> Iterator[str]:
         seen = set(own)
         for base in cls.mro():
-            for name in base.functions:
-                if name[0] != "_" and name not in seen:
+            for name, member in base.members.items():
+                if member.is_function and name[0] != "_" and name not in seen:
                     seen.add(name)
                     yield link(f"{base.name}.{name}")
 

@@ -18,7 +18,7 @@ namespace {
 
 using Choice = CheckpointList::Choice;
 
-// Fewer digits of a checkpoint's id are more likely a mistyped step.
+// Fewer digits of an id are more likely a mistyped name or step.
 constexpr size_t kShortestIdPrefix = 4;
 
 // Where a reference is looked for, as FindExperimentRequest says.
@@ -84,6 +84,7 @@ StatusOr<std::vector<db::Experiment>> MatchExperiments(Transaction& tx, const Se
   if (!is_known_id) {
     StatusOr<std::vector<db::Experiment>> found = MatchLabel(tx, area, reference);
     if (!found.ok() || !found->empty()) return found;
+    if (area.strict && reference.size() < kShortestIdPrefix) return found;
   }
   StatusOr<std::vector<db::Experiment>> found =
       FindLive(tx, area.project, db::Match::kIdPrefix, reference);

@@ -13,9 +13,9 @@ from typing import Any
 from trackd._errors import Error
 from trackd._extras import require
 from trackd._reading.checkpoint import PrimaryMetric
-from trackd._recorders import weights
 from trackd._recorders.frequency import Frequency
 from trackd._recorders.measurement import Gatherer, Measurement
+from trackd._recorders.weights import as_picture, gradients_of, weights_of
 from trackd._values import AnyPath, flatten, to_number, to_texts
 from trackd._writing import launch
 from trackd._writing.arrays import to_array, to_list
@@ -105,7 +105,7 @@ class WeightHistograms(Measurement):
         super().__init__(name, [model], frequency)
 
     def measure(self, model: Any) -> Mapping[str, Any]:
-        return weights.weights_of(model)
+        return weights_of(model)
 
     def write(
         self, experiment: Experiment, tag: str, value: Any, step: int, mode: str | None
@@ -122,7 +122,7 @@ class GradientHistograms(WeightHistograms):
         super().__init__(model, frequency, name=name)
 
     def measure(self, model: Any) -> Mapping[str, Any]:
-        return weights.gradients_of(model)
+        return gradients_of(model)
 
 
 class WeightImages(Measurement):
@@ -134,12 +134,12 @@ class WeightImages(Measurement):
         super().__init__(name, [model], frequency)
 
     def measure(self, model: Any) -> Mapping[str, Any]:
-        return weights.weights_of(model)
+        return weights_of(model)
 
     def write(
         self, experiment: Experiment, tag: str, value: Any, step: int, mode: str | None
     ) -> None:
-        picture = weights.as_picture(value)
+        picture = as_picture(value)
         limit = float(abs(picture[require("numpy").isfinite(picture)]).max(initial=0)) or 1
         experiment.log_image(tag, picture, step, mode, layout="HW", range=(-limit, limit))
 

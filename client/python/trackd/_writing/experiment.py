@@ -1,4 +1,4 @@
-"""An experiment that this process writes to. The C++ library does the work; this adapts Python's values.
+"""An experiment that this process writes to. This adapts Python's values for the C++ library.
 
 What this module imports, every job waits for. So it and those leave out typing, json and re, and
 the code for reading is imported when it is used.
@@ -197,7 +197,7 @@ class Experiment(RichLogging):
         add_labels: Iterable[str] = (),
         remove_labels: Iterable[str] = (),
     ) -> None:
-        """Adds params, and changes the rest. Only the lowest rank replaces params that are there."""
+        """Adds params, and changes the rest. Only the lowest rank replaces existing params."""
         try:
             self._native.update(
                 to_params({} if params is None else params),
@@ -314,7 +314,8 @@ class UnpickledExperiment(Experiment):
 
 def begin(arguments: Mapping[str, Any], parent_writer_id: str = "") -> Experiment:
     """Takes the arguments of `init`. Those that are left out count as None."""
-    given = dict.fromkeys((*_TEXTS, *_COUNTS, *_JOINING, *_DESCRIBING, "logs_path")) | {**arguments}
+    given: dict[str, Any] = dict.fromkeys((*_TEXTS, *_COUNTS, *_JOINING, *_DESCRIBING, "logs_path"))
+    given |= arguments
     given["start_from"] = getattr(given["start_from"], "id", given["start_from"])
     try:
         texts = {n: b"" if given[n] is None else os.fsencode(str(given[n])) for n in _TEXTS}

@@ -24,8 +24,8 @@ class RichLogging:
 
     A value is as safe as a scalar, and a wrong one only warns. The default step is the last one
     logged, or the next if the tag already has a value there. Texts, images and sounds that are
-    given the same step are all kept; of other values, the later replaces the earlier. `wall_time` is
-    as for `log`.
+    given the same step are all kept; of other values, the later replaces the earlier. `wall_time`
+    is as for `log`.
     """
 
     _native: _native.Experiment
