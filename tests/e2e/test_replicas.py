@@ -147,15 +147,13 @@ def test_a_load_balancer_moves_writers_off_a_replica_that_stops(world, replicas)
 def test_a_replica_that_hangs_in_a_write_loses_its_turn(world, engines, replicas):
     url = replicas[0].store[1]
     load = Load(world, [replicas[0].address])
-    holders = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND objid > 9 AND granted"
-
-    def hangs_in_a_write():
+    writing = "SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND objid > 9 AND granted"
+    state = f"SELECT state, wait_event_type FROM pg_stat_activity WHERE pid IN ({writing})"
+    # The lock on a table that every append reads holds the replica in the middle of a write.
+    with engines.postgres.transaction(url, "LOCK TABLE sources"):
+        eventually(lambda: engines.postgres.sql(url, state), "active|Lock")
         os.kill(replicas[0].process.pid, signal.SIGSTOP)
-        if all(engines.postgres.sql(url, holders) == "1" for _ in range(3)):
-            return True
-        os.kill(replicas[0].process.pid, signal.SIGCONT)
-
-    wait_until(hangs_in_a_write, timeout=180)
+    eventually(lambda: engines.postgres.sql(url, state), "idle in transaction|Client")
     script = "exp = trackd.init('b'); exp.log({'x': 1}); assert exp.finish()"
     world.python(script, TRACKD_SERVER=replicas[1].address, TRACKD_EXIT_TIMEOUT=120)
     os.kill(replicas[0].process.pid, signal.SIGCONT)

@@ -16,7 +16,7 @@ std::vector<int64_t> PartsOfCall(const std::vector<SavingCall>& calls, size_t wa
   std::vector<db::Checkpoint> stored(calls.size());
   std::vector<const db::Checkpoint*> pointers;
   for (size_t i = 0; i < calls.size(); ++i) {
-    stored[i].id = static_cast<int64_t>(i);
+    stored[i].id = static_cast<CheckpointId>(i);
     stored[i].info.set_id(RandomId());
     stored[i].info.set_path(calls[i].path);
     if (const std::optional<double> loss = calls[i].loss)
@@ -25,7 +25,7 @@ std::vector<int64_t> PartsOfCall(const std::vector<SavingCall>& calls, size_t wa
   }
   std::vector<int64_t> indices;
   for (const db::Checkpoint* part : FindParts(pointers, stored[wanted]).current)
-    indices.push_back(part->id);
+    indices.push_back(static_cast<int64_t>(part->id));
   return indices;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "server/core/checkpoints/checkpoints.h"
 #include "server/core/ingest/endings.h"
 #include "server/core/ingest/leases.h"
 #include "server/core/ingest/point_ingest.h"
@@ -31,6 +32,7 @@ class TestStore {
   }
 
   Store& store() { return *store_; }
+  const std::string& experiment_id() const { return experiment_; }
   void Advance(double seconds) { clock_->now += seconds; }
 
   void Reopen() {
@@ -55,6 +57,20 @@ class TestStore {
     request.set_alive_at(alive_at);
     request.mutable_ending()->set_status(v1::STATUS_FINISHED);
     Must(EndWriter(*store_, request));
+  }
+
+  // Commits it by reference, a second after the previous one. Returns its id.
+  std::string Commit(const std::string& writer, v1::Checkpoint checkpoint) {
+    Advance(1);
+    if (checkpoint.id().empty()) checkpoint.set_id(RandomId());
+    checkpoint.set_writer_id(writer);
+    checkpoint.set_sequence(++sequence_);
+    checkpoint.set_created_at(clock_->now);
+    if (!checkpoint.has_tree()) checkpoint.set_external_uri("s3://bucket/" + checkpoint.id());
+    v1::CommitCheckpointRequest request;
+    *request.mutable_checkpoint() = checkpoint;
+    Must(CommitCheckpoint(*store_, request));
+    return checkpoint.id();
   }
 
   v1::DescribeExperimentResponse Describe() {
@@ -118,6 +134,7 @@ class TestStore {
   Store::Options options_ = NewStoreOptions(temp_.path());
   std::unique_ptr<Store> store_;
   const std::string experiment_ = RandomId();
+  int64_t sequence_ = 0;
   v1::Cursor cursor_;
   std::map<std::pair<std::string, int32_t>, PlainCurve> shown_;
 };

@@ -21,16 +21,6 @@ void KeepOnly(const std::vector<WriterManifest>& writers, std::map<std::string, 
   });
 }
 
-// Frameworks save these beside their logs, each of gigabytes and again every epoch.
-bool LooksLikeWeights(const Path& path) {
-  constexpr std::array<std::string_view, 6> kExtensions = {".ckpt",        ".pt",     ".pth",
-                                                           ".safetensors", ".distcp", ".keras"};
-  const std::string name = path.filename();
-  return std::ranges::count(kExtensions, path.extension().native()) > 0 ||
-         name.ends_with(".pth.tar") ||
-         (name.starts_with("pytorch_model") && name.ends_with(".bin"));
-}
-
 }  // namespace
 
 Delivery::Delivery(RunFolder folder, RunManifest run, Remote& remote, Reporter& reporter)
@@ -172,12 +162,8 @@ bool Delivery::IsExcluded(const Path& path) const {
   if (path.filename() == kReplacedFolder || path == session_.folder().spool() ||
       path == run.destination.embedded_data)
     return true;
-  if (IsEventFileName(path.filename().native())) return false;
   std::error_code ignored;
-  return !is_directory(path, ignored) &&
-         (LooksLikeWeights(path) || std::ranges::any_of(checkpointed_, [&](const Path& saved) {
-            return IsWithin(path, saved);
-          }));
+  return IsCheckpointFile(path, checkpointed_) && !is_directory(path, ignored);
 }
 
 Status Delivery::HandleOutcome(const WriterManifest& writer, Status status) {

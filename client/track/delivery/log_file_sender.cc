@@ -17,19 +17,7 @@ constexpr int64_t kBytesPerRequest = 4 << 20;
 // A smaller file is compared whole at each change; of a larger one that grew, only the ends.
 constexpr int64_t kCompareWholeUpTo = 1 << 20;
 constexpr int64_t kEndBytes = 4 << 10;
-constexpr Seconds kQuietBeforeSending{0.5};
-// Text may never be quiet, and is of use before it is complete.
-constexpr Seconds kTextInterval{2};
-// On a network file system, a range may read as zeros until its writer's cache is flushed.
-constexpr Seconds kZerosMayHeal{60};
-constexpr Seconds kDamageMayHeal{2};
 constexpr int kTries = 3;
-
-bool IsText(const Path& path) {
-  constexpr std::array<std::string_view, 8> kExtensions = {"",     ".log", ".txt", ".out",
-                                                           ".err", ".csv", ".tsv", ".jsonl"};
-  return std::ranges::count(kExtensions, path.extension().native()) > 0;
-}
 
 // Aborted if the file has shrunk meanwhile.
 StatusOr<std::string> ReadRange(const File& file, int64_t begin, int64_t end) {
@@ -86,14 +74,10 @@ bool LogFileSender::Observe(const struct stat& info) {
   return true;
 }
 
-bool LogFileSender::IsSettled() const {
-  return IsEventFileName(path_.filename().native()) ||
-         since_change_.elapsed() >= kQuietBeforeSending ||
-         (IsText(name_) && since_sent_.elapsed() >= kTextInterval);
-}
-
 Status LogFileSender::Send(LogTarget& target, Urgency urgency) {
-  if (urgency == Urgency::kRoutine && !IsSettled()) return OkStatus();
+  if (urgency == Urgency::kRoutine &&
+      !IsReadyToSend(path_, since_change_.elapsed(), since_sent_.elapsed()))
+    return OkStatus();
   const StatusOr<File> file = File::Open(path_, O_RDONLY | O_NONBLOCK);
   Status status = file.status();
   for (int tries = 0; file.ok() && tries < kTries; ++tries) {
@@ -266,10 +250,7 @@ StatusOr<int64_t> LogFileSender::SoundEnd(const File& file, int64_t offset, int6
 
 bool LogFileSender::HasLasted(std::string_view damage, int64_t offset, Urgency urgency) {
   if (std::exchange(damage_at_, offset) != offset) since_damage_.Restart();
-  const bool has_zeros =
-      damage.ends_with('\0') || damage.find(std::string(16, '\0')) != std::string_view::npos;
-  if (has_zeros) return since_damage_.elapsed() >= kZerosMayHeal;
-  return urgency != Urgency::kRoutine || since_damage_.elapsed() >= kDamageMayHeal;
+  return IsPastHealing(damage, since_damage_.elapsed(), urgency);
 }
 
 }  // namespace trackd

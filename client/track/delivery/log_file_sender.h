@@ -4,20 +4,11 @@
 #include <optional>
 #include <string>
 
+#include "client/track/delivery/rules.h"
 #include "client/track/remote/remote.h"
 #include "client/track/remote/reporter.h"
 
 namespace trackd {
-
-// How much to send of files that may still be being written.
-enum class Urgency : uint8_t {
-  // Whole records, and other files once they have been quiet for a moment.
-  kRoutine,
-  // Whole records, and all of any other file.
-  kFlush,
-  // Every byte: the writer has ended.
-  kFinal,
-};
 
 // Where the files of one log folder go.
 struct LogTarget {
@@ -68,7 +59,6 @@ class LogFileSender {
     bool announced = false;
   };
 
-  bool IsSettled() const;
   Status SendOpenFile(LogTarget& target, const File& file, Urgency urgency);
   StatusOr<bool> StillContinues(const File& file, const struct stat& info, Urgency urgency);
   // Leaves version_ empty if the file is not to be sent, now or ever.

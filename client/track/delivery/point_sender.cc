@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "client/track/delivery/rules.h"
+
 namespace trackd {
 namespace {
 
@@ -114,14 +116,9 @@ Status PointSender::SetAside(v1::AppendPointsRequest& request, const Status& ref
 }
 
 void PointSender::NoteEnding() {
-  if (reader_ && reader_->ending()) {
-    ending_ = reader_->ending();
-  } else if (liveness_ == Liveness::kDead) {
-    // Forked workers leave by _exit as a matter of course.
-    ending_ = writer_.parent_id.empty()
-                  ? Ending{EndStatus::kKilled, "the process died without finishing"}
-                  : Ending();
-  }
+  const std::optional<Ending> recorded = reader_ ? reader_->ending() : std::nullopt;
+  if (auto ending = EndingOf(recorded, liveness_, !writer_.parent_id.empty()))
+    ending_ = std::move(ending);
 }
 
 double PointSender::ended_at() const {

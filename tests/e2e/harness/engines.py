@@ -58,6 +58,17 @@ class Postgres:
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 
+    @contextlib.contextmanager
+    def transaction(self, url, statement):
+        """Stays open during the block, after the statement has run."""
+        command = [self.bin / "psql", "-XAtq", "--set=ON_ERROR_STOP=1", url]
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        ) as psql:
+            print(f"BEGIN; {statement}; SELECT 'done';", file=psql.stdin, flush=True)
+            assert psql.stdout.readline() == "done\n"
+            yield
+
     def new_database(self):
         name = f"d{uuid.uuid4().hex}"
         self.sql(self.url("postgres"), f"CREATE DATABASE {name}")
