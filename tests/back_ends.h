@@ -14,7 +14,7 @@ inline Store::Options NewStoreOptions(const Path& folder) {
   Store::Options options{.folder = folder};
   if (const auto url = GetEnv("TRACKD_TEST_DATABASE")) {
     const std::string schema = "s" + RandomId();
-    Must(Must(PostgresConnection::Open(*url))->Number("CREATE SCHEMA " + schema));
+    Must(Must(PostgresConnection::Open(*url))->Value("CREATE SCHEMA " + schema));
     options.database = fmt::format("{}?options=-csearch_path%3D{}", *url, schema);
   }
   if (const auto place = GetEnv("TRACKD_TEST_BLOBS"))

@@ -67,7 +67,7 @@ Status Transact(Pool& pool, std::initializer_list<std::string_view> begin, Datab
 Status EvictFrozenWriter(Pool& pool) {
   ASSIGN_OR_RETURN(const Pool::Loan connection, pool.Borrow());
   return connection
-      ->Number(fmt::format(
+      ->Value(fmt::format(
           "SELECT count(pg_terminate_backend(pid)) FROM pg_locks JOIN pg_stat_activity USING (pid) "
           "WHERE locktype = 'advisory' AND granted AND classid = {} AND objid = {} AND datname = "
           "current_database() AND wait_event = 'ClientRead' AND state_change < now() - INTERVAL "
@@ -95,9 +95,9 @@ class AdvisoryLock final : public HeldLock {
   explicit AdvisoryLock(Pool::Loan session) : session_(std::move(session)) {}
 
   // If this fails, the session is gone, and the lock with it.
-  ~AdvisoryLock() override { session_->Number("SELECT pg_advisory_unlock_all()").IgnoreError(); }
+  ~AdvisoryLock() override { session_->Value("SELECT pg_advisory_unlock_all()").IgnoreError(); }
 
-  Status Check() override { return session_->Number("SELECT 1").status(); }
+  Status Check() override { return session_->Value("SELECT 1").status(); }
 
  private:
   const Pool::Loan session_;
@@ -142,8 +142,8 @@ class PostgresDatabase final : public Database {
     ASSIGN_OR_RETURN(Pool::Loan session, lockers_.Borrow());
     ASSIGN_OR_RETURN(
         const int64_t taken,
-        session->Number(fmt::format("SELECT pg_try_advisory_lock{}({}, {})",
-                                    shared ? "_shared" : "", kLockSpace, static_cast<int>(name))));
+        session->Value(fmt::format("SELECT pg_try_advisory_lock{}({}, {})", shared ? "_shared" : "",
+                                   kLockSpace, static_cast<int>(name))));
     if (taken == 0) return nullptr;
     return std::make_unique<AdvisoryLock>(std::move(session));
   }

@@ -173,7 +173,7 @@ StatusOr<std::unique_ptr<Database>> OpenSqliteDatabase(const Path& path,
   ASSIGN_OR_RETURN(File write_lock, File::Open(path.native() + "-turn", O_RDWR | O_CREAT, 0600));
   RETURN_IF_ERROR(write_lock.Lock());
   ASSIGN_OR_RETURN(auto writer, SqliteConnection::Open(path, SqliteConnection::Access::kWrite));
-  ASSIGN_OR_RETURN(const int64_t version, writer->Number("PRAGMA user_version"));
+  ASSIGN_OR_RETURN(const int64_t version, writer->Value("PRAGMA user_version"));
   if (version > kSchemaVersion) return NewerFormat(path.native(), version, kSchemaVersion);
   RETURN_IF_ERROR(writer->RunScript(kWriterSettings));
   RETURN_IF_ERROR(writer->ChooseJournal());

@@ -29,7 +29,8 @@ void RoundTrip(const Columns& points) {
   if (points.empty()) return;
   Require(SameBits(DecodeBlock(EncodeAxis(points), EncodeValues(points)).value(), points));
   Batch batch;
-  Require(DecodeBatch(EncodeBatch({{1, points}}), 1, batch).ok() && SameBits(batch[1], points));
+  Require(DecodeBatch(EncodeBatch({{SeriesId{1}, points}}), SeriesId{1}, batch).ok() &&
+          SameBits(batch[SeriesId{1}], points));
 }
 
 void Run(std::string_view input) {
@@ -64,7 +65,8 @@ Target Blocks() {
   few.Add(5, 1e300, 9, -0.0);
   Columns many;
   for (int i = 0; i < 300; ++i) many.Add(i, 1.7e9 + i, int64_t{i} * 40, i % 7);
-  Target target{"blocks", Run, {WithoutChecksum(EncodeBatch({{1, few}, {2, few}}))}};
+  Target target{
+      "blocks", Run, {WithoutChecksum(EncodeBatch({{SeriesId{1}, few}, {SeriesId{2}, few}}))}};
   for (const Columns& points : {few, many})
     target.seeds.push_back(
         Joined({WithoutChecksum(EncodeAxis(points)), WithoutChecksum(EncodeValues(points))}));

@@ -35,7 +35,7 @@ struct ModelSource {
 };
 
 bool ReplacesOnlyItsOwnStep(const ModelSource& source, const Point& point) {
-  return (source.steps.resumed && point.step <= *source.steps.resumed) ||
+  return (source.resumed_step && point.step <= *source.resumed_step) ||
          std::ranges::count(source.points, point.step, &Point::step) == std::ssize(source.points);
 }
 

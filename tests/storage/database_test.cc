@@ -62,10 +62,10 @@ TEST_F(AnyDatabase, WritesOfTwoProcessesAreEachAlone) {
 
 TEST_F(AnyDatabase, AReadSeesOneSnapshotAndHoldsUpNoWrite) {
   ASSERT_OK(database_.Read([&](Transaction& reading) {
-    EXPECT_EQ(Must(reading.Number("SELECT revision FROM store")), 0);
+    EXPECT_EQ(Must(reading.Value("SELECT revision FROM store")), 0);
     Status written = database_.Write(
         [](Transaction& tx) { return tx.Execute("UPDATE store SET revision = 5"); });
-    EXPECT_EQ(Must(reading.Number("SELECT revision FROM store")), 0);
+    EXPECT_EQ(Must(reading.Value("SELECT revision FROM store")), 0);
     return written;
   }));
 }
@@ -134,7 +134,7 @@ TEST_F(AnyDatabase, AStreamMayNestAndStopEarly) {
 TEST_F(AnyDatabase, TakesTheLongestNamesAndCopiesThem) {
   Dice dice(1);  // Random bytes, since an index may compress others.
   ASSERT_OK(database_.Write([&](Transaction& tx) -> Status {
-    ASSIGN_OR_RETURN(const int64_t id, db::InsertExperiment(tx, {}));
+    ASSIGN_OR_RETURN(const ExperimentId id, db::InsertExperiment(tx, {}));
     RETURN_IF_ERROR(
         db::PutParam(tx, id, dice.Bytes(kMaxTagBytes), dice.Bytes(kMaxParamBytes), false));
     RETURN_IF_ERROR(db::InsertNotice(tx, id, dice.Bytes(10'000), {}).status());

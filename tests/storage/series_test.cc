@@ -49,34 +49,40 @@ TEST(Block, ALaterVersionIsRefused) {
 
 TEST(Batch, GivesBackAllSeriesOrOne) {
   Dice dice(1);
-  Batch batch = {{1, RandomColumns(dice)}, {3, RandomColumns(dice)}};
-  batch[2] = batch[1];
-  batch[2].values[0] = 7;
+  Batch batch = {{SeriesId{1}, RandomColumns(dice)}, {SeriesId{3}, RandomColumns(dice)}};
+  batch[SeriesId{2}] = batch[SeriesId{1}];
+  batch[SeriesId{2}].values[0] = 7;
   Batch all;
   Batch one;
   ASSERT_OK(DecodeBatch(EncodeBatch(batch), std::nullopt, all));
-  ASSERT_OK(DecodeBatch(EncodeBatch(batch), 2, one));
+  ASSERT_OK(DecodeBatch(EncodeBatch(batch), SeriesId{2}, one));
   for (const auto& [series, points] : batch) EXPECT_EQ(BitsOf(all[series]), BitsOf(points));
   ASSERT_EQ(one.size(), 1);
-  EXPECT_EQ(BitsOf(one[2]), BitsOf(batch[2]));
+  EXPECT_EQ(BitsOf(one[SeriesId{2}]), BitsOf(batch[SeriesId{2}]));
 }
 
+constexpr SourceId kOne{1};
+constexpr SourceId kTwo{2};
+constexpr SourceId kThree{3};
+
 TEST(AttemptOrder, OnlyWhatStartsAfterAnothersEndFollowsIt) {
-  const AttemptOrder order({{1, {20, 30, "a"}}, {2, {0, 10, "b"}}, {3, {5, 25, "c"}}});
-  EXPECT_THAT(order.sources(), testing::ElementsAre(2, 3, 1));
-  EXPECT_TRUE(order.Follows(1, 2));
-  EXPECT_FALSE(order.Follows(2, 1) || order.Follows(3, 2) || order.Follows(1, 3));
+  const AttemptOrder order({{kOne, {20, 30, "a"}}, {kTwo, {0, 10, "b"}}, {kThree, {5, 25, "c"}}});
+  EXPECT_THAT(order.sources(), testing::ElementsAre(kTwo, kThree, kOne));
+  EXPECT_TRUE(order.Follows(kOne, kTwo));
+  EXPECT_FALSE(order.Follows(kTwo, kOne) || order.Follows(kThree, kTwo) ||
+               order.Follows(kOne, kThree));
 }
 
 TEST(AttemptOrder, TiesGoByName) {
-  EXPECT_TRUE(AttemptOrder({{1, {0, 0, "b"}}, {2, {0, 0, "a"}}}).Follows(1, 2));
+  EXPECT_TRUE(AttemptOrder({{kOne, {0, 0, "b"}}, {kTwo, {0, 0, "a"}}}).Follows(kOne, kTwo));
 }
 
 TEST(AttemptOrder, ARestartCountBeatsTheClockOnlyWithinItsLaunch) {
-  const AttemptOrder order(
-      {{1, {0, 50, "a", "job", 3}}, {2, {10, 60, "b", "job", 2}}, {3, {70, 80, "c", "next", 0}}});
-  EXPECT_TRUE(order.Follows(1, 2));
-  EXPECT_TRUE(order.Follows(3, 1));
+  const AttemptOrder order({{kOne, {0, 50, "a", "job", 3}},
+                            {kTwo, {10, 60, "b", "job", 2}},
+                            {kThree, {70, 80, "c", "next", 0}}});
+  EXPECT_TRUE(order.Follows(kOne, kTwo));
+  EXPECT_TRUE(order.Follows(kThree, kOne));
 }
 
 }  // namespace

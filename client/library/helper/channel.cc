@@ -15,8 +15,9 @@
 // NOLINTBEGIN(readability-identifier-naming): cereal looks these functions up by name.
 namespace cereal {
 
-template <typename Archive>
-std::string save_minimal(const Archive& /*archive*/, const trackd::Path& path) {
+// The constraint keeps a string, which converts to a path, from matching.
+template <typename Archive, std::same_as<trackd::Path> Path>
+std::string save_minimal(const Archive& /*archive*/, const Path& path) {
   return path.native();
 }
 template <typename Archive>

@@ -6,7 +6,6 @@
 #include "base/id.h"
 #include "base/names.h"
 #include "base/text.h"
-#include "client/library/helper/socket.h"
 #include "client/library/writing/run.h"
 #include "client/library/writing/staging.h"
 

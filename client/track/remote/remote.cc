@@ -13,6 +13,11 @@
 #include "trackd/v1/service.grpc.pb.h"
 
 namespace trackd {
+struct Link {
+  std::unique_ptr<v1::Trackd::Stub> stub;
+  std::string token;
+};
+
 namespace {
 
 using Stub = v1::Trackd::Stub;
@@ -24,11 +29,6 @@ constexpr std::chrono::minutes kDeadline{5};
 constexpr Seconds kLongestPushback{5};
 // Well below the deadline, so that a server that is always busy does not keep a job from exiting.
 constexpr Seconds kBusyIsToldFor{120};
-
-struct Link {
-  std::unique_ptr<Stub> stub;
-  std::string token;
-};
 
 std::shared_ptr<Link> NewLink(std::string_view address, bool uses_tls,
                               const Credentials& credentials) {

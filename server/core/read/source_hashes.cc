@@ -6,6 +6,7 @@
 
 #include "base/crc32c.h"
 #include "base/names.h"
+#include "storage/export/layout.h"
 
 namespace trackd {
 namespace {

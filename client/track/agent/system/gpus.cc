@@ -12,8 +12,6 @@
 namespace trackd {
 namespace {
 
-constexpr double kGiB = 1 << 30;
-
 // The layouts of nvmlUtilization_t and nvmlMemory_t.
 struct Utilization {
   unsigned gpu, memory;

@@ -6,6 +6,8 @@
 
 namespace trackd {
 
+inline constexpr double kGiB = 1 << 30;
+
 // Readings by tag.
 using Readings = std::map<std::string, double>;
 

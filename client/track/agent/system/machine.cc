@@ -14,7 +14,6 @@ namespace trackd {
 namespace {
 
 constexpr double kMiB = 1 << 20;
-constexpr double kGiB = 1 << 30;
 
 std::string ReadProc(int64_t pid, std::string_view name) {
   return ReadFile(fmt::format("/proc/{}/{}", pid, name)).value_or("");
