@@ -65,7 +65,7 @@ TEST(DeferredSummaries, SummariesAndTheFeedFitTheCurvesWhateverBreaksIt) {
     deferred += static_cast<int>(Must(test.store().database().ReadValue([&](Transaction& tx) {
                                    return tx.Value(
                                        "SELECT count(*) FROM deferred_summaries JOIN sources ON id "
-                                       "= source WHERE mark > since");
+                                       "= source WHERE acknowledged_position > since");
                                  })) > 0);
   }
   EXPECT_GT(deferred, 450);

@@ -23,6 +23,7 @@ void SaveShards(TestStore& test, const std::vector<SavedShard>& shards) {
   for (const auto& [rank, step, restarts, shard_count] : shards) {
     std::string& writer = writers[{rank, restarts}];
     if (writer.empty()) {
+      test.Advance(1);
       v1::Writer given;
       given.set_rank(rank);
       given.set_launch("one launch");
