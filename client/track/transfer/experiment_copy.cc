@@ -46,7 +46,7 @@ class Copier {
     v1::FindCheckpointRequest origin;
     origin.set_checkpoint_id(experiment_.started_from().checkpoint_id());
     if (experiment_.has_started_from() && target_.FindCheckpoint(origin).ok())
-      start_from_ = origin.reference();
+      start_from_ = origin.checkpoint_id();
     if (experiment_.has_started_from() && start_from_.empty()) {
       reporter_.Warn(
           fmt::format("{} started from {}, which is not there; to record that, push both",
