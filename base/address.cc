@@ -48,8 +48,8 @@ Status CheckAddress(std::string_view what, std::string_view address) {
       ParseNumber<uint16_t>(address.substr(colon + 1))) {
     return OkStatus();
   }
-  return Invalid("{} is {}, which is no address; write HOST:PORT, such as {}, or unix:PATH", what,
-                 Quoted(address), kDefaultAddress);
+  return Invalid("{} is {}, which is not an address; write HOST:PORT, such as {}, or unix:PATH",
+                 what, Quoted(address), kDefaultAddress);
 }
 
 }  // namespace trackd

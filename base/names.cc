@@ -45,8 +45,8 @@ Status CheckTag(std::string_view what, std::string_view tag) {
 Status CheckParam(std::string_view name, std::string_view json) {
   RETURN_IF_ERROR(CheckTag("param name", name));
   if (json.size() > kMaxParamBytes) {
-    return Invalid("param {} has {}; keep it under {}, or log it as a file", Quoted(name),
-                   HumanSize(std::ssize(json)), HumanSize(kMaxParamBytes));
+    return Invalid("param {} is too large ({}); keep it under {}, or log it as a file",
+                   Quoted(name), HumanSize(std::ssize(json)), HumanSize(kMaxParamBytes));
   }
   return IsUtf8(json) ? OkStatus() : Invalid("param {} is not valid UTF-8", Quoted(name));
 }

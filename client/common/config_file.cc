@@ -35,9 +35,9 @@ std::optional<Path> FindProjectConfigFile(const Path& folder) {
 StatusOr<std::vector<ConfigEntry>> ReadConfigFile(const Path& file) {
   ASSIGN_OR_RETURN(const struct stat info, Stat(file));
   // A repository may hold a link to a device that never ends.
-  if (!S_ISREG(info.st_mode)) return Invalid("{} is no plain file; remove it", file.native());
+  if (!S_ISREG(info.st_mode)) return Invalid("{} is not a regular file; remove it", file.native());
   ASSIGN_OR_RETURN(const std::string text, ReadTextFile(file));
-  if (!IsUtf8(text)) return Invalid("{} is not UTF-8; save it as that", file.native());
+  if (!IsUtf8(text)) return Invalid("{} is not UTF-8; save it as UTF-8", file.native());
   const toml::parse_result parsed = toml::parse(text);
   if (!parsed) {
     return Invalid(

@@ -158,12 +158,12 @@ StatusOr<ProgramResult> RunProgram(const std::vector<std::string>& command, Seco
         Seconds(0.01));  // One that hangs on a file system is not waited for.
     waitpid(pid, nullptr, WNOHANG);
     if (!is_too_long())
-      return MakeError(StatusCode::kDeadlineExceeded, "{} takes more than {} s", command.front(),
+      return MakeError(StatusCode::kDeadlineExceeded, "{} took more than {} s", command.front(),
                        timeout.count());
     break;
   }
   if (is_too_long())
-    return MakeError(StatusCode::kResourceExhausted, "{} gives more than {}", command.front(),
+    return MakeError(StatusCode::kResourceExhausted, "{} printed more than {}", command.front(),
                      HumanSize(max_output));
   ASSIGN_OR_RETURN(std::string text, ReadFile(fmt::format("/proc/self/fd/{}", output.get())));
   return ProgramResult{WIFEXITED(status) ? WEXITSTATUS(status) : -1, std::move(text)};

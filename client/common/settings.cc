@@ -107,7 +107,8 @@ Status CheckServer(const Setting& server) {
   for (const std::string& replica : Destination{.address = server.value}.Replicas()) {
     const Status valid = CheckAddress(what, replica);
     if (!valid.ok())
-      return Invalid("{}; your own store is `{}`", Message(valid), kEmbeddedServerName);
+      return Invalid("{}; for the embedded server, write `{}`", Message(valid),
+                     kEmbeddedServerName);
   }
   return OkStatus();
 }
@@ -194,7 +195,8 @@ Status Settings::AddFile(const Path& file, From from) {
     const std::string place = fmt::format("{}, line {}", file.native(), entry.line);
     const auto* const row = std::ranges::find(kSettingRows, entry.key, &SettingRow::key);
     if (row == kSettingRows.end())
-      return Invalid("{}: {} is no setting{}", place, Quoted(entry.key), RemedyForKey(entry.key));
+      return Invalid("{}: {} is not a setting{}", place, Quoted(entry.key),
+                     RemedyForKey(entry.key));
     if (!entry.value) return Invalid("{}: give {} a single value, in quotes", place, row->key);
     if (!entry.quoted && (row->type == SettingType::kText || row->type == SettingType::kPath))
       return Invalid("{}: put the {} in quotes", place, row->key);

@@ -59,7 +59,7 @@ Status ConsoleFile::Write(std::string_view bytes) {
     ASSIGN_OR_RETURN(file_, File::Open(path_, O_WRONLY | O_CREAT | O_APPEND));
   }
   size_ += std::ssize(bytes);
-  if (size_ > kMostBytes) return Invalid("it has more than {}", HumanSize(kMostBytes));
+  if (size_ > kMostBytes) return Invalid("it is larger than {}", HumanSize(kMostBytes));
   RETURN_IF_ERROR(CheckFileSizeLimit(path_, size_));
   return file_->Write(0, bytes);  // Linux appends, whatever the offset.
 }

@@ -79,9 +79,9 @@ Status EventSpool::CheckRoom() const {
       waiting += info->st_size;
   }
   if (waiting <= limit_.For(spool_, waiting)) return OkStatus();
-  return MakeError(
-      StatusCode::kResourceExhausted,
-      "the spool is at its limit, TRACKD_SPOOL_LIMIT, with values that wait for the server");
+  return MakeError(StatusCode::kResourceExhausted,
+                   "the spool is full of values that are waiting for the server; check the server, "
+                   "or raise TRACKD_SPOOL_LIMIT");
 }
 
 Status EventSpool::Write(OpenFile& open, std::string_view event) {

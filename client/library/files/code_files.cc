@@ -43,8 +43,8 @@ void LeaveOutLargest(std::vector<SourceFile>& files, int64_t limit,
   }
   std::erase_if(files, [&](const SourceFile& file) { return left_out.contains(file.place); });
   losses.push_back(fmt::format(
-      "the code has {}, above the limit of {}, so its snapshot lacks {}{}; list what is no code in "
-      ".trackdignore, or raise TRACKD_CODE_LIMIT",
+      "the code takes {}, above the limit of {}, so its snapshot lacks {}{}; list files that are "
+      "not code in .trackdignore, or raise TRACKD_CODE_LIMIT",
       HumanSize(total), HumanSize(limit), fmt::join(names, ", "),
       left_out.size() > names.size() ? fmt::format(" and {} more", left_out.size() - names.size())
                                      : ""));
@@ -70,8 +70,8 @@ StatusOr<std::vector<SourceFile>> ListCodeFiles(const Path& root, CodeRules& rul
   const auto takes = [&](const SourceFile& file) -> StatusOr<bool> {
     if (std::ssize(files) >= most_files) {
       return Invalid(
-          "it has more than {} files, many in {}; list what is no code in .trackdignore, or raise "
-          "TRACKD_CODE_LIMIT",
+          "it has more than {} files, many in {}; list files that are not code in .trackdignore, "
+          "or raise TRACKD_CODE_LIMIT",
           most_files, Quoted(FullestFolder(files)));
     }
     if (!rules.Takes(file)) return false;

@@ -145,7 +145,7 @@ StatusOr<std::string> Git::ReadPatch(const std::vector<std::string>& paths, bool
                      Run(repository_.value_or(folder_), arguments, kLongTimeout));
     patch += part;
     if (std::ssize(patch) > kMaxOutputBytes)
-      return MakeError(StatusCode::kResourceExhausted, "the changes have more than {}",
+      return MakeError(StatusCode::kResourceExhausted, "the uncommitted changes are larger than {}",
                        HumanSize(kMaxOutputBytes));
   }
   return patch;

@@ -133,7 +133,7 @@ Status CheckUnchanged(const std::vector<SavedFile>& files) {
                     (may_grow && info.st_size > source.size)))
       continue;
     return MakeError(StatusCode::kAborted,
-                     "{} keeps changing; save it only when it has been written",
+                     "{} keeps changing; save it only after it has been written completely",
                      Quoted(source.path));
   }
   return OkStatus();

@@ -50,9 +50,10 @@ bool JoinsEnclosingRun(const InitOptions& options, const Launch& launch,
   const bool is_first = CountEarlier("inside " + enclosing.experiment_id) == 0;
   if (launch.is_worker && !options.rank) return false;
   if (is_first && !options.key.empty()) {
-    setup.warnings.push_back(fmt::format(
-        "`track run` has begun an experiment of its own; to have only this one, give it --key {}",
-        ShellQuoted(options.key)));
+    setup.warnings.push_back(
+        fmt::format("`track run` has already created a separate experiment; to get a single "
+                    "experiment, give `track run` the option --key {}",
+                    ShellQuoted(options.key)));
   }
   return is_first && options.key.empty();
 }
@@ -83,7 +84,7 @@ StatusOr<InitFacts> GatherInitFacts(const InitOptions& options, const Settings& 
   RETURN_IF_ERROR(CheckLabel("the key", init.key.empty() ? init.job_key : init.key));
   RETURN_IF_ERROR(CheckLabel("the project", init.project));
   if (!init.id.empty() && !IsId(init.id))
-    return Invalid("the id is {}; give all 32 digits of an experiment's", Quoted(init.id));
+    return Invalid("the id is {}; give all 32 digits of an experiment's id", Quoted(init.id));
   return init;
 }
 
@@ -100,8 +101,8 @@ void TakeIdentity(const InitFacts& init, const Launch& launch, const Identity& i
   run.id_reuse = launch.id_reuse;
   if (!identity.is_cut_off) return;
   setup.warnings.push_back(fmt::format(
-      "rank {} has an experiment of its own, because its launcher gives the ranks no common "
-      "identity; set TRACKD_KEY to join them",
+      "rank {} has an experiment of its own, because trackd cannot tell from the launcher which "
+      "ranks belong to one job; set TRACKD_KEY to the same value for all ranks",
       launch.rank));
 }
 
@@ -148,7 +149,7 @@ Status ResolvePaths(const InitOptions& options, Setup& setup) {
   if (!options.path.empty()) {
     setup.root = RealPath(ExpandHome(options.path));
     if (!is_directory(setup.root, ignored)) {
-      return Invalid("path is {}, which is no folder; give the project's folder",
+      return Invalid("path is {}, which is not a folder; give the project's folder",
                      Quoted(options.path.native()));
     }
   }
@@ -160,8 +161,8 @@ Status ResolvePaths(const InitOptions& options, Setup& setup) {
   if (options.logs_path.native().find("://") != std::string::npos ||
       (Exists(setup.run.logs_path) && !is_directory(Path(setup.run.logs_path), ignored))) {
     return Invalid(
-        "logs_path is {}, which is no folder on this machine; give the one that holds "
-        "the event files",
+        "logs_path is {}, which is not a folder on this machine; give the one that holds the event "
+        "files",
         Quoted(options.logs_path.native()));
   }
   return OkStatus();
@@ -200,7 +201,7 @@ std::map<std::string, std::string> EncodeParams(const Params& params,
     Status valid = CheckParam(name, param.json());
     const size_t size = name.size() + param.json().size();
     if (valid.ok() && total + size > kMaxParamsBytes) {
-      valid = Invalid("with param {}, the params have more than {}; log the large ones as files",
+      valid = Invalid("with param {}, the params are larger than {}; log the large ones as files",
                       Quoted(name), HumanSize(kMaxParamsBytes));
     }
     if (valid.ok()) {

@@ -47,7 +47,7 @@ enum EmbeddingField : uint8_t {
 
 Status CheckSize(size_t bytes) {
   if (bytes <= kMaxValueBytes) return OkStatus();
-  return Invalid("it has more than {}; log a part of it, or save it with log_file",
+  return Invalid("it is larger than {}; log a part of it, or save it with log_file",
                  HumanSize(kMaxValueBytes));
 }
 
@@ -180,7 +180,7 @@ StatusOr<EncodedValue> EncodeImage(const ArrayView& pixels, const ImageOptions& 
 StatusOr<EncodedValue> EncodeImageFile(std::string_view contents) {
   if (!contents.starts_with("\x89PNG") && !contents.starts_with("\xFF\xD8") &&
       !contents.starts_with("GIF8"))
-    return Invalid("it is no PNG, JPEG or GIF file; convert it, or give its pixels");
+    return Invalid("it is not a PNG, JPEG or GIF file; convert it, or give its pixels");
   return ImageValue(contents, {});
 }
 
@@ -197,8 +197,10 @@ StatusOr<EncodedValue> EncodeAudio(const ArrayView& samples, int sample_rate) {
   const std::vector<int64_t>& shape = samples.shape;
   const int64_t channels = shape.size() == 2 ? std::min(shape[0], shape[1]) : 1;
   if (shape.size() > 2 || channels > kMostChannels || samples.bytes.empty())
-    return Invalid("the shape {} is no sound; give frames, or frames and up to {} channels",
-                   ShapeText(samples), kMostChannels);
+    return Invalid(
+        "the shape {} is not valid for audio; give (frames,), or (frames, channels) with up to {} "
+        "channels",
+        ShapeText(samples), kMostChannels);
   if (sample_rate < 1) return Invalid("the sample rate is {}; give one such as 16000", sample_rate);
   if (samples.type != "int16" && !samples.type.starts_with("float"))
     return Invalid("the samples are {}; give int16, or floats from -1 to 1", Quoted(samples.type));
@@ -226,7 +228,8 @@ StatusOr<EncodedValue> EncodeAudio(const ArrayView& samples, int sample_rate) {
 
 StatusOr<EncodedValue> EncodeEmbedding(const ArrayView& vectors, const EmbeddingOptions& options) {
   if (vectors.shape.size() != 2 || vectors.bytes.empty())
-    return Invalid("the vectors have the shape {}; give a row for each", ShapeText(vectors));
+    return Invalid("the vectors have the shape {}; give a 2-D array with one row for each vector",
+                   ShapeText(vectors));
   RETURN_IF_ERROR(CheckSize(CountElements(vectors.shape).value_or(0) * sizeof(float)));
   ASSIGN_OR_RETURN(const std::vector<float> numbers, ToNumbers<float>("the vectors", vectors));
   std::string bytes;

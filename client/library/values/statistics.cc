@@ -50,7 +50,9 @@ StatusOr<std::vector<double>> ToBuckets(const ArrayView& edges, const ArrayView&
   const auto is_finite = [](double number) { return std::isfinite(number); };
   if (at.size() != amounts.size() + 1 || !std::ranges::is_sorted(at) ||
       !std::ranges::all_of(at, is_finite) || !std::ranges::all_of(amounts, is_finite))
-    return Invalid("give finite counts, and one more edge than counts, finite and rising");
+    return Invalid(
+        "the edges and counts do not form a histogram; give finite numbers, with rising edges and "
+        "one more edge than counts");
   return Rows(at, amounts);
 }
 

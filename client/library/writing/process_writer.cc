@@ -62,7 +62,8 @@ Status ProcessWriter::AppendValue(std::string_view tag, const EncodedValue& valu
   RETURN_IF_ERROR(CheckTag("tag", tag));
   RETURN_IF_ERROR(CheckMode(options.mode));
   if (options.mode == kSystemMode)
-    return Invalid("the mode {} is for scalars; give another", Quoted(kSystemMode));
+    return Invalid("the mode {} is reserved for system metrics; give another mode",
+                   Quoted(kSystemMode));
   const std::string mode(options.mode);
 
   const std::lock_guard lock(events_mutex_);

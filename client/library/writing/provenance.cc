@@ -78,8 +78,8 @@ std::vector<std::string> StageProvenance(const Setup& setup, ProcessWriter& writ
   // Whoever asked for no snapshot is not troubled with git's absence.
   if (rules && !rules->git_status().ok()) {
     losses.push_back(
-        fmt::format("the git state is not recorded in full, and the snapshot goes by the ignore "
-                    "files alone: {}",
+        fmt::format("the git state is not recorded in full, and only the ignore files decide what "
+                    "is in the code snapshot: {}",
                     Message(rules->git_status())));
   } else if (rules && !recorded.ok()) {
     losses.push_back("the git state is not recorded in full: " + Message(recorded.status()));

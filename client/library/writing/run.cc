@@ -121,10 +121,10 @@ void Run::Log(std::span<const Scalar> scalars, const LogOptions& options) {
   for (const std::string& trouble : troubles) warnings_.SayOnce(trouble);
   if (step_is_guess_.load(std::memory_order_relaxed) && step_is_guess_.exchange(false) &&
       !options.step) {
-    warnings_.Say(fmt::format(
-        "automatic steps go on at {}, but it cannot be known now how far an earlier attempt got; "
-        "give steps if this is a resumed run",
-        row.step));
+    warnings_.Say(
+        fmt::format("automatic steps continue at {}, but trackd cannot check now how far an "
+                    "earlier attempt got; if this is a resumed run, give the step when you log",
+                    row.step));
   }
   if (row.micros != 0 && writer->IsCheckDue(row.micros)) Tend(*writer);
 }
@@ -187,7 +187,7 @@ bool Run::AwaitDelivery(std::optional<Seconds> timeout) {
   if (setup_.run.offline || (writer->run().IsRemoved() && !writer->ended())) return false;
   const Status status = Wait(*writer, timeout);
   if (!status.ok() && !absl::IsCancelled(status)) {
-    warnings_.Say(fmt::format("flush: {} does not have everything: {}",
+    warnings_.Say(fmt::format("flush: {} has not received all the data: {}",
                               setup_.run.destination.Describe(), Message(status)));
   }
   return status.ok();
@@ -200,8 +200,9 @@ bool Run::RecordEnd(Ending ending, bool amend) {
     RepairSpool(*writer);
     for (const std::string& name :
          writer->is_first() ? folder_.ListMissingFiles() : std::vector<std::string>()) {
-      warnings_.Say(
-          fmt::format("log_file was given {}, which is missing at the end", Quoted(name)));
+      warnings_.Say(fmt::format(
+          "log_file was given {}, but that file does not exist at the end of the experiment",
+          Quoted(name)));
     }
     TellOfLostValues();
     writer->RetryEdits();
@@ -223,7 +224,8 @@ bool Run::AwaitEnd() {
                                            : Wait(writer, std::nullopt);
   if (writer.agent() != nullptr) writer.agent()->Close();
   if (!writer.RetryEdits().empty())
-    warnings_.Say("changes to the experiment are lost, because the spool could not take them");
+    warnings_.Say(
+        "changes to the experiment are lost, because they could not be written to the spool");
   if (!status.ok() && !absl::IsInvalidArgument(status)) {
     warnings_.Say(fmt::format("experiment {} is not delivered ({}); to deliver it, run: {}",
                               ShortId(id_), Message(status), SyncCommandLine(setup_.spool)));
@@ -240,7 +242,8 @@ void Run::Lose(std::string text) {
 void Run::TellOfLostValues() {
   const int64_t lost = lost_;
   if (const int64_t untold = lost - lost_and_told_.exchange(lost); untold > 0)
-    Lose(fmt::format("{} values were lost, because the spool could not take them", untold));
+    Lose(
+        fmt::format("{} values were lost, because they could not be written to the spool", untold));
 }
 
 bool Run::HasLostAny(ProcessWriter& writer) const {
@@ -250,7 +253,8 @@ bool Run::HasLostAny(ProcessWriter& writer) const {
 void Run::RepairSpool(ProcessWriter& writer) {
   const StatusOr<ProcessWriter::Repair> repair = writer.RepairSpool();
   if (!repair.ok())
-    return warnings_.SayOnce("the spool cannot be made again: " + Message(repair.status()));
+    return warnings_.SayOnce("the spool was deleted, and cannot be created again: " +
+                             Message(repair.status()));
   if (*repair == ProcessWriter::Repair::kDoneWithLoss) Lose(std::string(kSpoolLoss));
   // Its agent has gone with it, or is about to.
   if (*repair != ProcessWriter::Repair::kNotNeeded) HearAgent(writer);

@@ -53,9 +53,10 @@ CheckpointManifest Run::ManifestFor(const CheckpointOptions& options) {
     manifest.primary_metric = options.primary_metric->name;
     // Without any, an evaluation may add them later.
     if (!options.metrics.empty() && !options.metrics.contains(manifest.primary_metric)) {
-      warnings_.SayOnce(fmt::format(
-          "the primary metric {} is not among the checkpoint's metrics, so it cannot be the best",
-          Quoted(manifest.primary_metric)));
+      warnings_.SayOnce(
+          fmt::format("the primary metric {} is not among the checkpoint's metrics, so this "
+                      "checkpoint cannot be the best",
+                      Quoted(manifest.primary_metric)));
     }
     manifest.maximize = options.primary_metric->goal == Goal::kMaximize;
   }
@@ -138,8 +139,9 @@ Status Run::SaveFiles(const std::vector<SavedFile>& files, CheckpointManifest& m
     sent = helper_->Call(request, AtLeastShort(setup_.exit_timeout)).status();
   }
   if (sent.ok() || absl::IsAborted(sent)) return sent;
-  return MakeError(StatusCode::kResourceExhausted, "{}. It cannot be sent at once either: {}",
-                   Message(staged), Message(sent));
+  return MakeError(StatusCode::kResourceExhausted,
+                   "{}. Sending it directly to the server failed too: {}", Message(staged),
+                   Message(sent));
 }
 
 Status Run::AwaitUploads(ProcessWriter& writer) {
@@ -170,7 +172,8 @@ StatusOr<std::optional<StoredCheckpoint>> Run::LastCheckpoint(
       std::move(request), may_exist ? AtLeastShort(setup_.exit_timeout) : Patience{kShortPatience});
   if (absl::IsUnavailable(answer.status()) && !IsInterrupted()) {
     if (!may_exist) return std::nullopt;
-    return MakeError(StatusCode::kUnavailable, "{}, so it is not known where to resume",
+    return MakeError(StatusCode::kUnavailable,
+                     "{}, so trackd cannot tell which checkpoint to resume from",
                      Message(answer.status()));
   }
   RETURN_IF_ERROR(answer.status());

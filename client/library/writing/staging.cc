@@ -41,7 +41,7 @@ Status CheckRoom(const Staged& staged, const Setup& setup) {
   if (others + staged.bytes() <= limit) return OkStatus();
   return MakeError(
       StatusCode::kResourceExhausted,
-      "it has {}, and {} of the spool's limit of {} are in use; raise TRACKD_SPOOL_LIMIT",
+      "it needs {}, and {} of the spool's limit of {} are in use; raise TRACKD_SPOOL_LIMIT",
       HumanSize(staged.bytes()), HumanSize(others), HumanSize(limit));
 }
 

@@ -32,7 +32,7 @@ def warn(text: str) -> None:
 
 def to_number(value: Any) -> float:
     if isinstance(value, str | bytes):
-        raise TypeError("text is no number")
+        raise TypeError("text is not a number")
     # item() also takes a tensor that needs gradients or lies on a GPU.
     return float(value.item() if hasattr(value, "item") else value)
 

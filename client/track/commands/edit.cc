@@ -73,7 +73,7 @@ class EditCommand final : public Command {
     ASSIGN_OR_RETURN(const v1::EditExperimentResponse response,
                      finder.remote().EditExperiment(request));
     reporter_.Pass(response.notices());
-    if (reporter_.lost_any()) return Invalid("the rest was stored");
+    if (reporter_.lost_any()) return Invalid("some changes were not stored, but the others were");
     PrintLine(
         fmt::format("edited {} ({})", name_.value_or(experiment.name()), ShortId(experiment.id())));
     return OkStatus();

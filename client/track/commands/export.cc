@@ -70,7 +70,8 @@ class Export final : public Command {
     if (experiments_.empty() && !Exists(folder) &&
         finder.Experiment(folder_).value_or(v1::Experiment()).name() == folder_) {
       return Invalid(
-          "{0} is an experiment, but the folder comes first; write ./{0} for a folder of that name",
+          "{0} is an experiment, but the first argument is the output folder; write ./{0} for a "
+          "folder of that name",
           folder_);
     }
     ASSIGN_OR_RETURN(const std::vector<v1::Experiment> experiments,
@@ -88,7 +89,8 @@ class Export final : public Command {
       RETURN_IF_ERROR(CheckRelativePath("the folder", experiment.export_folder()));
       Status written = Write(finder, experiment, folder / experiment.export_folder());
       if (absl::IsDataLoss(written) || IsDeleted(written)) {
-        reporter_.Loss(fmt::format("{} is not whole: {}", experiment.name(), Message(written)));
+        reporter_.Loss(
+            fmt::format("{} is not exported completely: {}", experiment.name(), Message(written)));
       } else if (!written.ok()) {
         return written;
       }

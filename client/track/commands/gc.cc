@@ -115,7 +115,8 @@ class Gc final : public Command {
                             Counted(experiments, "experiment"), Counted(checkpoints, "checkpoint"),
                             dry_run_ ? "free" : "freed", HumanSize(reporter_.bytes())));
     }
-    return troubles.empty() ? OkStatus() : Damaged("the store has damage");
+    return troubles.empty() ? OkStatus()
+                            : Damaged("the store is damaged; run `trackd check` on the server");
   }
 
  private:

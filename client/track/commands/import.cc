@@ -64,7 +64,7 @@ class Import final : public Command {
     const std::optional<Path> repository = FindKeepsakeRepository(folder);
     if (!repository && !HoldsEventFiles(folder)) {
       return Invalid(
-          "{} holds no event files (with \"tfevents\" in their names) and is no Keepsake "
+          "{} holds no event files (with \"tfevents\" in their names) and is not a Keepsake "
           "repository; give the folder that you would give to TensorBoard",
           folder.native());
     }

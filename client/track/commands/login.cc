@@ -81,7 +81,7 @@ class Login final : public Command {
                   : fmt::format("logged in to {} as {}", destination.address, TokenText(hello)));
     Note("saved in " + folder.native());
     if (GetEnv("TRACKD_TOKEN") || !destination.token_file.empty())
-      Note("TRACKD_TOKEN or a token file is set, and comes before this login");
+      Note("TRACKD_TOKEN or a token file is set, and takes precedence over this login");
     return MakeDefault(destination.address);
   }
 
@@ -119,8 +119,10 @@ class Login final : public Command {
     }
     RETURN_IF_ERROR(ReplaceFile(file, fmt::format("server = {}\n", Param(address).json()),
                                 Durability::kPowerCut));
-    Note(fmt::format("it is now your default server, by {}; `--server {}` names your own store",
-                     file.native(), kEmbeddedServerName));
+    Note(
+        fmt::format("it is now your default server, as set in {}; to use the embedded server, give "
+                    "`--server {}`",
+                    file.native(), kEmbeddedServerName));
     return OkStatus();
   }
 

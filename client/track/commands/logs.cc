@@ -121,12 +121,13 @@ class Logs final : public Command {
       if (now.ok()) experiment = *now;
       status.Update(now.status());
       if (!status.ok() && (!follow_ || !absl::IsUnavailable(status))) return status;
-      if (!std::exchange(away, !status.ok()) && away) Note(Message(status) + "; trying on");
+      if (!std::exchange(away, !status.ok()) && away) Note(Message(status) + "; still trying");
     }
     for (auto& [rank, printer] : printers_) printer.Finish();
     if (!printed_.empty()) return OkStatus();
     return NotFound(
-        "{} has no console output{}; Python's init records it, and `track run` that of any program",
+        "{} has no console output{}; output is recorded only by trackd.init in Python and by "
+        "`track run`",
         Quoted(experiment.name()), rank_ ? " of that rank" : "");
   }
 

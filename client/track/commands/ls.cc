@@ -135,8 +135,9 @@ class Ls final : public Command {
       RETURN_IF_ERROR(Print(experiments));
     }
     if (capped && !listed.next_after_id().empty()) {
-      Note(fmt::format("these are the first {}; --after {} gives the next, and --limit N more",
-                       kRowsShown, ShortId(listed.next_after_id())));
+      Note(fmt::format(
+          "these are the first {}; use --after {} for the next page, or --limit N for more rows",
+          kRowsShown, ShortId(listed.next_after_id())));
     }
     return OkStatus();
   }
@@ -163,7 +164,8 @@ class Ls final : public Command {
     }
     PrintTable(header, std::move(cells));
     if (hidden > 0)
-      Note(fmt::format("{} more that differ do not fit; --columns A,B chooses", hidden));
+      Note(fmt::format("{} more column(s) differ but do not fit; choose columns with --columns A,B",
+                       hidden));
     return OkStatus();
   }
 

@@ -65,7 +65,7 @@ Status NoSuchCommand(const Commands& commands, const std::string& typed) {
   Suggester suggester(typed);
   for (const auto& command : commands) suggester.Consider(command->name());
   const std::string question = suggester.Question();
-  return Invalid("{} is no command{}", Quoted(typed),
+  return Invalid("{} is not a command{}", Quoted(typed),
                  question.empty() ? "; `track --help` lists them" : question);
 }
 
@@ -77,7 +77,7 @@ Status CheckOptionsAreKnown(const Command& command, const std::vector<std::strin
   for (const Command::Parameter& parameter : command.parameters())
     suggester.Consider(Split(parameter.names, ',').back());
   const std::string question = suggester.Question();
-  return Invalid("{} is no option of {}{}", Quoted(*option), command.name(),
+  return Invalid("{} is not an option of {}{}", Quoted(*option), command.name(),
                  question.empty() ? "; --help lists them" : question);
 }
 

@@ -40,7 +40,9 @@ class Push final : public Command {
     ASSIGN_OR_RETURN(const v1::HelloResponse here, source.Hello({}));
     ASSIGN_OR_RETURN(const v1::HelloResponse there, target.remote().Hello({}));
     if (here.store_id() == there.store_id())
-      return Invalid("say where to, with --server or TRACKD_SERVER");
+      return Invalid(
+          "the source and the destination are the same store; give the destination with --server "
+          "or TRACKD_SERVER");
 
     const Finder finder(source, target.project(), reporter_);
     ASSIGN_OR_RETURN(std::vector<v1::Experiment> experiments,
@@ -58,7 +60,7 @@ class Push final : public Command {
       if (absl::IsUnavailable(copied)) return copied;
       if (!copied.ok()) {
         reporter_.Loss(
-            fmt::format("{} is not pushed whole: {}", experiment.name(), Message(copied)));
+            fmt::format("{} is not pushed completely: {}", experiment.name(), Message(copied)));
         continue;
       }
       PrintLine(fmt::format("pushed {} ({}) to {}{}", experiment.name(), ShortId(experiment.id()),

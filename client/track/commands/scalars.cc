@@ -73,7 +73,7 @@ class Scalars final : public Command {
     const v1::Points& points = read.points();
     if (points.steps().empty()) {
       Note(query_.from_step || query_.to_step
-               ? "it has no points at those steps"
+               ? "the series has no points at those steps"
                : "no step has been passed by every rank yet; --rank N gives one rank's own values");
     }
     if (read.downsampled()) Note(fmt::format("downsampled to {} points", points.steps_size()));

@@ -275,7 +275,8 @@ class Show final : public Command {
     const v1::Provenance& provenance = found.provenance();
     if (!provenance.has_git_diff()) {
       Note(provenance.git_dirty() && !provenance.has_code()
-               ? "its changes were not recorded; init does that if it is given a path"
+               ? "the uncommitted changes were not recorded; init records them only if it is given "
+                 "a path"
                : "no uncommitted changes are recorded");
       return OkStatus();
     }

@@ -133,9 +133,10 @@ class StatusCommand final : public Command {
                           Style::kGreen)
                    : Cell(absl::IsUnavailable(hello.status()) ? "does not answer" : "refuses",
                           Style::kRed)},
-          {"Project", fmt::format("{} ({})", project,
-                                  configured ? "from " + configured->source
-                                             : "by this folder; commands look in all projects")},
+          {"Project",
+           fmt::format("{} ({})", project,
+                       configured ? "from " + configured->source
+                                  : "named after this folder; commands look in all projects")},
           {"Spool", spool.native()},
           {"",
            fmt::format("{} of {} staged", HumanSize(staged), HumanSize(limit.For(spool, staged)))}};

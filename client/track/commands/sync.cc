@@ -15,8 +15,10 @@ namespace {
 Status CheckIsPrivate(const RunFolder& folder) {
   ASSIGN_OR_RETURN(const struct stat info, Stat(folder.path()));
   if (info.st_uid == geteuid() && (info.st_mode & (S_IRWXG | S_IRWXO)) == 0) return OkStatus();
-  return Invalid("it may have come with the project; if it is yours, run: {}",
-                 SyncCommandLine(folder.spool()));
+  return Invalid(
+      "its folder is not private to you, so it may have come with the project; if it is yours, "
+      "run: {}",
+      SyncCommandLine(folder.spool()));
 }
 
 class Syncer {
@@ -160,7 +162,7 @@ class Sync final : public Command {
     if (!spool_.empty()) RETURN_IF_ERROR(Stat(folder).status());
     RunFolder::RemoveDebris(folder);
     ASSIGN_OR_RETURN(const std::vector<RunFolder> runs, RunFolder::List(folder));
-    if (runs.empty()) PrintLine("nothing waits in " + folder.native());
+    if (runs.empty()) PrintLine("nothing is waiting in " + folder.native());
     Syncer syncer(std::move(options));
     for (const RunFolder& run : runs) syncer.Open(run);
     return syncer.DeliverAll();

@@ -209,12 +209,14 @@ class Restore final : public Command {
       project = finder.home_project();
     const std::string first = project_of(named.front());
     if (project.empty() && std::ranges::count(named, first, project_of) < std::ssize(named))
-      return Invalid("{} is in the trash of several projects; give the project", Quoted(reference));
+      return Invalid("{} is in the trash of several projects; choose one with --project",
+                     Quoted(reference));
     std::erase_if(
         named, [&](const Item& item) { return !project.empty() && project_of(item) != project; });
     if (!named.empty()) return OkStatus();
     return NotFound(
-        "{} is not in the trash of project {}, but of {}; to mean that, give the project",
+        "{} is not in the trash of project {}, but of {}; to restore it there, give that project "
+        "with --project",
         Quoted(reference), Quoted(project), Quoted(first));
   }
 

@@ -125,7 +125,8 @@ Status Delivery::CheckLogsWereThere(const PointSender& sender) const {
   if (saw_logs_ || !sender.writer().parent_id.empty() || !sender.ending()->has_logs)
     return OkStatus();
   return NotFound(
-      "its log folder {} is missing; sync where that is, or create it empty to go without",
+      "its log folder {} is missing; run `track sync` on a machine that has the folder, or create "
+      "it empty to deliver without logs",
       session_.run().logs_path);
 }
 
@@ -173,8 +174,8 @@ Status Delivery::HandleOutcome(const WriterManifest& writer, Status status) {
   ASSIGN_OR_RETURN(const Path place, run.PlaceForRefused(run.path().filename().native()));
   // Said first: the agent exits once the folder has gone.
   session_.reporter().Loss(
-      fmt::format("{}, and takes nothing more; what it has not got is kept in {}", Message(status),
-                  place.native()));
+      fmt::format("{}, and accepts no more data; the undelivered data is kept in {}",
+                  Message(status), place.native()));
   return Rename(run.path(), place);
 }
 

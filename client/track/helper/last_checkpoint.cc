@@ -72,7 +72,8 @@ Status CheckOffline(const RunManifest& run, const std::optional<CheckpointManife
     return MakeError(StatusCode::kFailedPrecondition,
                      "start_from cannot be restored offline; use `track checkout` beforehand");
   if (!run.key.empty())
-    reporter.Warn("offline, it cannot be known whether the server has a checkpoint to resume from");
+    reporter.Warn(
+        "in offline mode, trackd cannot check whether the server has a checkpoint to resume from");
   return OkStatus();
 }
 

@@ -125,7 +125,7 @@ Status StoredFiles::NoSuchPath(const std::string& path) const {
       shown.push_back(Quoted(other));
   }
   return NotFound("{}; the files are {}{}{}",
-                  path.empty() ? "say which file" : "there is no file " + Quoted(path),
+                  path.empty() ? "give the path of a file" : "there is no file " + Quoted(path),
                   fmt::join(shown, ", "), CountFiles() > std::ssize(shown) ? ", ..." : "",
                   suggester.Question());
 }

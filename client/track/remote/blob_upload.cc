@@ -185,7 +185,8 @@ Status UploadUntilCommitted(Remote& remote, const std::string& project, Reporter
     ASSIGN_OR_RETURN(const bool committed, upload_and_commit(upload));
     if (committed) return OkStatus();
   }
-  return MakeError(StatusCode::kAborted, "the server keeps missing chunks that it was sent");
+  return MakeError(StatusCode::kAborted,
+                   "the server still reports chunks as missing after they were sent");
 }
 
 }  // namespace trackd

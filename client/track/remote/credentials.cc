@@ -65,8 +65,8 @@ bool IsStranger(const Destination& destination) {
 
 std::string RemedyForStranger(const Destination& destination) {
   return fmt::format(
-      "only {} names it, so it gets no token or certificate of yours; if you trust it, run `track "
-      "login {}`, or set TRACKD_SERVER to it",
+      "only {} names this server, so trackd does not send it your token or certificate; if you "
+      "trust the server, run `track login {}`, or set TRACKD_SERVER to it",
       Printable(destination.named_only_by), ShellQuoted(Printable(destination.address)));
 }
 
@@ -80,7 +80,7 @@ Status CheckCredentials(Credentials& credentials) {
     return !pem.empty() && pem.find(word) == std::string::npos;
   };
   if (lacks(credentials.authority, "BEGIN CERTIFICATE"))
-    return Unusable("the authority's file holds no certificate; give the server's ca.crt");
+    return Unusable("the CA file holds no certificate; give the server's ca.crt");
   if (lacks(credentials.certificate, "BEGIN CERTIFICATE") ||
       lacks(credentials.certificate_key, "PRIVATE KEY") ||
       credentials.certificate.empty() != credentials.certificate_key.empty())

@@ -54,7 +54,7 @@ StatusOr<std::string> Ensure(const Path& data, const Path& socket, EmbeddedStart
   while (!Accepts(socket)) {
     // It does not wait for another thread to start it, since its callers hold locks.
     if (start == EmbeddedStart::kNever)
-      return MakeError(StatusCode::kUnavailable, "the embedded server has yet to be started again");
+      return MakeError(StatusCode::kUnavailable, "the embedded server has not been restarted yet");
     if (waited.elapsed() > kStartTimeout) return Invalid("{}", LastLineOf(log));
     if (child != 0 && waitpid(child, nullptr, WNOHANG) != 0) child = 0;
     if (child == 0 && (!since_start || since_start->elapsed() > kTryAgainAfter)) {

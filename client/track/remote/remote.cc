@@ -62,17 +62,20 @@ std::shared_ptr<Link> NewLink(std::string_view address, bool uses_tls,
 std::string Cause(const grpc::Status& status, const Destination& destination) {
   const std::string& text = status.error_message();
   const auto says = [&](std::string_view words) { return text.find(words) != std::string::npos; };
-  if (says("DNS resolution failed") || says("errors resolving")) return "its name is not known";
+  if (says("DNS resolution failed") || says("errors resolving"))
+    return "its host name cannot be resolved";
   if (says("is not in peer certificate") || says("Hostname Verification"))
-    return "its certificate is not for this name; use one that it was made for";
+    return "its certificate is not for this host name; connect with a name that the certificate "
+           "lists";
   if (says("andshake failed") || says("andshake read failed") || says("mpty address list"))
-    return "the TLS handshake failed; check that it has TLS, and give its authority with `track "
-           "login --ca` or TRACKD_CA";
+    return "the TLS handshake failed; check that the server uses TLS, and give its CA certificate "
+           "with `track login --ca` or TRACKD_CA";
   if (!text.starts_with("failed to connect")) return text;
   std::string cause = text.substr(text.rfind(": ") == std::string::npos ? 0 : text.rfind(": ") + 2);
   if (!says("Socket closed") && !says("reset by peer") && !says("Broken pipe")) return cause;
-  if (!destination.uses_tls()) return cause + "; if it has TLS, write tls:// before the address";
-  return cause + "; it may want a client's certificate" +
+  if (!destination.uses_tls())
+    return cause + "; if the server uses TLS, write tls:// before the address";
+  return cause + "; the server may require a client certificate" +
          (IsStranger(destination) ? ", but " + RemedyForStranger(destination) : "");
 }
 
@@ -142,7 +145,8 @@ class Remote::Connection {
         Drop(link);
         return {StatusCode::kPermissionDenied, status.error_message()};
       case grpc::UNIMPLEMENTED:
-        return MakeError(StatusCode::kUnimplemented, "{} is no trackd, or too old for this client",
+        return MakeError(StatusCode::kUnimplemented,
+                         "{} is not a trackd server, or is too old for this client",
                          destination_.Describe());
       default:
         return WithReason({static_cast<StatusCode>(status.error_code()), status.error_message()},

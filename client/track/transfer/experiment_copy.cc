@@ -49,7 +49,8 @@ class Copier {
       start_from_ = origin.reference();
     if (experiment_.has_started_from() && start_from_.empty()) {
       reporter_.Warn(
-          fmt::format("{} started from {}, which is not there; to record that, push both",
+          fmt::format("{} started from {}, which is not on the destination server; to keep that "
+                      "link, push both experiments",
                       experiment_.name(), experiment_.started_from().experiment_name()));
     }
     std::map<int32_t, std::string> first_of_rank;

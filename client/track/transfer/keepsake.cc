@@ -67,7 +67,7 @@ class KeepsakeImport {
     RETURN_IF_ERROR(ReplaceFile(folder.path() / "keepsake.json", json, Durability::kProcess));
     if (!described_.other_metrics.empty()) {
       reporter_.Warn(fmt::format(
-          "{} has metrics that are no numbers ({}); they are only in its log file keepsake.json",
+          "{} has metrics that are not numbers ({}); they are only in its log file keepsake.json",
           writer_.experiment().name(), fmt::join(described_.other_metrics, ", ")));
     }
     return SendFinishedFolder(folder.path(), {remote_, reporter_, writer_.id()});
@@ -83,9 +83,9 @@ class KeepsakeImport {
           if (!given.has_archive) return upload.Commit(message);
           if (IsGone(archive)) {
             // Keepsake still lists what it has removed.
-            reporter_.Warn(
-                fmt::format("{} is missing, so that is left out; its metrics are kept as curves",
-                            archive.native()));
+            reporter_.Warn(fmt::format(
+                "{} is missing, so the files in it are left out; its metrics are kept as curves",
+                archive.native()));
             return true;
           }
           const StatusOr<std::string> listing =

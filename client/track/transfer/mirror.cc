@@ -66,7 +66,7 @@ Status Mirror::Open(const Path& folder, Exporter::Pruning pruning) {
 Seconds Mirror::Poll() {
   const StatusOr<bool> more = exporter_->Poll();
   if (more.status().code() != last_.code())
-    Note(more.ok() ? "following again" : Message(more.status()) + "; trying on");
+    Note(more.ok() ? "following again" : Message(more.status()) + "; still trying");
   last_ = more.status();
   if (!more.ok()) return kRetryInterval;
   return *more ? Seconds(0) : kPollInterval;

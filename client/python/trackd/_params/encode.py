@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 # The limits of one param in base/names.h.
 _MAX_BYTES = 256 << 10
 _MAX_DEPTH = 64
-_TOO_LARGE = f"a param may have {_MAX_BYTES >> 10} KiB; log it as a file"
+_TOO_LARGE = f"a param may be at most {_MAX_BYTES >> 10} KiB; log it as a file"
 # Objects that refer to each other can be reached in countless ways.
 _MAX_VISITS = 500_000
 # Of an object such as a data loader, only what looks like a setting is kept.
@@ -88,7 +88,7 @@ class _Encoder:
         if (simple := _simple_json(value)) is not None:
             return simple
         if any(value is above for above in self._above):
-            raise ValueError("it holds itself")
+            raise ValueError("it contains itself")
         if len(self._above) >= _MAX_DEPTH:
             raise ValueError(f"it is nested more than {_MAX_DEPTH} deep")
         self._above.append(value)

@@ -32,7 +32,7 @@ def plot(
     found = [(one, curves) for one, curves in found if curves]
     if not found:
         known = sorted({metric for one in experiments for metric in one.metrics})
-        raise NotFoundError(f"none of them has the series {name!r}; they have {known[:20]}")
+        raise NotFoundError(f"no experiment has the series {name!r}; they have {known[:20]}")
     ax = _axes(ax)
     names = Counter(one.name for one, _ in found)
     # Dashes make a mess of a dense curve, so the longest gets the solid line.
@@ -72,7 +72,7 @@ def scatter(
         if param in params and value is not None:
             points.append((params[param], value))
     if not points:
-        raise NotFoundError(f"none of them has both the param {param!r} and the metric {metric!r}")
+        raise NotFoundError(f"no experiment has both the param {param!r} and the metric {metric!r}")
     if not all(type(x) in (int, float) for x, _ in points):
         points = sorted((_plain(str(x)), y) for x, y in points)
     ax = _axes(ax)

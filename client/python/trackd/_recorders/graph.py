@@ -61,7 +61,7 @@ def link(
 def _find_gatherers(node: Node, path: list[Node]) -> set[str]:
     if node in path:
         cycle = " -> ".join(repr(member.name) for member in [*path[path.index(node) :], node])
-        raise ValueError(f"these need each other: {cycle}; break the cycle")
+        raise ValueError(f"these inputs depend on each other: {cycle}; break the cycle")
     if node.gatherers is None:
         own = set() if node.gatherer is None else {node.name}
         node.gatherers = own.union(

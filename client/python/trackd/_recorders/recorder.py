@@ -143,7 +143,7 @@ class Recorder:
 
 def _check(measurement: object) -> None:
     if not isinstance(measurement, Measurement):
-        raise ValueError(f"{measurement!r} is no instance of trackd.Measurement")
+        raise ValueError(f"{measurement!r} is not an instance of trackd.Measurement")
     kind = type(measurement).__name__
     if not isinstance(getattr(measurement, "name", None), str) or not measurement.name:
         raise ValueError(f"{kind} has no name; set its `name`")

@@ -52,7 +52,9 @@ class TrackdCallback(keras.callbacks.Callback):
         self._path = None if checkpoint is None else os.path.expanduser(checkpoint)
         self._primary_metric = primary_metric
         if self._path is not None and not self._path.endswith(_ENDINGS):
-            raise ValueError(f"checkpoint is {self._path!r}; end it in .keras or .weights.h5")
+            raise ValueError(
+                f"checkpoint is {self._path!r}; give a path that ends in .keras or .weights.h5"
+            )
         if self._saving.unit not in ("epoch", "never"):
             raise ValueError('Keras resumes by epoch; give a checkpoint_frequency such as "5e"')
         self._epoch_start = 0

@@ -39,7 +39,7 @@ class TrackdCallbacks:
         self._schedule = to_schedule(frequency)
         if self._schedule.unit == "epoch":
             raise ValueError(
-                "a batch's callback cannot tell an epoch's end; give a number of steps"
+                "a batch callback cannot tell when an epoch ends; give the frequency in steps"
             )
         self._trainings = Trainings(experiment, init)
         _ = self.experiment  # A wrong setting raises here.
