@@ -8,7 +8,8 @@ Status Authorize(Transaction& tx, const db::Token& token, v1::Role role, const S
   if (scope.only_reads) role = v1::ROLE_READ;
   if (token.role < role) {
     return MakeError(StatusCode::kPermissionDenied,
-                     "the token {} has the role {}, and this needs {}; ask for another",
+                     "the token {} has the role {}, and this needs {}; ask the server's operator "
+                     "for a token with that role",
                      Quoted(token.name), EnumName(v1::Role_Name(token.role)),
                      EnumName(v1::Role_Name(role)));
   }
@@ -16,9 +17,10 @@ Status Authorize(Transaction& tx, const db::Token& token, v1::Role role, const S
 
   if (scope.project != nullptr && scope.project->empty()) *scope.project = token.project;
   if (scope.project != nullptr && *scope.project != token.project) {
-    return MakeError(StatusCode::kPermissionDenied,
-                     "the token {} is for the project {}, not {}; set TRACKD_PROJECT to that",
-                     Quoted(token.name), Quoted(token.project), Quoted(*scope.project));
+    return MakeError(
+        StatusCode::kPermissionDenied,
+        "the token {} is for the project {}, not {}; set TRACKD_PROJECT to the token's project",
+        Quoted(token.name), Quoted(token.project), Quoted(*scope.project));
   }
   if (!scope.kind) return OkStatus();
   ASSIGN_OR_RETURN(const std::optional<std::string> owner,

@@ -37,12 +37,13 @@ StatusOr<ConfigValues> ReadServerConfig(const Path& file, const std::set<std::st
     if (!known.contains(name)) {
       Suggester suggester(name);
       for (const std::string& candidate : known) suggester.Consider(candidate);
-      return Invalid("{}: {} is no setting{}", place, Quoted(key.str()), suggester.Question());
+      return Invalid("{}: {} is not a setting{}", place, Quoted(key.str()), suggester.Question());
     }
     const toml::array* list = node.as_array();
     for (size_t i = 0; i < (list != nullptr ? list->size() : 1); ++i) {
       const std::optional<std::string> value = TextOf(list != nullptr ? (*list)[i] : node);
-      if (!value) return Invalid("{}: give {} text, a number, true or false", place, name);
+      if (!value)
+        return Invalid("{}: the value of {} must be text, a number, true or false", place, name);
       values[name].push_back(*value);
     }
   }

@@ -247,7 +247,7 @@ Status CompleteSettings(CLI::App& app, CLI::App& command, const Arguments& argum
       option->run_callback();
     } catch (const CLI::Error&) {
       return Invalid(
-          "{} gives {} the value {}, which does not fit; `trackd --help` says what it takes",
+          "{} gives {} the value {}, which is not valid; `trackd --help` says what it takes",
           set ? variable : file, name, Quoted(values[0]));
     }
   }

@@ -92,7 +92,9 @@ Status RunCheck(const Store::Options& where, const Path& heal_from) {
   ASSIGN_OR_RETURN(const auto store, Visit(where));
   ASSIGN_OR_RETURN(const bool is_old, store->UseUpgradedCopyIfOld());
   if (is_old && !heal_from.empty())
-    return Invalid("the store is of an earlier release; start its server once, and then heal it");
+    return Invalid(
+        "the store is from an earlier release; start the server once to upgrade the store, and "
+        "then use --heal-from");
   std::unique_ptr<Store> backup;
   if (!heal_from.empty()) {
     ASSIGN_OR_RETURN(backup, Visit({.folder = heal_from}));
@@ -134,7 +136,9 @@ Status RunMigrate(const Store::Options& target) {
   ASSIGN_OR_RETURN(const MigrationReport report, Migrate(target));
   fmt::print("moved and verified {} row(s), and {} pack(s) of {}\n", report.rows, report.packs,
              HumanSize(report.pack_bytes));
-  fmt::print("from now on, give trackd the same --database and --blobs. Once it serves, delete:\n");
+  fmt::print(
+      "from now on, give trackd the same --database and --blobs. Once the server is running, "
+      "delete:\n");
   for (const auto& [moved, name] : {std::pair(!target.database.empty(), kMigratedDatabaseName),
                                     {!target.packs.location.empty(), kPacksName}}) {
     if (moved) fmt::print("  {}\n", ShellQuoted((RealPath(target.folder) / name).native()));

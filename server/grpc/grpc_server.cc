@@ -93,11 +93,10 @@ class ListeningServer final : public GrpcServer {
                                kShortestPingAllowedMillis);
     server_ = builder.BuildAndStart();
     if (!server_ || port == 0) {
-      return MakeError(
-          StatusCode::kUnavailable,
-          "cannot listen on {}: it is in use, or no address of this machine; give another "
-          "--listen",
-          Printable(address));
+      return MakeError(StatusCode::kUnavailable,
+                       "cannot listen on {}: it is in use, or is not an address of this machine; "
+                       "give another --listen",
+                       Printable(address));
     }
     server_->GetHealthCheckService()->SetServingStatus(v1::Trackd::service_full_name(), true);
     address_ = address.starts_with("unix:")

@@ -110,11 +110,10 @@ StatusOr<std::unique_ptr<Monitor>> Monitor::Start(const std::string& address, Su
   try {
     return std::make_unique<PrometheusMonitor>(address, subjects);
   } catch (const std::exception&) {
-    return MakeError(
-        StatusCode::kUnavailable,
-        "cannot serve metrics on {}: it is in use, or no address of this machine; give "
-        "another --metrics",
-        Printable(address));
+    return MakeError(StatusCode::kUnavailable,
+                     "cannot serve metrics on {}: it is in use, or is not an address of this "
+                     "machine; give another --metrics",
+                     Printable(address));
   }
 }
 

@@ -47,7 +47,7 @@ StatusOr<PrivateKey> LoadOrCreateKey(const Path& path) {
   if (!IsGone(path)) {
     ASSIGN_OR_RETURN(const std::string pem, ReadTextFile(path));
     if (PrivateKey key = ParsePrivateKey(pem)) return key;
-    return Invalid("{} is no private key without a password; move it away", path.native());
+    return Invalid("{} is not a private key, or has a password; move it away", path.native());
   }
   PrivateKey key(EVP_EC_gen("P-256"));
   if (!key) return OpenSslError();
@@ -122,7 +122,8 @@ StatusOr<std::string> AlternativeNames(const std::vector<std::string>& hosts) {
                             inet_pton(AF_INET6, host.c_str(), &parsed) == 1;
     if (!is_address && (host.starts_with("unix:") ||
                         !CheckAddress("", host.substr(host.starts_with("*.") ? 2 : 0) + ":1").ok()))
-      return Invalid("{} is no host; give a name or an address, without a port", Quoted(host));
+      return Invalid("{} is not a valid host; give a name or an address, without a port",
+                     Quoted(host));
     names.push_back((is_address ? "IP:" : "DNS:") + host);
   }
   return absl::StrJoin(names, ",");

@@ -78,7 +78,7 @@ StatusOr<bool> TlsFiles::Load() {
   ASSIGN_OR_RETURN(const Certificate certificate, ParseChain(chain, paths_.certificate));
   const PrivateKey parsed_key = ParsePrivateKey(key);
   if (!parsed_key)
-    return Invalid("{} holds no private key in PEM, or one with a password", paths_.key);
+    return Invalid("{} holds no private key in PEM, or the key has a password", paths_.key);
   if (X509_check_private_key(certificate.get(), parsed_key.get()) != 1)
     return Invalid("{} is not the key of {}; give the two that belong together", paths_.key,
                    paths_.certificate);

@@ -126,7 +126,7 @@ Status CheckUrl(const std::string& url) {
   if (sound && (url.starts_with("postgresql://") || url.starts_with("postgres://")))
     return OkStatus();
   return Invalid(
-      "--database is no address of PostgreSQL; write postgresql://USER@HOST:PORT/NAME, with %XX "
+      "--database is not a PostgreSQL address; write postgresql://USER@HOST:PORT/NAME, with %XX "
       "for each special character of a password");
 }
 

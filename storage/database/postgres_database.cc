@@ -128,9 +128,9 @@ class PostgresDatabase final : public Database {
     ASSIGN_OR_RETURN(std::vector<std::string> reads, ListReads());
     for (const Stopwatch waited; !reads.empty(); std::this_thread::sleep_for(Seconds(0.01))) {
       if (waited.elapsed() > kLongestRead)
-        return MakeError(
-            StatusCode::kAborted,
-            "a long read of the database, such as pg_dump, is going on; try again after it");
+        return MakeError(StatusCode::kAborted,
+                         "a long read of the database, such as pg_dump, is in progress; try again "
+                         "when it has finished");
       ASSIGN_OR_RETURN(const std::vector<std::string> now, ListReads());
       std::erase_if(reads,
                     [&](const std::string& read) { return std::ranges::count(now, read) == 0; });

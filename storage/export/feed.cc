@@ -27,7 +27,8 @@ Status CopyLogFile(Feed& feed, const std::string& file_id, int64_t begin, int64_
   while (begin < end) {
     request.set_offset(begin);
     ASSIGN_OR_RETURN(const v1::ReadLogFileResponse piece, feed.ReadLogFile(request));
-    if (piece.data().empty()) return Damaged("log file {} is shorter than listed", file_id);
+    if (piece.data().empty())
+      return Damaged("log file {} is shorter than the size that the server lists", file_id);
     RETURN_IF_ERROR(consume(std::string_view(piece.data()).substr(0, end - begin)));
     begin += std::ssize(piece.data());
   }

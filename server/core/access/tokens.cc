@@ -36,8 +36,10 @@ Status RevokeToken(Store& store, std::string_view name) {
     return db::RevokeToken(tx, name, store.Now());
   }));
   return revoked ? OkStatus()
-                 : NotFound("no token called {} is left to revoke; `trackd token list` names them",
-                            Quoted(WithoutTokens(std::string(name))));
+                 : NotFound(
+                       "there is no token called {}, or it is already revoked; `trackd token list` "
+                       "shows the tokens",
+                       Quoted(WithoutTokens(std::string(name))));
 }
 
 std::string_view StateOf(const db::Token& token, double now) {

@@ -63,8 +63,8 @@ StatusOr<v1::Tree> MergeTrees(Transaction& tx, PackStore& packs, const db::Check
           entries.try_emplace(entry.path(), entry, rank_of(shard)).first->second;
       if (HaveSameContent(first, entry)) continue;
       return Invalid(
-          "ranks {} and {} saved different content as {} in their shards of step {}; give each "
-          "rank's files names of their own",
+          "ranks {} and {} saved different content as {} in their shards of step {}; use different "
+          "file names on each rank",
           rank, rank_of(shard), Quoted(entry.path()), checkpoint.info.step());
     }
   }
@@ -87,7 +87,8 @@ Status Complete(Store& store, const db::Checkpoint& checkpoint, const std::strin
     if (now.complete || now.purged) return OkStatus();
     ASSIGN_OR_RETURN(now.tree, tree.Keep(tx, missing));
     if (!missing.empty())
-      return MakeError(StatusCode::kAborted, "chunks went while the shards were joined");
+      return MakeError(StatusCode::kAborted,
+                       "chunks were deleted while the checkpoint's shards were being joined");
     now.complete = true;
     // Retention may have given up on it, and now judges it anew.
     if (!now.removed) now.info.set_trashed_at(0);
@@ -109,8 +110,9 @@ StatusOr<db::Checkpoint> AddShard(Transaction& tx, db::Checkpoint shard) {
   ASSIGN_OR_RETURN(const Roster roster, Roster::Load(tx, shard.experiment));
   const int32_t rank = roster.WriterOf(shard.writer).source.rank;
   if (rank >= shard.info.shard_count())
-    return Invalid("rank {} has no shard among {}; give the world size", rank,
-                   shard.info.shard_count());
+    return Invalid(
+        "rank {} is out of range for a checkpoint with {} shards; give the correct world size",
+        rank, shard.info.shard_count());
   db::Shard row{shard.info.id(),
                 kNoCheckpoint,
                 shard.writer,

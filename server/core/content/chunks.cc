@@ -148,8 +148,8 @@ StatusOr<v1::GetChunksResponse> GetChunks(Store& store, const v1::GetChunksReque
     for (const auto& [digest, location] : chunks) {
       if (request.verify() && location.damaged)
         return Damaged(
-            "chunk {} is damaged in the store; `trackd check` on the server says what that "
-            "touches, and how to heal it",
+            "chunk {} is damaged in the store; `trackd check` on the server lists what is "
+            "affected, and says how to heal it",
             digest.hex());
       v1::Chunk& chunk = *response.add_chunks();
       chunk.set_digest(digest.bytes());

@@ -49,7 +49,7 @@ Status Edit(Transaction& tx, ExperimentId experiment, const v1::EditExperimentRe
     RETURN_IF_ERROR(
         request.notes().size() <= kMaxNotesBytes
             ? db::PutNotes(tx, experiment, Blanker().Prose(request.notes()))
-            : Refuse(Invalid("the notes have {}; keep them under {}",
+            : Refuse(Invalid("the notes are too long ({}); keep them under {}",
                              HumanSize(std::ssize(request.notes())), HumanSize(kMaxNotesBytes)),
                      notices));
   }

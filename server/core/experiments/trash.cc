@@ -109,9 +109,10 @@ StatusOr<v1::ListTrashResponse> ListTrash(Store& store, const v1::ListTrashReque
 
 v1::Notice InTrashNotice(const db::Experiment& experiment) {
   v1::Notice notice;
-  notice.set_text(fmt::format(
-      "{} is in the trash, where it still takes what is sent; `track restore {}` brings it back",
-      Quoted(experiment.info.name()), ShortId(experiment.info.id())));
+  notice.set_text(
+      fmt::format("{} is in the trash, but the server still stores its new data; `track restore "
+                  "{}` brings it back",
+                  Quoted(experiment.info.name()), ShortId(experiment.info.id())));
   return notice;
 }
 

@@ -35,7 +35,7 @@ StatusOr<std::optional<db::LogFile>> FindVersion(Transaction& tx, const std::str
 }
 
 Status Diverged(const v1::AppendLogFileRequest& request) {
-  return MakeError(StatusCode::kAborted, "{} is not the file that the server has",
+  return MakeError(StatusCode::kAborted, "{} differs from the server's copy of that file",
                    Quoted(request.name().path()));
 }
 

@@ -98,9 +98,8 @@ class Resumer {
         latest->info.attempt() < chosen.info.attempt())
       return std::nullopt;
     return fmt::format(
-        "the checkpoint at step {} was not stored whole, with every rank's files, when this "
-        "attempt "
-        "began; it resumes from step {}",
+        "the checkpoint at step {} was still missing some ranks' files when this attempt began; "
+        "the attempt resumes from step {}",
         latest->info.step(), chosen.info.step());
   }
 
@@ -186,9 +185,10 @@ Status CheckClaim(Transaction& tx, const db::Writer& writer, const db::PathClaim
   if (holder.source.experiment == writer.source.experiment ||
       (holder.host == writer.host && holder.pid == writer.pid))
     return OkStatus();
-  return MakeError(StatusCode::kFailedPrecondition,
-                   "another job that is running has restored another checkpoint to the same place, "
-                   "and could load this one instead; give restore() a folder of this job's own");
+  return MakeError(
+      StatusCode::kFailedPrecondition,
+      "another running job has restored a different checkpoint to the same place, and could load "
+      "this one by mistake; give restore() a folder that only this job uses");
 }
 
 }  // namespace

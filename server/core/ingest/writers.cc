@@ -209,11 +209,10 @@ StatusOr<v1::OpenWriterResponse> Open(Transaction& tx, const v1::OpenWriterReque
 
 StatusOr<v1::OpenWriterResponse> OpenWriter(Store& store, const v1::OpenWriterRequest& request) {
   if (!request.store_id().empty() && request.store_id() != store.id()) {
-    return MakeError(
-        StatusCode::kFailedPrecondition,
-        "this run began on store {}, but the server has store {}; deliver it to the server "
-        "that has the first",
-        Printable(ShortId(request.store_id())), ShortId(store.id()));
+    return MakeError(StatusCode::kFailedPrecondition,
+                     "this run began on store {}, but the server has store {}; deliver it to the "
+                     "server that it began on",
+                     Printable(ShortId(request.store_id())), ShortId(store.id()));
   }
   RETURN_IF_ERROR(CheckWriter(request.writer()));
   RETURN_IF_ERROR(CheckRetention(request.experiment().retention()));

@@ -285,7 +285,7 @@ StatusOr<std::vector<std::string>> Fields::DescribeUnknown(std::string_view proj
     Suggester suggester(bound.name);
     for (const std::string& name : *names) suggester.Consider(name);
     const bool is_known = std::ranges::count(*names, bound.name) > 0;
-    remarks.push_back(fmt::format("none of the experiments in question has {}{}",
+    remarks.push_back(fmt::format("none of the searched experiments has {}{}",
                                   Quoted(absl::StrJoin(field, ".")),
                                   is_known ? "" : suggester.Question()));
   }

@@ -50,7 +50,7 @@ Status CheckMayLeaveHome(Transaction& tx, const SearchArea& area,
       projects, ", ", [](std::string* out, const std::string& name) { *out += Quoted(name); });
   ASSIGN_OR_RETURN(const bool has_home, db::ProjectExists(tx, area.home));
   if (has_home)
-    return NotFound("{} is not in project {}, but in {}; to mean that, give the project", what,
+    return NotFound("{} is not in project {}, but in {}; to use it there, give that project", what,
                     Quoted(area.home), names);
   if (projects.size() == 1) return OkStatus();
   return Invalid("{} is in the projects {}; give the project", what, names);
@@ -150,7 +150,7 @@ Status NoSuchCheckpoint(const CheckpointList& list, const Choice& choice, const 
     if (steps.size() < kStepsShown) steps.push_back(checkpoint->info.step());
     for (const std::string& alias : checkpoint->info.aliases()) suggester.Consider(alias);
   }
-  return NotFound("{} has no checkpoint {}; the latest are at {}{}", Quoted(name),
+  return NotFound("{} has no checkpoint {}; the latest are at steps {}{}", Quoted(name),
                   ParseNumber<int64_t>(which) ? fmt::format("at step {}", which)
                                               : "with the alias or id " + Quoted(which),
                   absl::StrJoin(steps, ", "), suggester.Question());
@@ -217,9 +217,10 @@ StatusOr<FoundCheckpoint> ChooseIn(Transaction& tx, db::Experiment experiment,
     return other.info.step() == chosen->info.step() && other.info.rank() != chosen->info.rank();
   };
   if (!rank && which != chosen->info.id() && std::ranges::any_of(list.all(), is_of_other_rank)) {
-    found.remarks.push_back(fmt::format(
-        "this is rank {}'s checkpoint; others have one at this step too, which --rank N gives",
-        chosen->info.rank()));
+    found.remarks.push_back(
+        fmt::format("this is rank {}'s checkpoint; other ranks have one at this step too, which "
+                    "you can choose with --rank N",
+                    chosen->info.rank()));
   }
   return found;
 }
@@ -237,7 +238,7 @@ StatusOr<FoundCheckpoint> FindByAlias(Transaction& tx, SearchArea area, const st
     ASSIGN_OR_RETURN(all, db::FindCheckpointsByAlias(tx, area.project, alias));
   }
   if (all.empty())
-    return NotFound("no checkpoint has the alias {}; `track alias` gives one", Quoted(alias));
+    return NotFound("no checkpoint has the alias {}; use `track alias` to set one", Quoted(alias));
   ASSIGN_OR_RETURN(FoundCheckpoint found, TakeCheckpoint(tx, all.front()));
   if (all.size() > 1) {
     found.remarks.push_back(fmt::format("several experiments have the alias {}; {} got it last",

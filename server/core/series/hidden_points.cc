@@ -27,10 +27,9 @@ bool IsUsersCurve(const db::Series& series) {
 
 std::string StepsText(const db::Series& series, std::string_view cause) {
   return fmt::format(
-      "most points of {} do not show, because {} and a point supersedes those at or after its "
-      "step; give steps that keep rising, or use renumber_steps=True in init or --renumber-steps "
-      "in "
-      "track import",
+      "most points of {} do not show, because {} and a new point replaces earlier ones at the same "
+      "or a higher step; give steps that keep rising, or use renumber_steps=True in init or "
+      "--renumber-steps in track import",
       Quoted(series.name.tag), cause);
 }
 
@@ -66,8 +65,7 @@ StatusOr<std::optional<std::string>> FindCutCurve(const SeriesReader& reader,
   if (count <= kFarMoreFactor * replaced || count - replaced < kFarMorePoints) return std::nullopt;
   return fmt::format(
       "a later attempt went back to step {} of {}, which hides {} earlier points up to step {}, "
-      "and "
-      "it has logged only {} there; `track scalars --all` shows them all",
+      "and has logged only {} in that range; `track scalars --all` shows them all",
       from_step, Quoted(series.name.tag), count, last_step, replaced);
 }
 

@@ -152,10 +152,10 @@ StatusOr<Batch> UpdateAllSeries(Transaction& tx, const db::Source& source,
   for (NewPoints& added : all) {
     ASSIGN_OR_RETURN(std::optional<db::Series> found, FindOrCreateSeries(tx, source, added, count));
     if (!found) {
-      RETURN_IF_ERROR(notices.Loss(fmt::format(
-          "new tags are not stored: the experiment has {} series, the most that it can; keep steps "
-          "and other counters out of tags",
-          kMaxSeries)));
+      RETURN_IF_ERROR(
+          notices.Loss(fmt::format("new tags are not stored: the experiment has {} series, which "
+                                   "is the limit; keep steps and other counters out of tags",
+                                   kMaxSeries)));
       continue;
     }
     db::Series& series = *found;

@@ -21,7 +21,7 @@ Status CheckGuestIsOwner(const Path& folder) {
                    Stat(Exists(folder / kDatabaseName) ? folder / kDatabaseName : folder));
   if (info.st_uid == geteuid() || (geteuid() != 0 && S_ISDIR(info.st_mode))) return OkStatus();
   return MakeError(StatusCode::kFailedPrecondition,
-                   "{} belongs to another user; run this as that one: sudo -u '#{}' trackd ...",
+                   "{} belongs to another user; run this as that user: sudo -u '#{}' trackd ...",
                    folder.native(), info.st_uid);
 }
 
@@ -90,7 +90,7 @@ StatusOr<std::unique_ptr<HeldLock>> LockPacks(Database& database, bool shared, S
     if (lock) return lock;
   }
   return MakeError(StatusCode::kAborted,
-                   "a backup, a check or another gc is running; try again after it");
+                   "a backup, a check or another gc is running; try again when it has finished");
 }
 
 }  // namespace

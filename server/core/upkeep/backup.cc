@@ -24,8 +24,9 @@ Status Claim(const Store& store, const Path& folder) {
   std::vector<std::string> names = ListDirectory(folder).value_or(std::vector<std::string>());
   std::erase(names, "lost+found");
   if (!names.empty())
-    return Invalid("{} is no backup, or has been served since; give a new or empty folder",
-                   folder.native());
+    return Invalid(
+        "{} is not a backup, or a server has been started on it; give a new or empty folder",
+        folder.native());
   RETURN_IF_ERROR(MakeDirectories(folder, kPrivateFolder));
   return ReplaceFile(folder / kIsBackupFileName, owner_id, Durability::kPowerCut);
 }
@@ -89,8 +90,8 @@ class PackCopier {
       RETURN_IF_ERROR(VerifyChunks(from_, chunks).status());
       if (std::ranges::none_of(chunks, IsDamaged)) return OkStatus();
       return Damaged(
-          "pack {} is damaged in the store, and the backup has what it held, so that stays as it "
-          "was; run `trackd check --heal-from` with it",
+          "pack {} is damaged in the store, but the backup has a good copy of its data, so the "
+          "backup stays as it was; run `trackd check --heal-from` with the backup's folder",
           pack.name);
     });
   }

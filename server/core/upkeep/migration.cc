@@ -54,7 +54,10 @@ Status CopyPacks(Store& source, PackStore& to, MigrationReport& report) {
     if (to.Read(pack.name, 0, pack.size) != bytes) {
       RETURN_IF_ERROR(to.Put(pack.name, *bytes));
       ASSIGN_OR_RETURN(const std::string arrived, to.Read(pack.name, 0, pack.size));
-      if (arrived != *bytes) return Damaged("pack {} arrived changed", pack.name);
+      if (arrived != *bytes)
+        return Damaged(
+            "the copy of pack {} differs from the original; check the destination, and try again",
+            pack.name);
     }
     ++report.packs;
     report.pack_bytes += pack.size;
@@ -99,7 +102,8 @@ Status CompareRows(Store& source, Database& target, const std::vector<Table>& ta
   report.rows = arrived.rows;
   if (arrived == left) return OkStatus();
   return MakeError(StatusCode::kFailedPrecondition,
-                   "that database holds another state of this store; give a new one");
+                   "that database holds a copy of this store with different contents; give a new, "
+                   "empty database");
 }
 
 Status MoveRows(Store& source, Database& target, const std::vector<Table>& tables,
@@ -118,8 +122,8 @@ Status CheckIsSound(Store& source) {
   ASSIGN_OR_RETURN(const CheckReport found, CheckStore(source));
   return found.IsClean() ? OkStatus()
                          : Damaged(
-                               "the store is damaged, so it stays; run `trackd check`, and heal or "
-                               "delete what that names");
+                               "the store is damaged, so it is not moved; run `trackd check`, and "
+                               "heal or delete what it lists");
 }
 
 Status MoveToDatabase(Store& source, const Store::Options& target, bool has_local_packs,
@@ -146,7 +150,7 @@ Status MoveToDatabase(Store& source, const Store::Options& target, bool has_loca
 
 StatusOr<MigrationReport> Migrate(const Store::Options& target) {
   if (target.database.empty() && target.packs.location.empty())
-    return Invalid("say where to: give --database, --blobs or both");
+    return Invalid("the destination is missing; give --database, --blobs or both");
   if (!target.packs.location.empty() &&
       IsWithin(RealPath(target.packs.location), RealPath(target.folder / kPacksName)) &&
       target.packs.location.find("://") == std::string::npos)

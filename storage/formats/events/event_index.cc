@@ -23,7 +23,7 @@ class Indexer {
     offset_ = offset;
     size_ = static_cast<int64_t>(record.size);
     if (AddPlainScalars(record.payload)) return;
-    if (!ParseEvent(record.payload, event_)) return Skip(offset, "a record that is no event");
+    if (!ParseEvent(record.payload, event_)) return Skip(offset, "a record that is not an event");
     NoteTime();
     if (event_.what_case() == tb::Event::kGraphDef) AddPoint(kGraphTag, std::nullopt);
     if (event_.has_tagged_run_metadata())

@@ -65,7 +65,7 @@ StatusOr<std::string> AskInstance(const char* method, std::string_view path, std
   if (response.ok() && response->code == 200) return std::move(response->body);
   return MakeError(
       StatusCode::kUnavailable,
-      "the instance metadata service gives no credentials ({}); give the machine a role",
+      "the instance metadata service gives no credentials ({}); attach an IAM role to the machine",
       response.ok() ? fmt::format("HTTP {}", response->code) : Message(response.status()));
 }
 

@@ -62,7 +62,7 @@ StatusOr<std::unique_ptr<Bucket>> Bucket::Open(const Options& options) {
   if (!IsBucketName(bucket) || std::ranges::any_of(std::array{"//", "/./", "/../"}, [&](auto odd) {
         return path.find(odd) != std::string::npos;
       }))
-    return Invalid("{} is no place in S3; write s3://BUCKET/PREFIX", Quoted(options.url));
+    return Invalid("{} is not an S3 location; write s3://BUCKET/PREFIX", Quoted(options.url));
   ASSIGN_OR_RETURN(AwsSettings settings, FindAwsSettings());
   ASSIGN_OR_RETURN(std::string base_url,
                    BaseUrl(options.endpoint.empty() ? settings.endpoint : options.endpoint,
@@ -164,13 +164,15 @@ Status Bucket::Refusal(std::string_view action, const HttpResponse& response) co
   if (code == "NoSuchBucket") {
     remedy = "create the bucket";
   } else if (response.code == 301 || code == "AuthorizationHeaderMalformed") {
-    remedy = "set AWS_REGION to the bucket's";
+    remedy = "set AWS_REGION to the bucket's region";
   } else if (code == "RequestTimeTooSkewed") {
-    remedy = "set this machine's clock";
+    remedy = "correct this machine's clock";
   } else if (response.code == 403 || code == "ExpiredToken") {
-    remedy = "check the credentials, and that they may list, get, put and delete there";
+    remedy =
+        "check the credentials, and that they have permission to list, get, put and delete objects "
+        "there";
   } else if (response.code >= 429) {
-    remedy = "see to the S3 store";
+    remedy = "check that the S3 service is healthy and not overloaded";
   }
   return MakeError(StatusCode::kUnavailable, "cannot {} {}: HTTP {} {} {}; {}", action,
                    options_.url, response.code, Printable(code),
