@@ -84,7 +84,7 @@ def test_a_backup_overwrites_nothing_else(world, server):
     world.run(
         [BIN / "trackd", "--data", backup, "--listen", "127.0.0.1:0", "--exit-when-idle", "0.01"]
     )
-    assert "has been served since" in other.manage("backup", backup, code=1).stderr
+    assert "has been started on it" in other.manage("backup", backup, code=1).stderr
     assert "holds no store" in world.run([BIN / "trackd", "check", "--data", "typo"], 1).stderr
     assert not (world.work / "typo").exists()
 

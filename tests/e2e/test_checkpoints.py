@@ -74,7 +74,7 @@ def test_the_latest_is_by_attempt_not_by_step(world, server):
     world.track("checkout", "a", "-o", "back")
     assert files_in(world.work / "back") == {"m": b"200"}
     refusal = world.track("checkout", "a", "--step", 5, "-o", "x", code=3).stderr
-    assert "the latest are at 200, 250, 300, 100" in refusal
+    assert "the latest are at steps 200, 250, 300, 100" in refusal
 
 
 def test_metrics_are_kept_with_or_without_files(world, server):

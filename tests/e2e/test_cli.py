@@ -59,7 +59,7 @@ def test_of_a_list_of_servers_one_that_answers_is_taken(world, trained):
         f"{world.environment['TRACKD_SERVER']}, 127.0.0.1:1",
     ):
         assert world.json("ls", TRACKD_SERVER=servers) == world.json("ls")
-    assert "no address" in world.track("ls", code=2, TRACKD_SERVER="127.0.0.1:1,other").stderr
+    assert "not an address" in world.track("ls", code=2, TRACKD_SERVER="127.0.0.1:1,other").stderr
 
 
 def test_an_unreachable_server_is_named(world, server):

@@ -157,7 +157,7 @@ def test_without_an_answer_from_git_the_ignore_files_hold(world, server, private
         (programs / "git").chmod(0o755)
     files, said = snapshot(world, PATH=programs)
     assert sorted(files) == [".gitignore", "train.py"]
-    assert ("goes by the ignore files" in said) == (trouble == "missing")
+    assert ("only the ignore files decide" in said) == (trouble == "missing")
 
 
 def test_the_changes_apply_whatever_the_files_hold(world, server):

@@ -132,7 +132,7 @@ def test_an_offline_run_is_synced_repeatedly_while_it_grows(world, server):
         {"lr": 1},
         5,
     )
-    assert "nothing waits" in world.track("sync").stdout
+    assert "nothing is waiting" in world.track("sync").stdout
 
 
 def test_a_moved_spool_with_a_torn_tail_is_delivered(world, server):

@@ -53,7 +53,7 @@ def test_an_export_is_open_files(world, local):
 
 
 def test_a_push_gives_the_same_experiments_and_may_be_repeated(world, local):
-    assert "say where to" in world.track("push", "--all", code=2, TRACKD_SERVER=None).stderr
+    assert "the same store" in world.track("push", "--all", code=2, TRACKD_SERVER=None).stderr
     assert "push both" in world.track("push", "b").stderr
     world.track("push", "--all")
     world.track("edit", "a@4999", "--metric", "late=1", TRACKD_SERVER=None)

@@ -135,7 +135,7 @@ def test_a_restart_gets_its_last_checkpoint_and_hears_of_a_newer_one(world, serv
 
     second = world.trainer('key="a"', TRACKD_EXIT_TIMEOUT=1)
     refusal = second.do("try: exp.restore()\nexcept trackd.UnavailableError as e: result = str(e)")
-    assert "it is not known where to resume" in refusal
+    assert "which checkpoint to resume from" in refusal
     assert world.trainer('"unkeyed"').ask("exp.restore()") is None
 
     world.kill_agents()  # They would deliver step 20 as soon as the server is back.

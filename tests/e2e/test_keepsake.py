@@ -46,7 +46,7 @@ def described(project):
 
 def test_a_repository_is_imported_whole_and_once(world, server, written):
     for _ in range(2):
-        assert "no numbers" in world.track("import", written).stderr
+        assert "not numbers" in world.track("import", written).stderr
     assert len(world.json("ls")) == 2
     for original in described(written):
         experiment = world.connect().experiment(original["id"][:7])

@@ -210,7 +210,7 @@ def test_nothing_that_one_client_sends_breaks_the_view_of_others(world, server, 
 def test_a_sync_that_cannot_see_the_log_folder_keeps_the_run(world, server, logs):
     write(logs / "tfevents", header() + scalars([0], 1))
     done = world.python('trackd.init("a", logs_path="tb").log_file("typo")', TRACKD_OFFLINE=1)
-    assert '"typo", which is missing' in done.stderr
+    assert '"typo", but that file does not exist' in done.stderr
     logs.rename(world.work / "away")
     assert f"log folder {logs} is missing" in world.track("sync", code=1).stderr
     (world.work / "away").rename(logs)

@@ -137,10 +137,10 @@ def test_automatic_steps_continue_after_a_resume(world, server):
     assert world.curve("a", "x") == flat(range(6), 1)
 
     attempt(world, [6], 1, TRACKD_OFFLINE=1)
-    assert "cannot be known" not in world.python(script, TRACKD_OFFLINE=1).stderr
+    assert "cannot check" not in world.python(script, TRACKD_OFFLINE=1).stderr
     world.track("sync")
     assert world.curve("a", "x") == flat(range(10), 1)
-    assert world.python(script, TRACKD_OFFLINE=1).stderr.count("cannot be known") == 1
+    assert world.python(script, TRACKD_OFFLINE=1).stderr.count("cannot check") == 1
 
 
 @pytest.mark.parametrize(("steps", "cause"), [([0] * 30, "missing"), ([*range(10)] * 3, "epoch")])

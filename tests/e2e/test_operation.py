@@ -37,7 +37,7 @@ def test_a_flag_beats_a_variable_which_beats_the_file(world, encoding):
 @pytest.mark.parametrize(
     ("text", "remedy"),
     [
-        ('data = "d"\nlisen = "x"', 'line 2: "lisen" is no setting; did you mean "listen"'),
+        ('data = "d"\nlisen = "x"', 'line 2: "lisen" is not a setting; did you mean "listen"'),
         ("data = /srv", "needs quotes"),
         ('[server]\ndata = "d"', "remove the heading"),
         ('data = "d"\nlease = "long"', 'gives lease the value "long"'),

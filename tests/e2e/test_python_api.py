@@ -119,8 +119,8 @@ def test_params_of_any_kind_are_kept_or_refused_by_name(world, server):
         ("name='n' * 300", {}, "shorten it"),
         ("key='a\\0b'", {}, "NUL"),
         ("params=[1]", {}, "params must be a dict"),
-        ("path='missing'", {}, "is no folder"),
-        ("logs_path='s3://bucket/logs'", {}, "no folder on this machine"),
+        ("path='missing'", {}, "is not a folder"),
+        ("logs_path='s3://bucket/logs'", {}, "not a folder on this machine"),
     ],
 )
 def test_a_wrong_setting_fails_at_init(world, server, init, settings, message):

@@ -61,7 +61,7 @@ def test_a_wrong_frequency_is_refused(frequency):
         ("both given and derived", [], {"x": lambda: 1}),
         ("lambda: model", [], {"model": object()}),
         ("has no name", [Probe()], {}),
-        ("no instance", [Probe], {}),
+        ("not an instance", [Probe], {}),
     ],
 )
 def test_mistakes_are_reported_at_construction(message, measurements, derived):

@@ -101,7 +101,7 @@ def test_a_late_client_does_not_bring_back_what_was_deleted(world, server):
     assert running.exit() == 0
     assert "was deleted" in running.stderr
     assert "was deleted" in world.track("sync", code=1).stderr
-    assert "nothing waits" in world.track("sync").stdout
+    assert "nothing is waiting" in world.track("sync").stdout
     assert "refused" in world.track("status", code=1).stdout
     assert world.json("ls") == world.json("restore") == []
 

@@ -64,8 +64,8 @@ def test_the_files_exit_timeout_holds_for_the_agent_too(world, server):
 
 def test_a_mistake_in_the_file_is_an_error_even_where_a_variable_comes_first(world, server):
     for text, message in {
-        'url = "a:1"': '"url" is no setting; did you mean "server"?',
-        "\nofline = true": 'line 2: "ofline" is no setting; did you mean "offline"?',
+        'url = "a:1"': '"url" is not a setting; did you mean "server"?',
+        "\nofline = true": 'line 2: "ofline" is not a setting; did you mean "offline"?',
         "TRACKD_SPOOL_LIMIT = 1": 'did you mean "spool_limit"?',
         'project-name = "a"': 'did you mean "project"?',
         'token = "abc"': "track login",

@@ -54,8 +54,8 @@ def test_each_mismatch_names_its_remedy(world, serve):
     for remedy, settings in {
         "write tls://": {"TRACKD_SERVER": plain},
         "TRACKD_CA": {},
-        "give its authority": {"TRACKD_CA": "other/ca.crt"},
-        "not for this name": {"TRACKD_CA": "tls/ca.crt", "TRACKD_SERVER": by_name},
+        "give its CA certificate": {"TRACKD_CA": "other/ca.crt"},
+        "not for this host name": {"TRACKD_CA": "tls/ca.crt", "TRACKD_SERVER": by_name},
         "holds no certificate": {"TRACKD_CA": "tls/ca.key"},
         "correct TRACKD_CA": {"TRACKD_CA": "missing"},
         "at the start for TLS": {"TRACKD_SERVER": f"https://{plain}"},
