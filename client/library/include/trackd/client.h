@@ -6,9 +6,9 @@
 //     found.Checkpoint("best").Checkout("restored");
 //   }
 //
-// A helper process talks to the server, so the program loads no gRPC. Calls wait for its answer,
-// and throw Error. Objects are snapshots and cheap to copy; any thread or forked child may use
-// them.
+// A helper process talks to the server, so your program does not load gRPC. Calls block until the
+// server answers, and throw Error on failure. The returned objects are snapshots and are cheap to
+// copy. Any thread or forked child may use them.
 #pragma once
 
 #include <cstdint>
@@ -41,7 +41,7 @@ struct PrimaryMetric {
 
 // What to change about an experiment.
 struct Edit {
-  // Added, or replaced.
+  // These params are added, or replace those with the same names.
   Params params{};
   std::vector<std::string> add_labels{};
   std::vector<std::string> remove_labels{};
@@ -50,7 +50,7 @@ struct Edit {
 };
 
 struct CheckpointEdit {
-  // Added, or replaced.
+  // These metrics are added, or replace those with the same names.
   std::map<std::string, double> metrics{};
   std::optional<PrimaryMetric> primary_metric{};
   std::vector<std::string> add_aliases{};
@@ -58,11 +58,11 @@ struct CheckpointEdit {
 };
 
 struct CheckoutOptions {
-  // Only this file or folder. Default: all.
+  // Checks out only this file or folder. Default: everything.
   std::string path{};
-  // Whether the checkpoint is laid over the experiment's code.
+  // Whether to write the experiment's code too, with the checkpoint's files on top of it.
   bool code = true;
-  // Without this, nothing is written if a file that is there differs.
+  // If false, nothing is written when an existing file differs from the stored one.
   bool overwrite = false;
 };
 
@@ -77,25 +77,28 @@ class StoredCheckpoint {
   std::optional<PrimaryMetric> primary_metric;
   std::vector<std::string> aliases;
   bool best = false;
-  // Where its files lie outside trackd, if it was saved by reference.
+  // Where the files are outside trackd, if the checkpoint was saved by reference.
   std::string external_uri;
   int64_t size = 0;
-  // From Experiment::LastCheckpoint: the step of a newer one that has not left the spool.
+  // Set by Experiment::LastCheckpoint: the step of a newer checkpoint that is still in the spool.
   std::optional<int64_t> newer_step_in_spool;
-  // From Experiment::Restore: its one file, or the deepest folder that holds all.
+  // Set by Experiment::Restore: the restored file if there is only one, else the deepest folder
+  // that holds all of them.
   std::filesystem::path restored_to;
 
   // The paths of its files and symlinks.
   std::vector<std::string> Files() const;
-  // Seekable; fetches and verifies only what is read, and throws Error if that fails. The path
-  // may be left out if there is only one file.
+  // Opens one of the checkpoint's files as a seekable stream. The stream fetches and verifies only
+  // what is read, and throws Error if that fails. `path` is optional if there is only one file.
   std::unique_ptr<std::istream> Open(const std::string& path = "") const;
-  // Fetches only what differs from the files in `folder`, and writes nothing outside it.
+  // Writes the files to `folder`, and nothing outside it. Fetches only what differs from the files
+  // that are already there.
   void Checkout(const std::filesystem::path& folder, const CheckoutOptions& options = {}) const;
 
-  // Returns it as it is afterwards, which may be in the trash if it has a retention policy.
+  // Returns the updated checkpoint. A retention policy may have moved it to the trash.
   StoredCheckpoint Update(const CheckpointEdit& edit) const;
-  // To the trash.
+  // Moves the checkpoint to the trash. `force` is needed if it has an alias, or if another
+  // experiment started from it.
   void Remove(bool force = false) const;
 
  private:
@@ -105,12 +108,12 @@ class StoredCheckpoint {
 
 struct ScalarsOptions {
   std::string mode{};
-  // Default: the curve over all ranks if it was logged with a reduction, else rank 0's.
+  // Default: the curve over all ranks if the tag was logged with a reduction, else rank 0's curve.
   std::optional<int> rank{};
-  // Both ends included.
+  // The range of steps, including both ends.
   std::optional<int64_t> from_step{};
   std::optional<int64_t> to_step{};
-  // Downsamples to at most this many of the series' own points, keeping spikes. 8 or more.
+  // Downsamples to at most this many of the original points, keeping spikes. Must be at least 8.
   std::optional<int> max_points{};
   // Includes the points that a restart superseded.
   bool all = false;
@@ -118,9 +121,9 @@ struct ScalarsOptions {
 
 struct ValuesOptions {
   std::string mode{};
-  // Default: the lowest.
+  // Default: the lowest rank.
   std::optional<int> rank{};
-  // Both ends included.
+  // The range of steps, including both ends.
   std::optional<int64_t> from_step{};
   std::optional<int64_t> to_step{};
 };
@@ -138,7 +141,7 @@ struct MetricSummary {
   // These may be missing while the experiment runs.
   std::optional<double> min;
   std::optional<double> max;
-  // At the best checkpoint.
+  // The value at the best checkpoint.
   std::optional<double> best;
   std::string mode;
   std::string tag;
@@ -162,19 +165,20 @@ class StoredExperiment {
   // "running", "finished", "failed", "killed" or "lost".
   std::string status;
   double created_at = 0;
-  // Seconds from then until it was last known to run.
+  // The seconds from its creation until it was last known to be running.
   double duration = 0;
-  // The highest that its metrics have reached.
+  // The highest step that its metrics have reached.
   std::optional<int64_t> step;
   std::string user;
   std::string host;
   std::string command;
   Params params;
-  // By "tag" or "mode/tag". Where a tag with a slash reads the same, it is that tag's.
+  // Keyed by "tag" or "mode/tag". If a tag with a slash and a "mode/tag" give the same key, the
+  // entry is that of the tag.
   std::map<std::string, MetricSummary> metrics;
   std::vector<std::string> labels;
   std::string notes;
-  // Empty if it started from none.
+  // Empty if the experiment did not start from a checkpoint.
   std::string started_from_checkpoint_id;
 
   Series Scalars(const std::string& tag, const ScalarsOptions& options = {}) const;
@@ -183,26 +187,30 @@ class StoredExperiment {
   std::vector<ValueSeries> ListValues() const;
   std::vector<StoredValue> Values(const std::string& tag, const ValuesOptions& options = {}) const;
 
-  // The latest is last.
+  // Returns the checkpoints, with the latest one last.
   std::vector<StoredCheckpoint> Checkpoints() const;
-  // "latest", "best", a step, an alias or an id prefix. `rank` matters where ranks saved their own.
+  // `which` is "latest", "best", a step, an alias or an id prefix. `rank` matters only if the ranks
+  // saved separate checkpoints.
   StoredCheckpoint Checkpoint(const std::string& which = "latest",
                               std::optional<int> rank = {}) const;
-  // Writes the latest checkpoint, if there is one, over the code.
+  // Writes the experiment's code to `folder`, and the latest checkpoint, if any, on top of it.
   void Checkout(const std::filesystem::path& folder, const CheckoutOptions& options = {}) const;
 
   std::vector<StoredLogFile> LogFiles() const;
-  // Seekable, and throws Error if a read fails.
+  // Opens a log file as a seekable stream, which throws Error if a read fails.
   std::unique_ptr<std::istream> Open(const StoredLogFile& file) const;
 
-  // What `track show --json` prints: writers, series, git state, packages and notices too.
+  // Returns what `track show --json` prints, which also includes the writers, series, git state,
+  // packages and notices.
   std::string DescribeAsJson() const;
 
-  // Looks it up again, and returns it as it is now.
+  // Fetches the experiment again, and returns its current state.
   StoredExperiment Refreshed() const;
-  // Returns it as it is afterwards. What cannot be stored is a warning, and the rest is stored.
+  // Returns the updated experiment. If part of the edit cannot be stored, it warns and stores the
+  // rest.
   StoredExperiment Update(const Edit& edit) const;
-  // To the trash.
+  // Moves the experiment to the trash. `force` is needed if it is running, if one of its
+  // checkpoints has an alias, or if another experiment started from one.
   void Remove(bool force = false) const;
 
  private:
@@ -211,12 +219,12 @@ class StoredExperiment {
 };
 
 struct ListOptions {
-  // All must match. docs/reference/filters.md has their language.
+  // An experiment must match all of these. docs/reference/filters.md describes the syntax.
   std::vector<std::string> filters{};
-  // Fields, each maybe followed by "desc". Default: newest first.
+  // The fields to sort by, each optionally followed by "desc". Default: newest first.
   std::vector<std::string> sort{};
   std::optional<int> limit{};
-  // For the next page: the id of the previous one's last experiment.
+  // To get the next page, pass the id of the last experiment on the previous page.
   std::string after{};
 };
 
@@ -227,20 +235,21 @@ struct ConnectOptions {
   std::string server{};
   // Default: TRACKD_PROJECT, trackd.toml, else all projects.
   std::string project{};
-  // Default: a line on standard error.
+  // Receives warnings. Default: each is printed to standard error.
   std::function<void(const std::string&)> on_warning{};
   // Called a few times a second during a checkout that takes a while, and at its end.
   std::function<void(int64_t bytes_done, int64_t bytes_in_all)> on_progress{};
-  // Asked several times a second during a wait; true ends the call with an Error.
+  // Called several times a second during a wait. If it returns true, the call throws Error.
   std::function<bool()> interrupted{};
-  // The `track` program. Default: beside this program, else with the library, else on PATH.
+  // The path of the `track` program. By default it is looked for beside this program, then in the
+  // library's installation, then on PATH.
   std::filesystem::path track_program{};
 };
 
 class Client {
  public:
   std::vector<StoredExperiment> Experiments(const ListOptions& options = {}) const;
-  // By key, else by name (the newest), else by id prefix.
+  // Finds an experiment by key, else by name (the newest with that name), else by id prefix.
   StoredExperiment Experiment(const std::string& reference) const;
   // "EXP", "EXP@best", "EXP@1000", "EXP@alias", "@alias" or a checkpoint's id prefix.
   StoredCheckpoint Checkpoint(const std::string& reference) const;
@@ -252,7 +261,8 @@ class Client {
   std::shared_ptr<HelperLink> helper_;
 };
 
-// Only checks the settings; the first call connects. Throws SetupError.
+// Checks the settings, and throws SetupError if one is wrong. The client connects at its first
+// call.
 Client Connect(ConnectOptions options = {});
 
 }  // namespace trackd

@@ -30,7 +30,7 @@ class Param {
 
   static Param List(const std::vector<Param>& items);
   static Param Object(const std::map<std::string, Param>& members);
-  // The server refuses the param, by name, if `json` is not valid.
+  // `json` is not checked here. If it is invalid, the server refuses the param and names it.
   static Param FromJson(std::string json);
 
   const std::string& json() const { return json_; }

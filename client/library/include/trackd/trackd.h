@@ -1,7 +1,7 @@
-// The client library. It writes to a spool on this machine; a separate process, the agent, sends
-// that to the server. So logging never waits for the network; Init, Flush and Finish do, with
-// deadlines. After Init only LastCheckpoint and Restore throw: other trouble is a warning, and
-// training goes on. client.h reads experiments back.
+// The client library. It writes to a spool on this machine, and a separate process, the agent,
+// sends the spool to the server. Logging therefore never waits for the network. Init, Flush and
+// Finish do wait, with deadlines. After Init, only LastCheckpoint and Restore throw. Other problems
+// become warnings, and training continues. To read experiments back, see client.h.
 //
 //   trackd::Experiment experiment = trackd::Init({.name = "resnet", .params = {{"lr", 0.1}}});
 //   experiment.Log({{"loss", loss}}, {.step = step, .mode = "train"});
@@ -37,48 +37,50 @@ namespace trackd {
 struct ProcessGroup {
   int rank = 0;
   int size = 0;
-  // The same for all of them, and for no other process. Empty if they have agreed on none.
+  // An id that these processes share, and no other process has. Empty if they have not agreed on
+  // one.
   std::string id{};
 };
 
 // An empty field has the default that its comment gives.
 struct InitOptions {
-  // Only a label: the same name twice gives two experiments. Default: the key.
+  // For display only: using the same name twice creates two experiments. Default: the key.
   std::string name{};
-  // An identity: all who give it join one experiment. Default: TRACKD_KEY, from which a process's
-  // later trainings derive keys of their own; else ranks that a launcher started together join one,
-  // and so does a requeued SLURM job.
+  // Identifies the experiment: all processes that give the same key join one experiment. Default:
+  // TRACKD_KEY. If a process runs several trainings, the later ones derive their own keys from that
+  // variable. Without any key, ranks that a launcher started together join one experiment, and so
+  // does a requeued SLURM job.
   std::string key{};
-  // Without a key: joins the experiment that has this id().
+  // If there is no key, joins the experiment that has this id().
   std::string id{};
   // Default: TRACKD_PROJECT, trackd.toml, else the name of the git repository or the folder.
   std::string project{};
   // Default: what torchrun, mpirun or srun says, else rank 0.
   std::optional<int> rank{};
   std::optional<int> world_size{};
-  // Counts before what launchers say.
+  // Takes precedence over what launchers say.
   std::optional<ProcessGroup> process_group{};
   Params params{};
   std::vector<std::string> labels{};
   std::string notes{};
 
-  // The project's folder. Rank 0 takes a snapshot of the code in it, and files in it are
-  // checkpointed under their paths relative to it. Default: no snapshot, and the working folder.
+  // The project's folder. Rank 0 takes a snapshot of the code in it, and checkpoints store paths
+  // relative to it. By default there is no snapshot, and paths are relative to the working folder.
   std::filesystem::path path{};
-  // The folder in which the job was started, if it has changed folders since. Without `path`, the
-  // settings, the default project and the git commit are that folder's.
+  // The folder in which the job started, if it has changed its working folder since. Without
+  // `path`, this folder determines the settings, the default project and the git commit.
   std::filesystem::path start_folder{};
   // A TensorBoard log folder, whose files are sent as they grow. It need not exist yet.
   std::filesystem::path logs_path{};
-  // Gives a point whose step does not rise the next free step, so that it hides nothing.
+  // If a point's step does not rise, gives it the next free step, so that it supersedes no points.
   bool renumber_steps = false;
   // Has the agent measure CPU, memory, disk, network and GPUs, every TRACKD_SYSTEM_INTERVAL
   // seconds.
   bool system_metrics = true;
-  // The checkpoint that this experiment continues, named as for Client::Checkpoint.
+  // The checkpoint that this experiment starts from, as a reference for Client::Checkpoint.
   std::string start_from{};
-  // If either is given, other checkpoints go to the trash. The best one stays unless keep_best is
-  // 0. Default: the project's policy.
+  // How many of the best and of the latest checkpoints to keep. If either is given, the others go
+  // to the trash. The best one stays unless keep_best is 0. Default: the project's policy.
   std::optional<int> keep_best{};
   std::optional<int> keep_last{};
 
@@ -86,26 +88,29 @@ struct InitOptions {
   // server.
   std::string server{};
 
-  // Called on the caller's thread with no lock held. Default: a line on standard error.
+  // Receives warnings, on the caller's thread and with no lock held. Default: each is printed to
+  // standard error.
   std::function<void(const std::string&)> on_warning{};
-  // As in ConnectOptions, for Restore.
+  // Reports the progress of Restore, like ConnectOptions::on_progress.
   std::function<void(int64_t bytes_done, int64_t bytes_in_all)> on_progress{};
-  // Asked several times a second during a wait; true ends the wait.
+  // Called several times a second during a wait. If it returns true, the wait ends.
   std::function<bool()> interrupted{};
-  // The `track` program. Default: beside this program, else with the library, else on PATH.
+  // The path of the `track` program. By default it is looked for beside this program, then in the
+  // library's installation, then on PATH.
   std::filesystem::path track_program{};
-  // For bindings. With `id`: this process helps that writer, as a forked child of it would.
+  // For language bindings, together with `id`. This process then joins that writer's attempt, as a
+  // forked child of the writer would.
   std::string parent_writer_id{};
 };
 
-// How the ranks' values of a tag combine into one curve. The server does that.
+// How the server combines the ranks' values of a tag into one curve.
 enum class Reduction : uint8_t { kNone, kMean, kSum, kMin, kMax };
 
 struct LogOptions {
-  // Default: the last step plus 1, counting from 0, from the checkpoint that was restored, or else
-  // from where the previous attempt stopped.
+  // Default: the last step plus 1. The count starts at 0, or continues from the restored
+  // checkpoint, or else from where the previous attempt stopped.
   std::optional<int64_t> step{};
-  // "train", "eval" or any relative path: a curve of its own, on the same step axis.
+  // "train", "eval" or any relative path. Each mode has its own curves, on the same step axis.
   std::string_view mode{};
   Reduction reduce = Reduction::kNone;
   // In seconds since the Unix epoch. Default: now.
@@ -116,25 +121,27 @@ struct CheckpointOptions {
   // Default: the last step logged.
   std::optional<int64_t> step{};
   std::map<std::string, double> metrics{};
-  // Says which checkpoint is best.
+  // The metric that decides which checkpoint is best.
   std::optional<PrimaryMetric> primary_metric{};
-  // Names for it, each taken from the experiment's checkpoint that had it.
+  // Names for the checkpoint. If another checkpoint of the experiment has one, the alias moves
+  // here.
   std::vector<std::string> aliases{};
-  // This is one rank's part of a checkpoint that shows once every rank has saved one at this step.
+  // If true, this is one rank's shard. The checkpoint appears once every rank has saved a shard at
+  // this step.
   bool sharded = false;
   // Only record the path, which may be a URL. Nothing is copied, checked later, or ever deleted.
   bool by_reference = false;
 };
 
-// This process's part in an experiment. Thread-safe. A forked child may use it too, and becomes a
-// writer of its own whose end is not the parent's.
+// This process's handle to an experiment. Thread-safe. A forked child may use it too. The child
+// becomes a separate writer, so ending it does not end the parent.
 class Experiment {
  public:
   Experiment(Experiment&&) noexcept = default;
   Experiment& operator=(Experiment&&) = delete;
 
-  // Finishes, or fails if an exception is unwinding the stack. If the process then exits at once
-  // with a code other than 0, as on a return from main, the experiment has failed too.
+  // Calls Finish, or Fail if an exception is unwinding the stack. The experiment also fails if the
+  // process exits right afterwards with a non-zero code, as when it returns one from main.
   ~Experiment();
 
   const std::string& id() const;
@@ -146,13 +153,14 @@ class Experiment {
     Log(std::span(scalars.begin(), scalars.size()), options);
   }
 
-  // Values that are not scalars. They are as safe as those, and one that is wrong only warns. The
-  // default step is the last one logged, or the next if the tag already has a value there.
+  // The next methods log values that are not scalars. These are as durable as scalars, and an
+  // invalid value only causes a warning. The default step is the last one logged, or the next one
+  // if the tag already has a value there.
 
-  // Of equal buckets. Leaves out what is not finite.
+  // Logs a histogram with buckets of equal width. Values that are not finite are left out.
   void LogHistogram(std::string_view tag, const ArrayView& values, const LogOptions& options = {},
                     int buckets = 64);
-  // With one more edge than there are counts.
+  // Logs a histogram that is already counted. `edges` has one more element than `counts`.
   void LogBuckets(std::string_view tag, const ArrayView& edges, const ArrayView& counts,
                   const LogOptions& options = {});
   void LogImage(std::string_view tag, const ArrayView& pixels, const LogOptions& options = {},
@@ -162,53 +170,55 @@ class Experiment {
                     const LogOptions& options = {});
   // TensorBoard shows it as Markdown.
   void LogText(std::string_view tag, std::string_view text, const LogOptions& options = {});
-  // Floats from -1 to 1, or int16. Of two axes, the shorter is the channels.
+  // `samples` holds floats from -1 to 1, or int16. If it has two axes, the shorter is the channels.
   void LogAudio(std::string_view tag, const ArrayView& samples, int sample_rate,
                 const LogOptions& options = {});
-  // A row for each vector.
+  // `vectors` has one row for each vector.
   void LogEmbedding(std::string_view tag, const ArrayView& vectors, const LogOptions& options = {},
                     const EmbeddingOptions& embedding = {});
   // Labels other than 0 are positive; predictions are from 0 to 1.
   void LogPrCurve(std::string_view tag, const ArrayView& labels, const ArrayView& predictions,
                   const LogOptions& options = {}, const PrCurveOptions& curve = {});
-  // With the rows of StoredValue's.
+  // Logs a precomputed PR curve. `table` has the layout that StoredValue describes for pr_curve.
   void LogPrTable(std::string_view tag, const ArrayView& table, const LogOptions& options = {});
-  // Of any shape, kept bit for bit. TensorBoard has no tab for it.
+  // Logs an array of any shape, and keeps it bit for bit. TensorBoard does not show it.
   void LogArray(std::string_view tag, const ArrayView& array, const LogOptions& options = {});
 
-  // Saves a file or a folder, which may be overwritten once this returns. The log folder is left
-  // out. An empty path saves only the metrics. The calls at one step are parts of one checkpoint.
-  // It copies the files to the spool. If they do not fit, it waits for the server for as long as
-  // that takes data. False, with a warning and a notice, if the files were not saved.
+  // Saves a file or a folder, which you may overwrite once this returns. The log folder is left
+  // out. An empty path saves only the metrics. Several calls at one step form one checkpoint. The
+  // files are copied to the spool. If they do not fit, this sends them to the server, and waits for
+  // as long as the server keeps accepting data. If the files were not saved, it warns, leaves a
+  // notice and returns false.
   bool Checkpoint(const std::filesystem::path& path, const CheckpointOptions& options = {});
 
-  // The experiment's latest checkpoint that is whole: this rank's own, if it has any, and at the
-  // same step for all ranks. Without one, that of `start_from`, if given. Warns if a newer one
-  // waits in the spool. Throws Error if an earlier attempt may have left one, but the server has
-  // been away for TRACKD_EXIT_TIMEOUT. Before anything is logged or saved, this counts as resuming
-  // from it.
+  // Returns the experiment's latest complete checkpoint. All ranks get the same step, and each gets
+  // its own checkpoint if it saved any. If there is none, returns the `start_from` checkpoint, if
+  // given. Warns if a newer checkpoint is still in the spool. Throws Error if an earlier attempt
+  // may have left a checkpoint, but the server has been unreachable for TRACKD_EXIT_TIMEOUT.
+  // Calling this before anything is logged or saved counts as resuming from the checkpoint.
   std::optional<StoredCheckpoint> LastCheckpoint();
-  // The same, and writes its files to `folder`; by default, back to where they were. A file in the
-  // way of which the server has no copy is moved to ".trackd-replaced" beside it. Throws Error if
-  // another running job has restored another checkpoint to that place.
+  // Like LastCheckpoint, but also writes the files to `folder`, or by default to where they were
+  // saved from. If a file is in the way and the server has no copy of it, it is moved to the folder
+  // ".trackd-replaced" beside it. Throws Error if another running job has restored a different
+  // checkpoint to the same place.
   std::optional<StoredCheckpoint> Restore(const std::filesystem::path& folder = {});
 
-  // Only the lowest rank replaces params that are there.
+  // Edits the experiment. Only the lowest rank can replace existing params.
   void Update(const Edit& edit);
-  // Records the versions of libraries, by name. Only rank 0's count.
+  // Records the versions of libraries, by name. Only those of rank 0 are used.
   void RecordPackages(const std::map<std::string, std::string>& versions);
 
-  // Keeps one file in sync under its own name, as if it lay in the log folder. If another file has
-  // that name, those of its folders go in front.
+  // Keeps one file in sync under its file name, as if it were in the log folder. If another file
+  // already has that name, the names of its parent folders are prepended.
   void LogFile(const std::filesystem::path& path);
 
-  // Waits until the server has all that was logged, checkpointed or written to the log folder.
-  // False if it has not: offline, after `timeout`, after TRACKD_EXIT_TIMEOUT without progress, or
-  // once anything has been lost.
+  // Waits until the server has everything that was logged, checkpointed or written to the log
+  // folder. Returns false when offline, after `timeout`, after TRACKD_EXIT_TIMEOUT without
+  // progress, or if anything has been lost.
   bool Flush(std::optional<std::chrono::duration<double>> timeout = std::nullopt);
 
-  // End the experiment, then wait like Flush. Only the first of these calls sets the status. At
-  // exit, an experiment that is still open ends according to the exit code.
+  // Both end the experiment, and then wait like Flush. Only the first such call sets the status. If
+  // the experiment is still open when the process exits, the exit code decides its status.
   bool Finish();
   bool Fail(std::string_view reason);
 

@@ -1,4 +1,4 @@
-// Values that are not scalars: what Experiment takes, and what StoredExperiment gives back.
+// Types for values that are not scalars. Experiment logs them, and StoredExperiment returns them.
 
 #pragma once
 
@@ -15,7 +15,7 @@
 #pragma GCC visibility push(default)
 namespace trackd {
 
-// NumPy's name for a C++ type of number.
+// Returns NumPy's name for a numeric C++ type.
 template <typename T>
   requires std::is_arithmetic_v<T> && (sizeof(T) <= 8)
 std::string TypeName() {
@@ -25,10 +25,10 @@ std::string TypeName() {
   return (std::is_signed_v<T> ? "int" : "uint") + bits;
 }
 
-// An array whose last axis changes fastest. It does not own its elements.
+// A view of an array in row-major order. It does not own its elements.
 struct ArrayView {
   ArrayView() = default;
-  // Of a vector, an array or a span. Without a shape it has one axis.
+  // Views a vector, an array or a span. Without `axes`, the shape has one axis.
   template <std::ranges::contiguous_range Numbers>
   // NOLINTNEXTLINE(google-explicit-constructor)
   ArrayView(const Numbers& numbers, std::vector<int64_t> axes = {})
@@ -36,23 +36,24 @@ struct ArrayView {
         shape(axes.empty() ? std::vector<int64_t>{std::ranges::ssize(numbers)} : std::move(axes)),
         bytes(std::as_bytes(std::span(numbers))) {}
 
-  // As from TypeName, or "float16", "complex64" or "complex128". Empty for no array.
+  // A result of TypeName, or "float16", "complex64" or "complex128". Empty if there is no array.
   std::string type;
   std::vector<int64_t> shape;
   std::span<const std::byte> bytes;
 };
 
 struct ImageOptions {
-  // A letter for each axis: H, W, and maybe C for 1 to 4 channels and N for a batch, which becomes
-  // a grid. Default: whichever of HW, HWC, CHW, NHWC, NCHW and NHW fits first.
+  // One letter for each axis: H, W, and optionally C (1 to 4 channels) and N (a batch, which
+  // becomes a grid). Default: the first of HW, HWC, CHW, NHWC, NCHW and NHW that fits.
   std::string layout{};
-  // The values for black and white. Default: 0 to 1 for floats and bool, and 0 to 255 for integers;
-  // but the lowest and highest value if some lie outside.
+  // The values for black and white. Default: 0 to 1 for floats and bool, and 0 to 255 for integers.
+  // If some values are outside that range, the lowest and the highest value are used instead.
   std::optional<std::pair<double, double>> range{};
 };
 
 struct EmbeddingOptions {
-  // One for each vector; or, with `label_names`, one for each name, vector by vector.
+  // One label for each vector. With `label_names`, each vector has one label for each name, and the
+  // labels of one vector are adjacent.
   std::vector<std::string> labels{};
   std::vector<std::string> label_names{};
   // A batch with a picture for each vector.
@@ -61,7 +62,7 @@ struct EmbeddingOptions {
 };
 
 struct PrCurveOptions {
-  // Evenly spaced from 0 to 1.
+  // The number of thresholds, which are evenly spaced from 0 to 1.
   int thresholds = 127;
   // One for each prediction. Default: all 1.
   ArrayView weights{};
@@ -85,7 +86,7 @@ struct StoredValue {
   // malformed.
   std::string kind;
 
-  // Its array, as in ArrayView.
+  // The value's array, described as in ArrayView. Its layout depends on the kind:
   //   histogram  float64, a row for each bucket: left edge, right edge, count
   //   pr_curve   float32, a column for each threshold: true and false positives, true and false
   //              negatives, precision, recall
@@ -93,7 +94,7 @@ struct StoredValue {
   std::string type;
   std::vector<int64_t> shape;
   std::string bytes;
-  // Empty unless T is its type.
+  // Returns the array's elements, or an empty vector if T is not its type.
   template <typename T>
   std::vector<T> Elements() const {
     std::vector<T> elements(type == TypeName<T>() ? bytes.size() / sizeof(T) : 0);
