@@ -1,7 +1,7 @@
 // The API's unary calls, for the code that treats all of them alike.
 #pragma once
 
-// Applies X(name) to each. Its messages are <name>Request and <name>Response.
+// Applies X(name) to each call. The call's messages are <name>Request and <name>Response.
 #define TRACKD_UNARY_CALLS(X) \
   X(Hello)                    \
   X(OpenWriter)               \

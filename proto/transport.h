@@ -5,15 +5,15 @@
 
 namespace trackd {
 
-// Debian's Abseil has it on, and pays for it at every lock in gRPC.
+// Turns off Abseil's deadlock detection. Debian's build enables it, which slows every lock in gRPC.
 inline void SpareDeadlockDetection() {
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
 }
 
 inline constexpr int kMaxRequestBytes = 16 << 20;
 
-// How much may be on its way in one call, and in one frame. It is fixed, since gRPC's probing for
-// it would double the packets of a job that logs now and then.
+// How many bytes may be in flight in one call, and in one frame. The size is fixed, because gRPC's
+// probing for it would double the packets of a job that logs only occasionally.
 inline constexpr int kWindowBytes = 4 << 20;
 
 // A failed call names its ErrorReason in this trailer, if it has one.
