@@ -8,10 +8,11 @@ namespace trackd {
 
 inline constexpr std::string_view kDefaultAddress = "127.0.0.1:7878";
 
-// What a client writes before the address of a server that has TLS.
+// The prefix that a client puts before the address of a server that uses TLS.
 inline constexpr std::string_view kTlsPrefix = "tls://";
 
-// Whether only this machine can reach an address that CheckAddress accepts. May look up its name.
+// Whether only this machine can reach `address`, which must have passed CheckAddress. May resolve
+// the host name.
 bool IsLocalAddress(std::string_view address);
 
 // Accepts HOST:PORT, [IPV6]:PORT and unix:PATH. `what` names the setting in the error.

@@ -5,10 +5,10 @@
 
 namespace trackd {
 
-// Takes all rights from other users. The group keeps its rights if it is the user's own, as
-// "trackd" is for the service: whoever is in that one was put there to read the folder. A folder
-// that is closed to others already was set up on purpose, and stays as it is. So does one whose
-// mode cannot be changed.
+// Removes all permissions of other users from `folder`. The group keeps its permissions if it is
+// the user's private group, as "trackd" is for the service, because its members were added to read
+// the folder. Does nothing if the folder is already closed to others, since somebody set it up on
+// purpose, or if its mode cannot be changed.
 void CloseToOtherUsers(const Path& folder);
 
 // Creates a folder that is closed in this way, unless it exists.

@@ -25,7 +25,8 @@ Status FileError(std::string_view action, const Path& path, int error);
 class Descriptor {
  public:
   Descriptor() = default;
-  // Moves it above the standard streams: if one of those is closed, a stray print would land here.
+  // Moves `fd` to a number above the standard streams. If it took the number of a closed one, a
+  // stray print would write to this file.
   explicit Descriptor(int fd);
   Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
   Descriptor& operator=(Descriptor&& other) noexcept {
@@ -52,9 +53,10 @@ class File {
   StatusOr<struct stat> Stat() const;
   Status Sync() const;
 
-  // Takes a lock that lasts while the file is open. False if another holds it, unless both share.
+  // Takes a lock that lasts while the file is open. Returns false if somebody else holds the lock,
+  // unless both locks are shared.
   StatusOr<bool> TryLock(bool shared = false) const;
-  // Waits to have that lock alone.
+  // Waits for an exclusive lock.
   Status Lock() const;
   void Unlock() const;
 
@@ -75,12 +77,13 @@ inline constexpr mode_t kPrivateFolder = 0700;
 // Whether a write must survive a power cut, or only the death of the process.
 enum class Durability : uint8_t { kProcess, kPowerCut };
 
-// A file that appears under its name whole or not at all. Removed unless published.
+// A file that appears under its name atomically. It is removed unless Publish is called.
 class PendingFile {
  public:
   static constexpr std::string_view kPrefix = ".trackd-";
 
-  // Has no name until then where the file system allows, so that a killed process leaves nothing.
+  // Where the file system allows, the file has no name until it is published, so that a killed
+  // process leaves nothing behind.
   static StatusOr<PendingFile> CreateUnnamed(const Path& path, mode_t mode);
 
   // Writes to a file beside `path` whose name starts with kPrefix.
@@ -89,7 +92,7 @@ class PendingFile {
   ~PendingFile();
 
   Status Append(std::string_view bytes);
-  // Replaces whatever has the name.
+  // Gives the file its name, replacing any file of that name.
   Status Publish(Durability durability);
 
  private:
@@ -118,13 +121,15 @@ class TemporaryFolder {
 };
 
 StatusOr<std::string> ReadFile(const Path& path);
-// A file that a person wrote, as UTF-8 with "\n": takes a byte order mark, UTF-16 and "\r\n".
+// Reads a hand-written file, and returns it as UTF-8 with "\n" line endings. Accepts a byte order
+// mark, UTF-16 and "\r\n".
 StatusOr<std::string> ReadTextFile(const Path& path);
 Status ReplaceFile(const Path& path, std::string_view bytes, Durability durability);
 
 // Follows symlinks.
 StatusOr<struct stat> Stat(const Path& path);
-// Both are false after an error that leaves the question open, as a network file system's may.
+// Both return false if an error hides whether the path exists, as can happen on a network file
+// system.
 bool Exists(const Path& path);
 bool IsGone(const Path& path);
 
@@ -143,7 +148,7 @@ Status RemoveAll(const Path& path);
 // Absolute, with symlinks resolved as far as the path exists, and without a trailing slash.
 Path RealPath(const Path& path);
 
-// Whether `path` is `folder` or lies below it, by their names alone.
+// Whether `path` is `folder` or is inside it. Only compares the paths as text.
 bool IsWithin(const Path& path, const Path& folder);
 
 }  // namespace trackd

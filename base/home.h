@@ -6,11 +6,11 @@
 
 namespace trackd {
 
-// HOME, else what the system's list of users says.
+// Returns $HOME, or else the home folder in the system's user database.
 std::optional<Path> HomeFolder();
 
-// Replaces a leading "~" or "~name" by that user's home folder, as a shell does not after "=", in
-// quotes or in a file. Any other path comes back as it is, as does one of an unknown user.
+// Replaces a leading "~" or "~name" with that user's home folder. A shell does not do this after
+// "=", in quotes or in a file. Other paths, and those of unknown users, are returned unchanged.
 Path ExpandHome(const Path& path);
 
 }  // namespace trackd

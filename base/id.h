@@ -18,7 +18,8 @@ bool IsId(std::string_view text);
 // The start of an id, as shown to people.
 inline std::string ShortId(std::string_view id) { return std::string(id.substr(0, 8)); }
 
-// The whole id of one thing, as clients know it. Unlike what a user types, it is never a name.
+// The full id of an object, as clients know it. Unlike a reference that a user types, it is never
+// interpreted as a name.
 template <typename Kind>
 struct Uid {
   std::string text;

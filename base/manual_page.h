@@ -10,7 +10,7 @@
 
 namespace trackd {
 
-// A program's manual page, in roff, from what it tells its parser of the command line.
+// Generates a program's manual page, in roff, from the definitions in its command-line parser.
 
 namespace manual {
 

@@ -11,15 +11,15 @@ namespace trackd {
 // "tag" if the mode is empty, else "mode/tag".
 std::string FullMetricName(std::string_view mode, std::string_view tag);
 
-// One way to read a name.
+// One way to interpret a metric name.
 struct MetricReading {
-  // None stands for any mode.
+  // If unset, any mode matches.
   std::optional<std::string_view> mode;
   std::string_view tag;
 };
 
-// The readings of `name`, in the order in which they count: a tag without a mode, each "mode/tag"
-// from the shortest mode on, and last a tag in any mode. They refer to `name`.
+// Returns the interpretations of `name` in order of precedence: a tag with the empty mode, each
+// "mode/tag" split from the shortest mode on, and last a tag in any mode. They point into `name`.
 std::vector<MetricReading> ReadingsOf(std::string_view name);
 
 // Whether any reading of `name` fits this metric.

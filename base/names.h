@@ -13,15 +13,15 @@ inline constexpr size_t kMaxLabelBytes = 200;
 inline constexpr size_t kMaxTagBytes = 1024;
 inline constexpr size_t kMaxPathBytes = 4000;
 inline constexpr size_t kMaxParamBytes = 256 << 10;
-// Of arrays and objects.
+// The deepest allowed nesting of JSON arrays and objects.
 inline constexpr size_t kMaxJsonDepth = 64;
 // Files, folders and symlinks in a checkpoint or a snapshot.
 inline constexpr size_t kMaxTreeEntries = 1'000'000;
 
-// A project, or an experiment's name or key; `what` says which. May be empty.
+// Checks a project name, or an experiment's name or key; `what` says which. It may be empty.
 Status CheckLabel(std::string_view what, std::string_view label);
 
-// A name for a checkpoint that cannot be taken for another way of choosing one.
+// Checks that a checkpoint alias cannot be mistaken for another way to choose a checkpoint.
 Status CheckAlias(std::string_view alias);
 
 // The name of a series, a metric or a param; `what` says which.
@@ -38,10 +38,10 @@ Status CheckRank(int32_t rank, int32_t world_size);
 // Empty, or a relative path in UTF-8.
 Status CheckMode(std::string_view mode);
 
-// A path that stays below whatever folder it is joined to, symlinks aside.
+// Checks that `path` stays inside any folder that it is joined to. Symlinks are not considered.
 Status CheckRelativePath(std::string_view what, std::string_view path);
 
-// The mode of what an agent measures of its machine. It is kept apart from the user's metrics.
+// The mode of the system metrics that the agent measures. It keeps them apart from user metrics.
 inline constexpr std::string_view kSystemMode = "_system";
 
 // Whether a log file at this path holds a process's console output.

@@ -8,18 +8,18 @@
 
 namespace trackd {
 
-// Buffers of megabytes come and go many times a second. By default each is mapped and faulted in
-// anew, and every thread hoards its own.
+// Makes malloc reuse large buffers, which trackd allocates and frees many times a second. By
+// default, each one is mapped and faulted in again, and each thread keeps its own free memory.
 inline void ReuseLargeAllocations() {
   mallopt(M_MMAP_THRESHOLD, 24 << 20);
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
   mallopt(M_ARENA_MAX, 1);
 }
 
-// Gives back what that has kept.
+// Returns the free memory that malloc has kept to the system.
 inline void ReleaseFreeMemory() { malloc_trim(0); }
 
-// As far as is allowed. It often starts at 1,024.
+// Raises the limit on open files, which often starts at 1,024, as far as is allowed.
 inline void RaiseFileLimit() {
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;

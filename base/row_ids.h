@@ -1,4 +1,4 @@
-// The numbers of rows in the store. They never leave the server, and 0 is that of no row.
+// The ids of database rows. They never leave the server, and 0 means no row.
 #pragma once
 
 #include <cstdint>

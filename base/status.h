@@ -33,10 +33,11 @@ Status NotFound(fmt::format_string<Args...> format, Args&&... args) {
   return MakeError(StatusCode::kNotFound, format, std::forward<Args>(args)...);
 }
 
-// For a caller that must tell apart errors of one code. It crosses gRPC and the helper's socket.
+// Tells apart errors that have the same status code. It is preserved across gRPC and the helper's
+// socket.
 enum class ErrorReason : uint8_t {
   kNone,
-  // The experiment is in the trash or deleted, and takes nothing more.
+  // The experiment is in the trash or deleted, and accepts no more data.
   kDeleted,
   // The server has no room for the call now. It can be sent again soon.
   kBusy,
@@ -44,7 +45,8 @@ enum class ErrorReason : uint8_t {
 
 Status WithReason(Status status, ErrorReason reason);
 ErrorReason ReasonOf(const Status& status);
-// As the API spells it, and back. kNone is empty, and an unknown name is kNone.
+// Convert a reason to and from its name in the API. kNone has the empty name, and an unknown name
+// gives kNone.
 std::string_view NameOf(ErrorReason reason);
 ErrorReason ErrorReasonNamed(std::string_view name);
 
@@ -63,7 +65,7 @@ Status Damaged(fmt::format_string<Args...> format, Args&&... args) {
 
 inline std::string Message(const Status& status) { return std::string(status.message()); }
 
-// The refusal for anything on disk whose format is of a later release.
+// The error for data on disk that is in the format of a later release.
 inline Status NewerFormat(std::string_view what, int64_t found, int64_t known) {
   return MakeError(StatusCode::kFailedPrecondition,
                    "{} has format version {}, but this trackd reads up to {}; upgrade trackd", what,

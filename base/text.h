@@ -25,7 +25,7 @@ std::string Printable(std::string_view bytes);
 // Printable, in quotes, and shortened if long: for naming something in a message.
 std::string Quoted(std::string_view bytes);
 
-// How many cells of a terminal printable UTF-8 takes.
+// The number of terminal columns that `text` occupies. It must be printable UTF-8.
 size_t DisplayWidth(std::string_view text);
 
 std::string Hex(std::string_view bytes);
@@ -36,10 +36,10 @@ std::string EnumName(std::string_view enumerator);
 // "512 B", "1.5 MiB".
 std::string HumanSize(int64_t bytes);
 
-// One argument of a command that the user may paste into a shell.
+// Quotes one argument of a command, so that the user can paste it into a shell.
 std::string ShellQuoted(std::string_view word);
 
-// A whole such command.
+// Quotes a whole command in the same way.
 std::string ShellCommand(const std::vector<std::string>& words);
 
 // How deep the arrays and objects of a JSON text are nested. Whether it is JSON is not checked.
@@ -54,7 +54,7 @@ std::optional<std::chrono::duration<double>> ParseAge(std::string_view text);
 // "1000", "500MB" or "1.5GiB"; "G" and "GB" are taken as GiB too.
 std::optional<int64_t> ParseSize(std::string_view text);
 
-// The number that makes up the whole of `text`.
+// Parses a number, which must make up the whole of `text`.
 template <typename T>
 std::optional<T> ParseNumber(std::string_view text) {
   T value{};

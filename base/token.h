@@ -7,7 +7,7 @@
 
 namespace trackd {
 
-// Access tokens. They are "trackd_" and 64 hex digits, so that one is known wherever it turns up.
+// Access tokens. A token is "trackd_" and 64 hex digits, so it can be recognised in any text.
 
 inline constexpr std::string_view kTokenPrefix = "trackd_";
 inline constexpr size_t kTokenDigits = 64;
@@ -19,7 +19,7 @@ inline bool IsToken(std::string_view text) {
          text.find_first_not_of("0123456789abcdef", kTokenPrefix.size()) == std::string_view::npos;
 }
 
-// Where the first token from `from` on starts, or npos.
+// Returns the offset of the first token at or after `from`, or npos.
 inline size_t FindToken(std::string_view text, size_t from = 0) {
   size_t at = text.find(kTokenPrefix, from);
   while (at != std::string_view::npos &&
@@ -28,7 +28,7 @@ inline size_t FindToken(std::string_view text, size_t from = 0) {
   return at;
 }
 
-// Puts stars in place of the digits of each.
+// Replaces the digits of each token with stars.
 inline std::string WithoutTokens(std::string text) {
   for (size_t at = FindToken(text); at != std::string::npos; at = FindToken(text, at))
     text.replace(at + kTokenPrefix.size(), kTokenDigits, kTokenDigits, '*');

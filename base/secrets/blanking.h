@@ -1,4 +1,5 @@
-// Puts stars in place of secrets, one for each byte. names.h and scan.h say what a secret is.
+// Replaces each byte of a secret with a star. names.h and scan.h define what a secret is. Results
+// depend only on the arguments and on `known`, which must outlive the Blanker.
 #pragma once
 
 #include <span>
@@ -14,39 +15,40 @@ namespace trackd {
 // Its results depend only on their arguments and on `known`, which must outlive it.
 class Blanker {
  public:
-  // `known` has values that have proved secret elsewhere.
+  // `known` holds values that were found to be secrets elsewhere.
   explicit Blanker(std::span<const std::string> known = {}) : known_(known) {}
 
-  // Notes, a message, a logged text or a URL.
+  // Blanks free text, such as notes, a message, a logged text or a URL.
   std::string Prose(std::string text) { return Text(std::move(text), TextKind::kProse); }
-  // The text of a param or a variable.
+  // Blanks the value of a param or an environment variable.
   std::string Value(std::string_view name, std::string text) {
     return Value(SuspicionOf(name), std::move(text));
   }
-  // Knows `--name value`, `--name=value` and `a.b=value`.
+  // Blanks a command line. Recognises `--name value`, `--name=value` and `a.b=value`.
   std::vector<std::string> Command(std::vector<std::string> words);
-  // At any depth. All else stays byte for byte, and a secret number becomes a text. Need not be
-  // valid JSON.
+  // Blanks secrets at any depth, and leaves all other bytes unchanged. A secret number becomes a
+  // string. `json` need not be valid.
   std::string Json(std::string_view name, std::string_view json);
 
-  // What it has blanked so far.
+  // The secrets that were blanked so far.
   const std::vector<std::string>& found() const { return found_; }
 
  private:
   std::string Text(std::string text, TextKind kind);
   std::string Value(Suspicion suspicion, std::string text);
-  // One of a command's words or a list's items. `pending` is what an option before it has left.
+  // Blanks one word of a command or one item of a list. `pending` is the suspicion that a preceding
+  // option has put on this word.
   std::string Word(std::string word, Suspicion& pending);
 
   std::span<const std::string> known_;
   std::vector<std::string> found_;
 };
 
-// Blanks prose that comes in pieces, however they are cut. It holds back the end of a piece only
-// while that may be the start of a secret.
+// Blanks free text that arrives in pieces, even if a secret is split between them. It holds back
+// the end of a piece only while that could be the start of a secret.
 class StreamBlanker {
  public:
-  // Returns what is decided now.
+  // Adds `piece`, and returns the blanked text that is safe to output now.
   std::string Pass(std::string_view piece, std::span<const std::string> known);
   // Returns what was held back.
   std::string Flush(std::span<const std::string> known);
@@ -54,7 +56,7 @@ class StreamBlanker {
  private:
   std::string Release(const SecretScan& scan, size_t end);
 
-  // As it came: some of what was returned, then what is held back.
+  // The unblanked input: the end of what was already returned, followed by what is held back.
   std::string text_;
   size_t returned_ = 0;
 };

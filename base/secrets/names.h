@@ -1,5 +1,4 @@
-// Decides by the name of an option, a param or a variable, and by its value, whether that is a
-// secret.
+// Decides whether an option, a param or a variable holds a secret, from its name and its value.
 #pragma once
 
 #include <cstdint>
@@ -7,16 +6,16 @@
 
 namespace trackd {
 
-// What a value must look like to count as a secret under some name.
+// What a value must look like to count as a secret. The level depends on the value's name.
 enum class Suspicion : uint8_t {
   kNone,
-  // It looks generated: `use_auth_token`, `api_key_prod`.
+  // The value must look randomly generated. For names like `use_auth_token` and `api_key_prod`.
   kIfRandom,
-  // It is no ordinary word and none of a tokenizer: `vault_token`, `auth`.
+  // The value must be neither an ordinary word nor a tokenizer's token. For `vault_token`, `auth`.
   kIfDistinctive,
-  // It is no word of a tokenizer, such as "</s>": `token`, `hub_token`.
+  // The value must not be a tokenizer's token, such as "</s>". For `token`, `hub_token`.
   kUnlessVocabulary,
-  // `password`, `api_key`.
+  // Any value counts. For `password`, `api_key`.
   kAlways,
 };
 
@@ -26,10 +25,10 @@ Suspicion SuspicionOf(std::string_view name);
 // Switches, paths and placeholders such as "${oc.env:KEY}" are never secrets.
 bool IsSecretValue(Suspicion suspicion, std::string_view value);
 
-// Whether ordinary output is unlikely to have this text by chance.
+// Whether `value` is unlikely to occur in ordinary output by chance.
 bool IsDistinctive(std::string_view value);
 
-// Whether it looks like something that a machine has drawn.
+// Whether `value` looks randomly generated.
 bool LooksRandom(std::string_view value);
 
 }  // namespace trackd
