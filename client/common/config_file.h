@@ -1,4 +1,4 @@
-// Finds and parses a trackd.toml. What its keys mean is in settings.cc.
+// Finds and parses a trackd.toml. settings.cc defines what its keys mean.
 #pragma once
 
 #include <optional>
@@ -13,16 +13,17 @@ inline constexpr std::string_view kConfigFileName = "trackd.toml";
 
 struct ConfigEntry {
   std::string key;
-  // As a variable would have it. None for a list or a date, which no setting is.
+  // The value as an environment variable would spell it. Unset for a list or a date, since no
+  // setting has those types.
   std::optional<std::string> value;
   bool quoted = false;
   int64_t line = 0;
 };
 
-// The nearest one in or above `folder`, except in folders that everybody may write to.
+// Finds the nearest trackd.toml in or above `folder`. Skips folders that everybody may write to.
 std::optional<Path> FindProjectConfigFile(const Path& folder);
 
-// In the file's order. InvalidArgument names the file and the line of a mistake.
+// Returns the entries in file order. InvalidArgument names the file and the line of a mistake.
 StatusOr<std::vector<ConfigEntry>> ReadConfigFile(const Path& file);
 
 }  // namespace trackd

@@ -1,4 +1,4 @@
-// Recognising a process later, and starting one that is independent of ours.
+// Identifying a process so that it can be recognised later, and starting detached processes.
 #pragma once
 
 #include <sys/types.h>
@@ -13,15 +13,16 @@
 namespace trackd {
 
 struct ProcessId {
-  // Where the pid means this process: one boot of one machine, and one pid namespace.
+  // Identifies where the pid is valid: one boot of one machine, and one pid namespace.
   std::string scope;
   int64_t pid = 0;
-  // In clock ticks since the boot. Tells the process from a later one with its pid.
+  // The start time, in clock ticks since boot. Tells this process from a later one with the same
+  // pid.
   int64_t started = 0;
 
   static ProcessId Of(pid_t pid);
 
-  // Also if it is in another container.
+  // Whether the process was started since this machine's last boot, even in another container.
   bool IsOfThisBoot() const;
 
   std::string ToString() const;
@@ -35,11 +36,11 @@ Liveness CheckLiveness(const ProcessId& process);
 std::string BootId();
 std::string HostName();
 
-// Finds one of trackd's programs: beside the running one, else in the bin/ that goes with the
-// library, else on PATH.
+// Finds one of trackd's programs: beside the running program, else in the bin/ folder of the
+// library's installation, else on PATH.
 StatusOr<Path> FindProgram(std::string_view name);
 
-// A program's standard streams; /dev/null where negative.
+// The descriptors for a program's standard streams. A negative one means /dev/null.
 struct Streams {
   int input = -1;
   int output = -1;
@@ -51,24 +52,25 @@ struct Streams {
 StatusOr<pid_t> SpawnDetached(const std::vector<std::string>& command, Streams streams);
 // The same, with its output appended to `log`.
 StatusOr<pid_t> SpawnDetached(const std::vector<std::string>& command, const Path& log);
-// Where such a program says why it ended. Empty if there is none.
+// Returns the last line of such a log, which says why the program ended. Empty if there is none.
 std::string LastLineOf(const Path& log);
 
-// Reaps a program that leaves its work to a child of its own and exits at once. If somebody stops
-// it before that, it is killed, since the wait would have no end.
+// Reaps a program that hands its work to a child and exits at once. If somebody stops the program
+// before it exits, it is killed, because the wait would never end.
 void ReapStarter(pid_t pid);
 
 struct ProgramResult {
-  // 0 also if it cannot be known, as when SIGCHLD is ignored.
+  // Also 0 if the code is unknown, as when SIGCHLD is ignored.
   int exit_code = 0;
   std::string output;
 };
 
-// Runs a program like that to its end. Kills it, and fails, after `timeout` or `max_output` bytes.
+// Starts a program as SpawnDetached does, and waits for it to end. Kills it and fails after
+// `timeout`, or after `max_output` bytes of output.
 StatusOr<ProgramResult> RunProgram(const std::vector<std::string>& command, Seconds timeout,
                                    int64_t max_output);
 
-// `command` as exec takes it. The pointers last as long as `command`.
+// Returns `command` as an argv for exec. The pointers are valid as long as `command` is.
 std::vector<char*> ArgumentPointers(const std::vector<std::string>& command);
 
 }  // namespace trackd

@@ -1,4 +1,4 @@
-// The clients' settings, for the library and the command line alike. settings.cc has their table.
+// The client settings, shared by the library and the command line. settings.cc lists them.
 #pragma once
 
 #include <map>
@@ -20,25 +20,26 @@ inline constexpr const char* kEnclosingRunVariable = "TRACKD_ENCLOSING_RUN";
 
 // Where experiments go: a server's address, or the data folder of the user's own embedded server.
 struct Destination {
-  // Those of a store's replicas may stand together, with commas between them.
+  // May list several replicas of one store, separated by commas.
   std::string address;
   std::string embedded_data;
 
-  // Absolute paths of files with what the server asks for. Where one is empty, that which
-  // `track login` has stored counts. The token itself is never in here: this is saved in the spool.
+  // The absolute paths of the credential files. If one is empty, what `track login` has stored is
+  // used. The token itself is never in this struct, because the struct is saved in the spool.
   std::string token_file;
   std::string authority;
   std::string certificate;
   std::string certificate_key;
 
-  // The project's trackd.toml, if nothing of the user's own names the address. Anybody may have
-  // written that file, so the server gets no token or certificate until the user logs in to it.
+  // The project's trackd.toml, if only that file names the address and none of the user's own
+  // settings do. Anybody may have written that file, so the server gets no token or certificate
+  // until the user logs in to it.
   std::string named_only_by;
-  // The authority that the project's file gives. It counts only without `authority` or a login.
+  // The certificate authority from the project's file. Used only without `authority` or a login.
   std::string project_authority;
 
   bool uses_tls() const;
-  // The parts of `address`, without the prefix for TLS.
+  // The addresses in `address`, without the TLS prefix.
   std::vector<std::string> Replicas() const;
   auto operator<=>(const Destination&) const = default;
 
@@ -46,17 +47,18 @@ struct Destination {
   std::string Describe() const;
 };
 
-// What the spool may stage.
+// How many bytes may be staged in the spool.
 struct SpoolLimit {
   std::optional<int64_t> bytes;
 
-  // By default, half of what the disk would have free if `staged` bytes were delivered.
+  // Returns the limit. By default it is half of the disk space that would be free once the `staged`
+  // bytes are delivered.
   int64_t For(const Path& spool, int64_t staged) const;
 };
 
-// A value, and who gave it.
+// A setting's value, and where it came from.
 struct Setting {
-  // The first comes first.
+  // In order of precedence, highest first.
   enum class From : uint8_t { kArgument, kEnvironment, kProjectFile, kUserFile };
 
   // Never empty. A path is absolute.
@@ -66,26 +68,26 @@ struct Setting {
   std::string source;
 };
 
-// What the environment and the files say at one moment. An empty value counts as none.
+// A snapshot of the settings in the environment and the files. An empty value counts as unset.
 class Settings {
  public:
-  // `folder` is where the user works: the search for the project's trackd.toml starts there, and it
-  // gives the default project. InvalidArgument names the variable, or the file and line, of a
-  // mistake.
+  // `folder` is the user's working folder. The search for the project's trackd.toml starts there,
+  // and it determines the default project. InvalidArgument names the variable, or the file and
+  // line, of a mistake.
   static StatusOr<Settings> Load(const Path& folder = ".");
 
-  // By its key in trackd.toml. `given` is the flag or the argument, if there is one.
+  // Looks up a setting by its key in trackd.toml. `given` is the flag or argument, if there is one.
   std::optional<Setting> Find(std::string_view key, const std::string& given = "") const;
 
-  // The server, checked; by default the embedded one.
+  // Chooses and checks the server. The default is the embedded server.
   StatusOr<Destination> ChooseDestination(const std::string& given) const;
-  // By default the name of the git repository that holds the folder, else the folder's own.
+  // The default is the name of the git repository that holds the folder, else the folder's name.
   std::string ChooseProject(const std::string& given) const;
 
   // Absolute; by default under XDG_STATE_HOME.
   StatusOr<Path> spool() const;
   SpoolLimit spool_limit() const;
-  // The most that a snapshot of code may have.
+  // The maximum size of a code snapshot, in bytes.
   int64_t code_limit() const;
   bool offline() const;
   // Whether the program's output is stored.
@@ -106,11 +108,11 @@ class Settings {
   Status AddCredentials(Destination& destination) const;
 
   Path folder_;
-  // Those of one key are in the order of their precedence.
+  // The values of one key are in order of precedence.
   std::multimap<std::string_view, Setting> values_;
 };
 
-// For a caller that needs just one setting: each loads them for `folder`.
+// Shortcuts for a caller that needs only one setting. Each loads the settings for `folder`.
 StatusOr<Destination> ChooseDestination(const std::string& given, const Path& folder = ".");
 StatusOr<std::string> ChooseProject(const std::string& given, const Path& folder);
 

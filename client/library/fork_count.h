@@ -4,7 +4,8 @@
 
 namespace trackd {
 
-// Rises in each child that is forked after the first call. Far cheaper than asking for the pid.
+// Returns a number that rises in each child forked after the first call. It is a much cheaper way
+// to detect a fork than asking for the pid.
 uint64_t ForkCount();
 
 }  // namespace trackd

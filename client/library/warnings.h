@@ -7,7 +7,7 @@
 
 namespace trackd {
 
-// Tells the user of trouble. It takes no lock, so any thread and any forked child may use it.
+// Reports warnings to the user. It takes no lock, so any thread and any forked child may use it.
 class Warnings {
  public:
   using Sink = std::function<void(const std::string&)>;
@@ -17,7 +17,7 @@ class Warnings {
 
   void Say(const std::string& text) const;
 
-  // For trouble that may recur at every step: says each text once, and 32 texts at most.
+  // For a problem that may recur at every step. Reports each text once, and at most 32 texts.
   void SayOnce(const std::string& text);
 
  private:

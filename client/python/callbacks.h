@@ -1,4 +1,4 @@
-// What the library calls to reach the Python user.
+// The callbacks through which the library reaches the Python user.
 #pragma once
 
 #include <cstdint>
@@ -6,12 +6,13 @@
 
 namespace trackd {
 
-// Call this before the interpreter shuts down. Experiments that are still open end after that.
+// Call this before the interpreter shuts down. Experiments that are still open end afterwards.
 void NotePythonIsExiting();
 
 void Warn(const std::string& text);
 
-// Lets Python's signal handlers run during a wait. What they raise stays set for WithoutGil.
+// Runs Python's signal handlers during a wait. An exception from one stays set, and WithoutGil
+// raises it.
 bool Interrupted();
 
 // Shows one changing line on a terminal or in a notebook, and nothing elsewhere.

@@ -9,8 +9,8 @@
 
 namespace trackd {
 
-// During its shutdown, Python ends a daemon thread that asks for the GIL by unwinding it, which
-// would abort the process at the first destructor. Such a thread sleeps here instead.
+// During its shutdown, Python ends a daemon thread that asks for the GIL by unwinding its stack,
+// which would abort the process at the first destructor. This makes such a thread sleep instead.
 template <typename Call>
 void OrSleepForEver(Call call) {
   try {
@@ -29,7 +29,7 @@ void WithGil(Call call) {
   });
 }
 
-// Raises what a signal handler has raised meanwhile.
+// Runs `call` with the GIL released. Then raises any exception that a signal handler has raised.
 template <typename Call>
 auto WithoutGil(Call call) {
   auto result = [&] {

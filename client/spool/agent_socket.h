@@ -1,5 +1,6 @@
-// How the library and its agent talk. Data never goes this way, only questions and news, so losing
-// the connection loses nothing. Whoever listens on a run's socket is its agent on this machine.
+// The socket between the library and its agent. It carries only requests and status, never data, so
+// losing the connection loses nothing. The process that listens on a run's socket is that run's
+// agent on this machine.
 #pragma once
 
 #include <optional>
@@ -14,10 +15,11 @@ inline constexpr std::chrono::microseconds kActivityInterval{1'000'000};
 
 struct AgentMessage {
   enum class Type : char {
-    // From the library. The first asks for one of the next three, then for warnings as they come.
+    // These three come from the library. kHello asks for kOpened, kUnreachable or kRejected, and
+    // then for warnings as they occur.
     kHello = 'H',
     kFlush = 'F',
-    // Something was logged. Sent at most once in kActivityInterval; an agent that hears none rests.
+    // Something was logged. Sent at most once per kActivityInterval. Without it, the agent idles.
     kActive = 'A',
     // The text is "<experiment id>", then maybe " <previous step> <its writer's start> <1 if that
     // writer has ended, else 0>".
@@ -27,7 +29,7 @@ struct AgentMessage {
     kWarning = 'W',
     // A warning that something will never be stored.
     kLoss = 'L',
-    // While a flush waits.
+    // Sent while a flush is waiting.
     kProgress = 'P',
     // The text is empty if the server has everything, and else names the last thing that was lost.
     kFlushed = 'D',
@@ -63,7 +65,7 @@ class AgentListener {
   // AlreadyExists: the run has an agent.
   static StatusOr<AgentListener> Listen(const RunFolder& run);
 
-  // None if nobody waits.
+  // Returns nothing if no connection is pending.
   std::optional<AgentConnection> Accept() const;
 
   int fd() const { return socket_.get(); }

@@ -12,17 +12,18 @@
 
 namespace trackd {
 
-// Keeps a copy of a process's output among its run's files, from the first byte on. Of a progress
-// bar that redraws its line, it keeps a state every few seconds, and the last. Secrets are
-// blanked. Forked children append to the same file. Not thread-safe.
+// Keeps a copy of all of a process's output among its run's files. When a progress bar redraws its
+// line, the copy keeps one state every few seconds, and the last one. Secrets are blanked. Forked
+// children append to the same file. Not thread-safe.
 class ConsoleFile {
  public:
   enum class Stream : uint8_t { kOutput, kError };
 
   ConsoleFile(const RunFolder& run, const WriterManifest& writer);
 
-  // An error is returned once, when copying stops for good. Empty `bytes` write what is held back.
-  // A secret may be split between the writes of one stream, whatever the other writes meanwhile.
+  // Returns an error only once, when copying stops permanently. Empty `bytes` flush what is held
+  // back. A secret is found even if it is split between writes to one stream, with writes to the
+  // other stream in between.
   Status Append(std::string_view bytes, Stream stream = Stream::kOutput);
 
  private:

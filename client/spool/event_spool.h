@@ -10,19 +10,18 @@
 
 namespace trackd {
 
-// Appends events to a writer's event files in the spool, which have a folder for each mode. A file
-// is complete once its folder has a later one, and is removed when it has been delivered. What
-// Append accepted survives the death of the process. Not thread-safe; one instance at a time writes
-// a mode.
+// Appends events to a writer's event files in the spool, with one folder for each mode. A file is
+// complete once its folder has a later file, and is removed after delivery. Appended events survive
+// the death of the process. Not thread-safe; only one instance at a time may write a mode.
 class EventSpool {
  public:
   EventSpool(const RunFolder& run, const WriterManifest& writer, SpoolLimit limit);
 
-  // `event` is a serialized tb.Event of that time. ResourceExhausted: the disk is full, or as much
-  // as the limit allows waits for the server.
+  // `event` is a serialized tb.Event with the time `wall_time`. ResourceExhausted: the disk is
+  // full, or the undelivered data has reached the limit.
   Status Append(const std::string& mode, std::string_view event, double wall_time);
 
-  // Whether somebody has deleted a file that it still appends to.
+  // Whether somebody has deleted a file that is still being appended to.
   bool HasDeletedFile() const;
 
  private:

@@ -6,8 +6,8 @@
 
 namespace trackd {
 
-// Equal for processes to which the absolute path `folder` is the same folder, also on different
-// machines. The folder need not exist yet.
+// Returns an id for the absolute path `folder`. Processes get the same id if the path leads to the
+// same folder for them, even on different machines. The folder need not exist yet.
 std::string FolderId(const Path& folder);
 
 }  // namespace trackd

@@ -19,7 +19,7 @@ enum class EndStatus : uint8_t { kFinished = 2, kFailed = 3, kKilled = 4 };
 struct Ending {
   EndStatus status = EndStatus::kFinished;
   std::string reason;
-  // The process may be about to exit, and then says how.
+  // The process may be about to exit, and its exit code then replaces this ending.
   bool provisional = false;
   // The log folder existed at the end.
   bool has_logs = false;
@@ -40,7 +40,8 @@ inline constexpr size_t kMaxBodyBytes = 2 << 20;
 
 // The first byte of a record's body.
 enum class RecordType : uint8_t {
-  // A mode, a reduction and a list of tags, under a number that holds within the segment.
+  // Defines a shape: a mode, a reduction and a list of tags. Its number is valid within the
+  // segment.
   kShape = 1,
   // One value for each tag of a shape.
   kPoints = 2,
@@ -56,7 +57,7 @@ inline uint32_t Checksum(std::string_view body, int64_t position) {
 
 Path SegmentPath(const Path& folder, int64_t start);
 
-// The starts of the segments, rising.
+// Returns the start positions of the segments, in ascending order.
 StatusOr<std::vector<int64_t>> ListSegments(const Path& folder);
 
 // Removes the segments that hold nothing after `position`. The last one always stays.

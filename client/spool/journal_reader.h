@@ -19,34 +19,35 @@ struct JournalPage {
 
   struct Damage {
     std::string text;
-    // A last record that its writer did not live to finish.
+    // It is a last record that the writer died before finishing.
     bool torn_tail = false;
   };
 
   int64_t begin = 0;
   int64_t end = 0;
   std::map<std::pair<std::string, std::string>, Series> series;  // By mode and tag.
-  // The page stops for its size, not because the journal does.
+  // The page ended because of its size limit, and not at the end of the journal.
   bool full = false;
   // What had to be skipped.
   std::vector<Damage> damage;
 };
 
-// Follows a journal, which may be growing. Others may remove segments that the server has.
+// Reads a journal, which may still be growing. Other processes may remove segments that the server
+// already has.
 class JournalReader {
  public:
-  // Keeps a page, as a request, well below the server's limit.
+  // Keeps the request for a page well below the server's size limit.
   static constexpr size_t kLargestPage = 4 << 20;
 
   // Returns the points after `position`.
   JournalReader(Path folder, int64_t position) : folder_(std::move(folder)), after_(position) {}
 
-  // Returns the next page, which may be empty. While the writer may live, bytes that are no record
-  // are taken for one that is being written; once it is gone they are damage.
-  // FailedPrecondition: the journal is of a later release.
+  // Returns the next page, which may be empty. While the writer may be alive, bytes that do not
+  // form a record are assumed to be a record in progress. Once it is gone, they count as damage.
+  // FailedPrecondition: the journal is from a later release.
   StatusOr<JournalPage> Read(bool writer_is_gone, size_t page_bytes = kLargestPage);
 
-  // Leaves out of later pages what another sender has delivered.
+  // Skips the points up to `position`, which another sender has delivered.
   void SkipTo(int64_t position) { after_ = std::max(after_, position); }
 
   // These describe the last records read.
@@ -63,9 +64,9 @@ class JournalReader {
     std::vector<Columns*> columns;
   };
 
-  // Opens the segment in which to go on. False if there is none.
+  // Opens the segment in which reading continues. Returns false if there is none.
   StatusOr<bool> OpenSegment(const std::vector<int64_t>& starts, JournalPage& page);
-  // Reads up to the first bytes that are no record, or until the page is full.
+  // Reads until the bytes do not form a record, or until the page is full.
   Status ReadRecords(JournalPage& page);
   // Moves to the next record before `limit`. False if there is none.
   StatusOr<bool> SkipDamage(int64_t limit, JournalPage& page);

@@ -13,8 +13,8 @@
 
 namespace trackd {
 
-// Appends to a new journal. What it accepted survives the death of the process. After an error it
-// carries on in a new segment as soon as it can make one. Not thread-safe.
+// Appends to a new journal. Appended records survive the death of the process. After an error, it
+// continues in a new segment as soon as it can create one. Not thread-safe.
 class JournalWriter {
  public:
   static constexpr size_t kMaxScalarsPerRecord = 1024;
@@ -26,7 +26,7 @@ class JournalWriter {
     std::string_view mode;
     JournalReduction reduction = JournalReduction::kNone;
     int64_t step = 0;
-    // When it is written, and the time that the user gave it instead, if any.
+    // The time at which the row is written, and the time that the user gave instead, if any.
     int64_t micros = 0;
     std::optional<double> wall_time;
     std::span<const Scalar> scalars;
@@ -38,9 +38,9 @@ class JournalWriter {
 
   Status AppendEnding(const Ending& ending, int64_t micros);
 
-  // Whether somebody has deleted the file that it writes to.
+  // Whether somebody has deleted the current segment's file.
   bool IsDeleted() const { return segment_ && IsGone(segment_->path()); }
-  // Then puts that file back into the folder, which must exist, and goes on in a new one.
+  // Recreates the deleted file in the folder, which must exist, and continues in a new segment.
   Status Restore();
 
  private:
@@ -61,13 +61,13 @@ class JournalWriter {
   std::unique_ptr<Segment> segment_;
   size_t next_capacity_ = kSmallestSegment;
   int64_t position_ = 0;
-  // Of the current segment.
+  // The numbers of the shapes that the current segment defines.
   std::unordered_map<std::string, uint32_t> shapes_;
 
   Status failure_;
   Stopwatch since_failure_;
 
-  // The last row's, which the next one mostly has too. None once it no longer holds.
+  // The last row's shape, which the next row usually has too. Unset once it is no longer valid.
   std::optional<uint32_t> shape_number_;
   std::string shape_;
   // Reused, to spare allocations.

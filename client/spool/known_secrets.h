@@ -1,6 +1,6 @@
-// The values that this process has found to be secret in its command line, its params and its
-// environment. They are then blanked wherever else they turn up, and are never written to a disk.
-// The functions take no lock, so any thread may call them, also after a fork.
+// The secrets that this process has found in its command line, its params and its environment. They
+// are blanked wherever else they appear, and are never written to disk. The functions take no lock,
+// so any thread may call them, even after a fork.
 #pragma once
 
 #include <span>
@@ -12,17 +12,17 @@
 
 namespace trackd {
 
-// The result stays valid, but does not grow.
+// The result stays valid, but does not include secrets that are added later.
 std::span<const std::string> KnownSecrets();
 
 // Keeps 1,000 at most.
 void RememberSecrets(const std::vector<std::string>& values);
 
-// Blanks prose: the known secrets, and those that it shows by itself.
+// Blanks the known secrets in free text, and any that can be recognised from the text alone.
 std::string WithoutSecrets(std::string text);
 
-// `track run` stores its program's output, but only the program sees its own params. So the program
-// passes its secrets on, through a named pipe in the run's folder.
+// `track run` stores its program's output, but only the program knows its own params. The program
+// therefore sends its secrets to `track run`, through a named pipe in the run's folder.
 class SecretsInbox {
  public:
   // Receives nothing where the file system has no named pipes.
@@ -31,7 +31,7 @@ class SecretsInbox {
   SecretsInbox& operator=(const SecretsInbox&) = delete;
   ~SecretsInbox();
 
-  // Remembers what has come. Never waits.
+  // Remembers the secrets that have arrived. Never waits.
   void Receive();
 
  private:

@@ -1,4 +1,5 @@
-// What the spool records besides points, and how it is saved. Text may be any bytes.
+// Manifests are the files in which the spool records everything except points. Their strings may
+// hold any bytes.
 #pragma once
 
 #include <map>
@@ -29,7 +30,7 @@ struct RunManifest {
   // Absolute, or empty.
   std::string logs_path;
   Destination destination;
-  // It has no agent, and waits for `track sync`.
+  // The run has no agent, and waits for `track sync`.
   bool offline = false;
   // Negative if not given.
   int32_t keep_best = -1;
@@ -37,14 +38,15 @@ struct RunManifest {
   std::string start_from;
   // Seconds between the agent's measurements of the machine; 0 for none.
   double system_interval = 0;
-  // Seconds without progress after which an agent that is left alone gives up.
+  // Once the run's processes are gone, the agent gives up after this many seconds without progress.
   double exit_timeout = 30;
 
   // For messages.
   std::string ShownName() const;
 };
 
-// The server may join the starts of a requeued job, whose ids differ until then.
+// Whether two runs may belong to one experiment. The starts of a requeued job have different ids
+// until the server joins them.
 bool MayBeOneExperiment(const RunManifest& a, const RunManifest& b);
 
 struct WriterManifest {
@@ -62,7 +64,7 @@ struct WriterManifest {
   int64_t restart_count = 0;
   std::string logs_folder_id;
 
-  // ".<host>.<pid>.": in a file's name, this tells the server whose it is.
+  // Returns ".<host>.<pid>.". In a file name, this tells the server which writer owns the file.
   std::string Signature() const;
 };
 
@@ -80,7 +82,7 @@ struct CheckpointManifest {
   int32_t shard_count = 0;
   std::vector<std::string> aliases;
   std::string path;
-  // One step at most.
+  // Holds at most one step.
   std::vector<int64_t> logged_step;
 };
 
@@ -98,24 +100,24 @@ struct EditManifest {
   std::map<std::string, std::string> params;  // As JSON.
   std::vector<std::string> add_labels;
   std::vector<std::string> remove_labels;
-  // Each has one text at most.
+  // Each holds at most one string.
   std::vector<std::string> notes;
   std::vector<std::string> name;
   std::map<std::string, std::string> packages;
-  // What the library has not stored, and has warned of.
+  // Messages about data that the library did not store. It has already warned the user.
   std::vector<std::string> losses;
 };
 
-// The store that first acknowledged a run. It goes to no other.
+// The store that first acknowledged a run. The run is never sent to another store.
 struct Binding {
   std::string store_id;
   Destination destination;
 };
 
-// Both exist for the types above. `name` is for messages.
+// EncodeManifest and DecodeManifest are defined for the types above. `name` is used in errors.
 template <typename Manifest>
 std::string EncodeManifest(const Manifest& manifest);
-// FailedPrecondition: it is of a later release. DataLoss: it is damaged.
+// FailedPrecondition: the manifest is from a later release. DataLoss: it is damaged.
 template <typename Manifest>
 StatusOr<Manifest> DecodeManifest(std::string_view bytes, std::string_view name);
 

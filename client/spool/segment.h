@@ -7,10 +7,11 @@
 
 namespace trackd {
 
-// A journal's file, open for appending. What Append accepted survives the death of the process.
+// One file of a journal, open for appending. Appended bytes survive the death of the process.
 class Segment {
  public:
-  // Maps the file where that is safe, so that an append is no system call. `capacity` is in bytes.
+  // Memory-maps the file where that is safe, so that an append needs no system call. `capacity` is
+  // in bytes.
   static StatusOr<std::unique_ptr<Segment>> Create(const Path& path, size_t capacity);
 
   Segment(const Segment&) = delete;
@@ -32,7 +33,7 @@ class Segment {
   File file_;
   char* mapped_ = nullptr;
   size_t size_ = 0;
-  // How much of the mapping has its pages.
+  // How many bytes of the mapping already have their pages.
   size_t prepared_ = 0;
   const size_t capacity_;
 };

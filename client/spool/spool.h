@@ -11,7 +11,7 @@
 //       staged/<number>-<bytes>/ files/, diff/, and one manifest: checkpoint, provenance or edit
 //
 // Any number of senders may deliver a run at once. Each removes what the server has acknowledged,
-// so each must expect things to vanish.
+// so each must expect files to vanish.
 #pragma once
 
 #include <string>
@@ -21,11 +21,11 @@
 
 namespace trackd {
 
-// Restoring moves a file of which there is no other copy into a folder of this name beside it.
-// Nothing in there is ever sent.
+// When a restore would overwrite a file that has no other copy, it moves the file into a folder of
+// this name beside it. Nothing in that folder is ever sent.
 inline constexpr std::string_view kReplacedFolder = ".trackd-replaced";
 
-// Something that waits to be delivered whole.
+// A staged item: a checkpoint, a provenance or an edit that waits to be delivered as a whole.
 struct Staged {
   Path folder;
 
@@ -40,8 +40,8 @@ struct Staged {
   Path files() const { return folder / "files"; }
   Path diff() const { return folder / "diff"; }
 
-  // The room that it takes once it is staged. It is in the name, so that the spool's size is known
-  // from listings alone, and while others are still copying.
+  // The item's size once it is staged. This is part of the folder's name, so that the spool's size
+  // can be computed from listings alone, even while other processes are still copying.
   int64_t bytes() const;
 };
 
@@ -60,7 +60,7 @@ struct WriterFolder {
     // Nothing more will be appended.
     bool complete = false;
   };
-  // Each mode's in order. What cannot be read is left out.
+  // The files of each mode are in order. Unreadable ones are left out.
   std::vector<EventFile> ListEventFiles() const;
 };
 
@@ -76,13 +76,13 @@ class RunFolder {
   static StatusOr<std::vector<RunFolder>> List(const Path& spool,
                                                std::string_view experiment_id = "");
 
-  // Removes what processes left a day ago or more, that were killed while they made or removed a
-  // run's folder. None of it is data that waits.
+  // Removes the remains of processes that were killed, at least a day ago, while they created or
+  // removed a run's folder. These remains never hold undelivered data.
   static void RemoveDebris(const Path& spool);
 
   // Whether somebody has deleted a manifest that a writer needs.
   bool LacksManifests(const std::string& writer_id) const;
-  // Then puts those back, with their folders.
+  // Recreates those manifests and their folders.
   Status Restore(const RunManifest& run, const WriterManifest& writer) const;
 
   // NotFound: the run has been delivered and removed.
@@ -94,23 +94,24 @@ class RunFolder {
   // What all its writers have staged. What cannot be read is left out.
   std::vector<Staged> ListStaged() const;
 
-  // Has the file at the absolute path `target` synced under `name`. AlreadyExists: another has it.
+  // Arranges for the file at the absolute path `target` to be synced under `name`.
+  // AlreadyExists: another file has that name.
   Status AddFile(const Path& target, const Path& name) const;
-  // The names of those that are not there.
+  // Returns the names of the added files that do not exist.
   std::vector<std::string> ListMissingFiles() const;
 
   // Keeps an absolute path in the log folder from being sent as a log file.
   Status AddCheckpointed(const Path& path) const;
   std::vector<Path> ListCheckpointed() const;
 
-  // Removes a writer, and with the last one the run.
+  // Removes a writer. Removing the last writer removes the run too.
   Status RemoveWriter(const std::string& id) const;
 
   // Removes the run if it has no writer.
   Status RemoveIfEmpty() const;
 
   bool IsRemoved() const { return IsGone(writers()); }
-  // Whether it was set aside whole, rather than delivered.
+  // Whether the whole run was set aside as refused, rather than delivered.
   bool IsRefused() const;
 
   const Path& path() const { return folder_; }
@@ -135,7 +136,7 @@ class RunFolder {
   Path folder_;
 };
 
-// The room that all runs in a spool have staged.
+// The total size of what all runs in a spool have staged.
 int64_t StagedBytes(const Path& spool);
 
 inline Path RefusedFolder(const Path& spool) { return spool / "refused"; }

@@ -10,8 +10,8 @@
 
 namespace trackd {
 
-// The code in `root`, of `limit` bytes at most: the largest files are left out until it fits, and
-// `losses` says so. Fails if there are too many files to look at.
+// Lists the code files in `root`. If they total more than `limit` bytes, the largest are left out
+// until the rest fit, and `losses` says so. Fails if there are too many files to examine.
 StatusOr<std::vector<SourceFile>> ListCodeFiles(const Path& root, CodeRules& rules, int64_t limit,
                                                 std::vector<std::string>& losses);
 

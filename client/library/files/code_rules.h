@@ -1,13 +1,14 @@
-// Which files of a project's folder are its code. The first of these rules that applies decides:
+// Decides which files in a project's folder go into its code snapshot. The first rule that applies
+// decides:
 //
-// 1. What .trackdignore lists is out, and what it takes back by its plain name is in.
-// 2. What git tracks is in.
-// 3. Tools' own files, environments, stores and what looks like a secret are out.
-// 4. What .trackdignore takes back by a wildcard is in.
-// 5. What git ignores is out.
+// 1. Files that .trackdignore lists are excluded. Those it negates by exact name are included.
+// 2. Files that git tracks are included.
+// 3. Tools' own files, environments, stores and files that look like secrets are excluded.
+// 4. Files that .trackdignore negates with a wildcard are included.
+// 5. Files that git ignores are excluded.
 //
-// Git is asked wherever it can answer. Its ignore files are read here for the other places: outside
-// a repository, in a folder that git does not enter, and where git is missing or too slow.
+// Git itself is asked wherever it can answer. This code reads git's ignore files only outside a
+// repository, in folders that git does not enter, and when git is missing or too slow.
 #pragma once
 
 #include <map>
@@ -22,15 +23,15 @@
 
 namespace trackd {
 
-// Whether it is a tool's own file, an environment or a store, or looks like a secret.
+// Whether `file` is a tool's own file, an environment or a store, or looks like a secret.
 bool IsNoPartOfAProject(const SourceFile& file);
 
 class CodeRules {
  public:
-  // `root` and `excluded` are absolute paths. Of the latter, only tracked files are taken.
+  // `root` and `excluded` are absolute paths. Within `excluded`, only tracked files are included.
   CodeRules(const Path& root, std::vector<Path> excluded);
 
-  // Whether to take a file or a folder. Ask about a folder before its content.
+  // Whether to include a file or a folder. Ask about a folder before its contents.
   bool Takes(const SourceFile& file);
 
   // Whether a file's changes may be recorded, given its path in the repository. Ask after Takes has
@@ -43,20 +44,20 @@ class CodeRules {
   const Status& git_status() const { return git_status_; }
 
  private:
-  // Paths in here are below the top of the root's repository, or else below the root.
+  // These paths are relative to the top of the root's repository, or to the root if there is none.
   using Paths = std::set<std::string, std::less<>>;
 
   // How the untracked files of a folder are judged.
   struct Folder {
-    // They must be in `untracked_`.
+    // An untracked file is included only if it is in `untracked_`.
     bool listed_by_git = false;
-    // They must not match `git_patterns_`.
+    // An untracked file is included only if it does not match `git_patterns_`.
     bool needs_patterns = true;
-    // The folder would be out but for the tracked files in it.
+    // The folder is excluded, except for the tracked files in it.
     bool takes_only_tracked = false;
   };
 
-  // Adds what git lists in the folder at `prefix`. Returns whether it has answered in full.
+  // Adds the files that git lists in the folder at `prefix`. Returns whether git answered in full.
   bool AskGit(const Git& git, const std::string& prefix);
   void ReadGitsOtherIgnoreFiles(const Git& git, const std::string& prefix);
   void ReadIgnoreFiles(const Path& folder, const std::string& prefix);
@@ -65,16 +66,16 @@ class CodeRules {
 
   const Path root_;
   const std::vector<Path> excluded_;
-  // The root's path, with a slash; or empty.
+  // The root's relative path with a trailing slash, or empty.
   std::string prefix_;
-  // By their paths, in that form.
+  // Keyed by paths in the same form as `prefix_`.
   std::map<std::string, Folder> folders_;
   Paths tracked_;
   Paths untracked_;
   IgnoreRules trackd_patterns_;
   IgnoreRules git_patterns_;
   Status git_status_;
-  // Then git is not asked for untracked files again.
+  // If set, git is not asked for untracked files again.
   bool is_slow_to_list_ = false;
 };
 

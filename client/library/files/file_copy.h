@@ -13,21 +13,21 @@ namespace trackd {
 // A file, a folder or a symlink.
 struct SourceFile {
   std::string path;
-  // Where its copy goes, below some folder.
+  // The path of its copy, relative to the destination folder.
   std::string place;
   mode_t mode = 0;
   int64_t size = 0;
 };
 
-// Says whether to take a file, or a folder and what it holds. An error ends the listing.
+// Decides whether to include a file, or a folder with its contents. An error ends the listing.
 using SourceFilter = absl::FunctionRef<StatusOr<bool>(const SourceFile&)>;
 
-// Adds what lies below `folder`, each folder before its content. Follows no symlink, and leaves out
-// sockets, pipes, devices and whatever vanishes meanwhile.
+// Adds everything below `folder` to `files`, each folder before its contents. Does not follow
+// symlinks. Skips sockets, pipes, devices and files that vanish during the listing.
 Status ListSourceFiles(const SourceFile& folder, SourceFilter takes,
                        std::vector<SourceFile>& files);
 
-// About what their copies take on disk.
+// Estimates the disk space that copies of `files` need.
 int64_t RoomFor(const std::vector<SourceFile>& files);
 
 // The folder in which the copy goes must exist. The owner can always read and remove a copy.

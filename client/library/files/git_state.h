@@ -28,27 +28,27 @@ struct GitDiff {
   bool lacks_binary_files = false;
 };
 
-// Takes no lock in the repository. Each question fails with NotFound if git is not installed, and
-// with DeadlineExceeded after a few seconds.
+// Runs git queries, without taking any lock in the repository. Each query fails with NotFound if
+// git is not installed, and with DeadlineExceeded after a few seconds.
 class Git {
  public:
-  // Git refuses another user's repository, since its settings can run programs. In a container that
-  // is the usual case. If `project` is the folder whose code is running, a repository of that
-  // folder's owner is trusted as that code is.
+  // Git refuses another user's repository, because its settings can run programs. That is the usual
+  // case in a container. `project` is the folder whose code is running. Since that code is already
+  // trusted, so is a repository with the same owner.
   Git(Path folder, const Path& project);
 
   // The top of the repository that has the folder, if any.
   const std::optional<Path>& repository() const { return repository_; }
 
-  // These two give the files in the folder, by their paths below it. A submodule or a nested
-  // repository is one entry.
+  // These two list the files in the folder, relative to it. A submodule or a nested repository is
+  // one entry.
   StatusOr<std::vector<std::string>> ListTracked() const;
-  // Without those that git ignores.
+  // Leaves out the files that git ignores.
   StatusOr<std::vector<std::string>> ListUntracked() const;
 
   // The user's own ignore file, if the settings name one.
   StatusOr<Path> FindUsersIgnoreFile() const;
-  // "info/exclude", which a worktree or a submodule has elsewhere than in its ".git".
+  // Finds "info/exclude". For a worktree or a submodule, that file is not inside its ".git".
   StatusOr<Path> FindRepositorysIgnoreFile() const;
 
   StatusOr<GitState> ReadState() const;

@@ -1,4 +1,4 @@
-// The files of a checkpoint where they lie, and whether they have changed since they were listed.
+// Lists a checkpoint's files in their original place, and detects whether they change afterwards.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@ namespace trackd {
 
 struct SavedFile {
   SourceFile source;
-  // What a symlink is stored with.
+  // The target to store, if the file is a symlink.
   std::string link_target;
   uint64_t inode = 0;
   // In nanoseconds.
@@ -21,16 +21,16 @@ struct SavedFile {
 
 enum class OutsideFolders : uint8_t { kTake, kKeepLinks };
 
-// Lists `top` and what lies below it, each folder before its content. So that the files can be
-// loaded elsewhere, a link that leads outside `top` stands for what it leads to, and one that stays
-// inside becomes relative. `outside` says whether that holds for links to folders too.
+// Lists `top` and everything below it, each folder before its contents. So that the files can be
+// loaded elsewhere, a symlink that points outside `top` is replaced by its target, and one that
+// points inside becomes relative. `outside` says whether links to outside folders are replaced too.
 StatusOr<std::vector<SavedFile>> ListSavedFiles(const SourceFile& top, SourceFilter takes,
                                                 OutsideFolders outside);
 
-// Waits the few milliseconds after which another write would give a file another time.
+// Waits a few milliseconds, until any further write would give a file a different timestamp.
 void AwaitClockTick(const std::vector<SavedFile>& files);
 
-// Aborted, with its name, if one has changed. A log in a folder may grow.
+// Aborted: a file has changed, and the error names it. A log file within a folder may grow.
 Status CheckUnchanged(const std::vector<SavedFile>& files);
 
 // The folder in which the copy goes must exist.

@@ -10,11 +10,11 @@
 
 namespace trackd {
 
-// The first thing that both ends send. They can talk only if theirs are equal.
+// Both ends send this id first, and can talk only if their ids are equal.
 uint32_t HelperProtocolId();
 
-// One end of the socket between the library and its helper. It carries the protocol's id,
-// HelperSetup, HelperRequest and HelperEvent. After an error it is of no more use.
+// One end of the socket between the library and its helper. It carries the protocol id,
+// HelperSetup, HelperRequest and HelperEvent. It cannot be used after an error.
 class HelperChannel : private std::streambuf {
  public:
   // Called several times a second during a wait, which ends when it returns false.

@@ -17,14 +17,14 @@ struct Patience {
   bool retries = false;
 };
 
-// The library's side of its helper processes. One starts at the first call, and more start only for
-// calls that overlap. It takes no lock, so any thread and any forked child may use it.
+// The library's connection to its helper processes. The first call starts a helper, and more start
+// only when calls overlap. It takes no lock, so any thread and any forked child may use it.
 class HelperLink : public std::enable_shared_from_this<HelperLink> {
  public:
   // Resolves the server, the project and the program. An error names the setting and the remedy.
   static StatusOr<std::shared_ptr<HelperLink>> Create(ConnectOptions options);
 
-  // Of `options`, only the callbacks and `track_program` count.
+  // Only the callbacks and `track_program` in `options` are used.
   HelperLink(HelperSetup setup, ConnectOptions options)
       : setup_(std::move(setup)), options_(std::move(options)), warnings_(options_.on_warning) {}
   HelperLink(const HelperLink&) = delete;
@@ -48,7 +48,7 @@ class HelperLink : public std::enable_shared_from_this<HelperLink> {
     uint64_t fork_count;
   };
 
-  // The furthest that any try of a request has got, and how long ago that was.
+  // The furthest that any attempt at a request has got, and the time since then.
   struct Headway {
     int64_t bytes = 0;
     Stopwatch since;
@@ -57,7 +57,8 @@ class HelperLink : public std::enable_shared_from_this<HelperLink> {
   StatusOr<HelperAnswer> Ask(const HelperRequest& request, Patience patience);
   StatusOr<HelperAnswer> AskOnce(const HelperRequest& request, Seconds limit, Headway& headway);
   StatusOr<std::unique_ptr<Connection>> Start(Seconds limit) const;
-  // Returns the event that ends the request. An error is the connection's, not the request's.
+  // Returns the event that ends the request. An error means that the connection failed. A failed
+  // request is an event.
   StatusOr<HelperEvent> Exchange(HelperChannel& channel, const HelperRequest& request,
                                  Seconds limit, Headway& headway) const;
   // DeadlineExceeded: nothing came within `limit`.

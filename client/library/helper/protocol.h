@@ -1,8 +1,8 @@
 // What the library asks its helper, and what the helper sends back.
 //
 // The helper, `track helper`, is a process that talks to the server, so that the user's process
-// loads no gRPC. Each request names the type of its answer. Any request may be sent twice. To add
-// one, list it in HelperRequest; the helper then does not build until it answers it.
+// does not load gRPC. Each request names the type of its answer. Any request may be sent twice. To
+// add a request, list it in HelperRequest. The helper then fails to compile until it handles it.
 #pragma once
 
 #include <optional>
@@ -154,7 +154,7 @@ struct Remove {
   TRACKD_SENDS(what, force)
 };
 
-// The rest come from a process that writes to an experiment.
+// The remaining requests come from a process that writes to an experiment.
 
 // Succeeds if the server answers.
 struct Hello {
@@ -173,7 +173,7 @@ struct LastCheckpoint {
 
   // The run's folder in the spool.
   Path run;
-  // The server may put the run into another experiment than this.
+  // The server may put the run into a different experiment.
   ExperimentUid experiment;
   // The job has neither logged nor saved anything yet.
   bool at_start = false;
@@ -184,7 +184,7 @@ struct LastCheckpoint {
   std::optional<Path> restore_to;
   TRACKD_SENDS(run, experiment, at_start, offline, project_folder, working_folder, restore_to)
 
-  // A look at the last checkpoint in the middle of a training changes nothing.
+  // Looking up the last checkpoint in the middle of training does not count as resuming.
   bool resumes() const { return at_start || restore_to; }
 };
 
@@ -222,7 +222,7 @@ struct SendEnding {
 // The library's first message on a new connection.
 struct HelperSetup {
   Destination destination;
-  // These two are as for Finder.
+  // These two are passed to Finder's constructor.
   std::string project;
   std::string home_project;
   TRACKD_SENDS(destination, project, home_project)

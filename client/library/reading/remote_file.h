@@ -11,7 +11,7 @@ namespace trackd {
 // Returns at most `size` bytes from `offset`, or throws Error.
 using ReadRange = std::function<std::string(int64_t offset, int64_t size)>;
 
-// A seekable stream of `size` bytes, which passes on what `read` throws.
+// Returns a seekable stream of `size` bytes. Exceptions from `read` propagate to the caller.
 std::unique_ptr<std::istream> OpenRemoteFile(int64_t size, ReadRange read);
 
 }  // namespace trackd

@@ -1,5 +1,5 @@
-// Which experiment a call of init belongs to, and as which rank. The server has the last word where
-// that depends on earlier launches.
+// Decides which experiment a call of Init belongs to, and with which rank. Where that depends on
+// earlier launches, the server makes the final decision.
 #pragma once
 
 #include <cstdint>
@@ -19,17 +19,17 @@ struct InitFacts {
   std::string id;
   std::optional<int32_t> rank;
   std::optional<int32_t> world_size;
-  // From the environment or a file, and so for all trainings of a job.
+  // A key from the environment or a file, which therefore applies to all trainings of a job.
   std::string job_key;
   std::string script;
   // A hash of the params.
   std::string params;
-  // As CountEarlier.
+  // Behaves like CountEarlier in own_process.h.
   std::function<int(const std::string&)> count_earlier;
 };
 
 struct Identity {
-  // Empty for a new random one.
+  // If empty, a new random id is used.
   std::string experiment_id;
   std::string key;
   // As in OpenWriterRequest.
@@ -39,9 +39,9 @@ struct Identity {
   int32_t world_size = 0;
   // Whether an earlier attempt may have logged to the experiment.
   bool may_resume = false;
-  // Whether no lower rank may come, so that it records what a training records once.
+  // True if no lower rank is expected. This process then records the code and the git state.
   bool may_lead = false;
-  // It is a rank of something, but cannot find the others.
+  // The process is one rank of a job but cannot find the others, so it gets its own experiment.
   bool is_cut_off = false;
 };
 

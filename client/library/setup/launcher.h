@@ -1,5 +1,5 @@
-// What torchrun, SLURM, MPI and other launchers say about this process. tests/client has a table of
-// what each of them sets.
+// What torchrun, SLURM, MPI and other launchers say about this process.
+// tests/client/identity_test.cc has a table of the variables that each one sets.
 #pragma once
 
 #include <cstdint>
@@ -17,12 +17,12 @@ using Environment = std::map<std::string, std::string, std::less<>>;
 
 struct ProcessFacts {
   Environment environment;
-  // Set for a process that another has forked or spawned to do work for it, as multiprocessing
-  // does: the environment that it began with.
+  // The environment that the process started with. Set only if another process forked or spawned it
+  // as a worker, as multiprocessing does.
   std::optional<Environment> inherited;
   std::optional<ProcessGroup> process_group;
   std::string host;
-  // As ProcessId::ToString.
+  // The parent process, formatted by ProcessId::ToString.
   std::string parent;
 };
 
@@ -30,25 +30,24 @@ struct Launch {
   int32_t rank = 0;
   // 0 if no launcher says.
   int32_t world_size = 0;
-  // The same for the ranks that were started together. Empty if they have nothing in common.
+  // An id shared by the ranks that were started together. Empty if they have nothing in common.
   std::string group;
   // These two are as in OpenWriterRequest.
   IdReuse id_reuse = IdReuse::kByRetry;
   std::string launcher;
-  // The SLURM job, which keeps its id when it is requeued, and how often it has been. torchrun's
-  // count says nothing of the order of attempts: each machine has its own.
+  // The SLURM job, which keeps its id when it is requeued, and how often it was requeued.
+  // torchrun's restart count cannot order attempts, because each machine has its own.
   std::string job;
   int64_t restart_count = 0;
-  // An earlier start may have left something.
+  // The job may have been started before, and may have left data.
   bool may_be_restart = false;
-  // The launcher is one that people also use to start trainings that have nothing to do with each
-  // other.
+  // People also use this launcher to start unrelated trainings.
   bool may_be_independent = false;
-  // It works for another process, as in a pool of trials. Any rank is that process's.
+  // The process is a worker of another, as in a pool of trials. Any rank belongs to that parent.
   bool is_worker = false;
 };
 
-// InvalidArgument: a launcher's variable is not the number that it should be.
+// InvalidArgument: a launcher's variable does not hold a valid number.
 StatusOr<Launch> DetectLaunch(const ProcessFacts& facts);
 
 }  // namespace trackd

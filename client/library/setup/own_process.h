@@ -8,17 +8,17 @@
 
 namespace trackd {
 
-// The command line. For a process that multiprocessing has spawned, that of the one that did.
+// Returns the command line. A process spawned by multiprocessing returns that of its parent.
 std::vector<std::string> CommandWords();
 
-// The script or module that a command has Python run, or else empty. Ranks agree on it, if not on
-// their arguments.
+// Returns the Python script or module that a command runs, or an empty string. All ranks have the
+// same script, even if their arguments differ.
 std::string ScriptOf(const std::vector<std::string>& words);
 
-// Without a process group.
+// Leaves `process_group` unset.
 ProcessFacts GatherProcessFacts();
 
-// How often this process, or one that it was forked from, has called this with `what` before.
+// Returns how often this was called with `what` before, in this process or one it was forked from.
 int CountEarlier(const std::string& what);
 
 }  // namespace trackd

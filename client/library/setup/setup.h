@@ -13,11 +13,12 @@ struct Setup {
   RunManifest run;
   WriterManifest writer;
   Path spool;
-  // The project's folder; empty for the working folder of the moment.
+  // The project's folder. If empty, the current working folder is used.
   Path root;
-  // Whose settings and git commit count: the project's folder, else where the job was started.
+  // The folder that determines the settings and the git commit: the project's folder, else the one
+  // in which the job started.
   Path start_folder;
-  // Empty if it cannot be found, which is no error when offline.
+  // Empty if the program cannot be found, which is not an error when offline.
   Path track_program;
   // False if the settings say so, or if `track run` stores the output already.
   bool stores_console = false;
@@ -28,12 +29,12 @@ struct Setup {
   bool may_resume = false;
   // As in Identity.
   bool may_lead = false;
-  // What is odd, but no reason to fail.
+  // Problems that are worth a warning, but do not make Init fail.
   std::vector<std::string> warnings;
 };
 
-// The params as JSON, with their secrets blanked and remembered. Adds to `refusals` why each of the
-// others is left out.
+// Encodes the params as JSON, blanks their secrets, and remembers those secrets. For each param
+// that is left out, adds the reason to `refusals`.
 std::map<std::string, std::string> EncodeParams(const Params& params,
                                                 std::vector<std::string>& refusals);
 

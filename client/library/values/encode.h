@@ -8,16 +8,17 @@
 
 namespace trackd {
 
-// Writes values in the wire format of proto/trackd/tb/event.proto, without loading protobuf.
-// trackd.h says what each takes. InvalidArgument names the mistake.
+// Encodes values in the wire format of proto/trackd/tb/event.proto, without loading protobuf.
+// trackd.h describes the arguments. InvalidArgument names the mistake.
 
-// The values of which a step may have several. The others are measurements, like scalars.
+// A sample is a text, an image or a sound. A step may have several samples of a tag. Other values
+// are measurements, like scalars, and have the kind kNone.
 enum class SampleKind : uint8_t { kNone, kText, kImage, kSound };
 
 // A tb.Value without its tag.
 struct EncodedValue {
   std::string fields;
-  // What the user should hear, though the value is logged.
+  // A warning for the user. The value is still logged.
   std::string remark{};
   SampleKind kind = SampleKind::kNone;
   // The text, or the image's file.
@@ -36,11 +37,11 @@ StatusOr<EncodedValue> EncodePrCurve(const ArrayView& labels, const ArrayView& p
 StatusOr<EncodedValue> EncodePrTable(const ArrayView& table);
 StatusOr<EncodedValue> EncodeArray(const ArrayView& array);
 
-// One value with the `sample` of several.
+// Both combine the `sample` fields of several values into one value.
 EncodedValue JoinTexts(std::span<const std::string> texts);
 EncodedValue JoinImages(std::span<const std::string> files);
 
-// A tb.Event.
+// Returns a serialized tb.Event.
 std::string EncodeEvent(std::string_view tag, int64_t step, double wall_time,
                         const EncodedValue& value);
 

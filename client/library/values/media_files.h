@@ -7,12 +7,11 @@
 
 namespace trackd {
 
-// The files that browsers show and play. They are made in the training process, so speed comes
-// before size.
+// Encodes PNG and WAV files. This runs in the training process, so speed matters more than size.
 
 StatusOr<std::string> EncodePng(const Picture& picture);
 
-// `samples` has each frame's channels together.
+// The channels in `samples` are interleaved.
 std::string EncodeWav(std::span<const int16_t> samples, uint16_t channels, uint32_t sample_rate);
 
 }  // namespace trackd

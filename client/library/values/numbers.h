@@ -15,7 +15,8 @@ namespace trackd {
 
 // Reads the elements of an array, whatever their type.
 
-// InvalidArgument if the type is unknown, or if shape and bytes do not fit. `what` names the array.
+// InvalidArgument: the type is unknown, or the shape does not match the bytes. `what` names the
+// array in the error.
 StatusOr<const TensorType*> CheckArray(std::string_view what, const ArrayView& array);
 
 // Calls `visit` with all elements, a few thousand at a time. Fails like CheckArray, and for complex
@@ -33,7 +34,7 @@ StatusOr<std::vector<T>> ToNumbers(std::string_view what, const ArrayView& array
   return numbers;
 }
 
-// Of the finite elements. If there are none, low is above high.
+// The range of an array's finite elements. If there are none, low is above high.
 struct NumberRange {
   double low = HUGE_VAL;
   double high = -HUGE_VAL;

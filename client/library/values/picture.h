@@ -7,12 +7,12 @@
 
 namespace trackd {
 
-// Arrays of any layout and type as pictures of 8 bits a channel.
+// Converts arrays of any layout and type to pictures with 8 bits per channel.
 
 struct Picture {
   size_t width = 0;
   size_t height = 0;
-  // Grey, grey and alpha, RGB, or RGBA.
+  // 1 for grey, 2 for grey and alpha, 3 for RGB, or 4 for RGBA.
   size_t channels = 0;
   // Row by row.
   std::vector<uint8_t> pixels;

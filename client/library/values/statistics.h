@@ -12,7 +12,7 @@ namespace trackd {
 inline constexpr size_t kBucketColumns = 3;
 inline constexpr size_t kPrRows = 6;
 
-// Without rows if no value is finite.
+// The table has no rows if no value is finite.
 StatusOr<std::vector<double>> CountIntoBuckets(const ArrayView& values, int buckets);
 StatusOr<std::vector<double>> ToBuckets(const ArrayView& edges, const ArrayView& counts);
 

@@ -11,32 +11,34 @@
 
 namespace trackd {
 
-// The library's side of a run's agent: starts it, starts it again if it died, and waits for it.
-// Thread-safe; no lock is held during a wait.
+// The library's connection to a run's agent. It starts the agent, restarts it if it died, and waits
+// for it. Thread-safe; no lock is held during a wait.
 class AgentLink {
  public:
   AgentLink(RunFolder run, Path track_program)
       : run_(std::move(run)), track_program_(std::move(track_program)) {}
 
-  // Connects, starting the agent unless it runs. If `listen`, its warnings come here from now on.
+  // Connects to the agent, and starts it if necessary. If `listen` is set, this link receives the
+  // agent's warnings from now on.
   Status Start(bool listen);
 
-  // The agent's first word on the server: kOpened, kUnreachable or kRejected. None after `timeout`.
+  // Waits for the agent's first report on the server: kOpened, kUnreachable or kRejected. Returns
+  // nothing after `timeout`.
   std::optional<AgentMessage> AwaitGreeting(Seconds timeout);
 
-  // Wakes the agent, and returns the warnings that have come. Never waits for it, except to start
-  // it again.
+  // Wakes the agent, and returns the warnings that have arrived. Waits only to restart the agent.
   std::vector<std::string> Poll();
 
-  // Returns OK once the server has everything that it will ever get. Gives up after `patience`
-  // without progress, or when `go_on`, which is asked several times a second, says no.
+  // Returns OK once the server has everything that can still be delivered. Gives up after
+  // `patience` without progress, or when `go_on` returns false. That is called several times a
+  // second.
   // InvalidArgument: the experiment was deleted.
   Status Flush(Seconds patience, const std::function<bool()>& go_on);
 
-  // Whether the agent has told of something that will never be stored.
+  // Whether the agent has reported data that will never be stored.
   bool lost_any() const { return lost_any_; }
 
-  // Closes the connection for good.
+  // Closes the connection permanently.
   void Close();
 
  private:

@@ -10,7 +10,8 @@ class Run;
 // Ends `run` according to the exit code if the process exits before Forget(run).
 void EndAtExit(std::shared_ptr<Run> run);
 
-// Narrows that to an exit that follows at once, as after a return from main.
+// From now on, the exit code applies to `run` only if the process exits right away, as after a
+// return from main.
 void AmendAtPromptExit(const Run& run);
 
 void Forget(const Run& run);

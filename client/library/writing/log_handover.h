@@ -4,8 +4,9 @@
 
 namespace trackd {
 
-// A run that died with its agent never says when it ended. This tells such runs in the spool that
-// their log folder is now another experiment's, or a later `track sync` would give them its files.
+// Tells the dead runs in the spool that their log folder now belongs to another experiment. A run
+// that died together with its agent has no end time, so a later `track sync` would otherwise add
+// the new experiment's files to it.
 void TakeLogFolder(const Setup& setup);
 
 }  // namespace trackd

@@ -17,24 +17,25 @@ namespace trackd {
 // child must neither use nor destroy its parent's.
 class ProcessWriter {
  public:
-  // The first writer of a run.
+  // Creates the first writer of a run.
   static StatusOr<std::unique_ptr<ProcessWriter>> Create(const Setup& setup);
 
-  // A writer for this process, which is a forked child of the first.
+  // Creates a writer for this process, which is a forked child of the run's first writer.
   static StatusOr<std::unique_ptr<ProcessWriter>> CreateForChild(const Setup& setup,
                                                                  const RunFolder& parent);
 
-  // Gives `row` its time and, if `last_step` is given, the step after that: under one lock, so that
-  // threads write automatic steps in order. FailedPrecondition: the writer has ended.
+  // Appends `row` with the current time. If `last_step` is given, the row gets the step after it.
+  // Both happen under one lock, so that threads write automatic steps in order.
+  // FailedPrecondition: the writer has ended.
   Status Append(JournalWriter::Row& row, std::atomic<int64_t>* last_step);
 
-  // Without a step, takes `last_step` or the one after the tag's last value, whichever is higher.
-  // FailedPrecondition: the writer has ended.
+  // If `options` has no step, uses `last_step` or the step after the tag's last value, whichever is
+  // higher. FailedPrecondition: the writer has ended.
   Status AppendValue(std::string_view tag, const EncodedValue& value, const LogOptions& options,
                      int64_t last_step);
 
-  // False, and writes nothing, if the writer has ended for good. `amend` replaces a provisional
-  // end.
+  // Records the ending. Returns false, and writes nothing, if the writer already has a final
+  // ending. With `amend`, it replaces a provisional ending.
   StatusOr<bool> End(const Ending& ending, bool amend);
 
   // Whether the run's folder was made for this writer.
@@ -44,15 +45,16 @@ class ProcessWriter {
   // FailedPrecondition: the writer has ended.
   Status CheckOpen() const;
 
-  // Whether it is time to look after the spool and the agent; true about once a second.
+  // Whether it is time to check the spool and the agent. Returns true about once a second.
   bool IsCheckDue(int64_t micros);
 
   enum class Repair : uint8_t { kNotNeeded, kDone, kDoneWithLoss };
-  // Makes the writer's part of the spool again if somebody has deleted any of it. The journal's
-  // current segment is put back. kDoneWithLoss: staged items or values may have gone with it.
+  // Recreates the writer's part of the spool if somebody has deleted any of it, including the
+  // journal's current segment. kDoneWithLoss: staged items or values may have been lost.
   StatusOr<Repair> RepairSpool();
 
-  // How much has been handed to the spool besides points. Pass it on once the server has that.
+  // How many staged items and non-scalar values were written to the spool. Pass this to
+  // NoteDelivered once the server has them.
   struct Handed {
     int64_t staged = 0;
     int64_t values = 0;
@@ -63,17 +65,18 @@ class ProcessWriter {
   // As RunFolder::AddFile.
   Status AddFile(const Path& target, const Path& name);
 
-  // Where to stage something of this size. Sets `*number`, if given, to one that rises.
+  // Returns the place to stage an item of this size. Sets `*number`, if given, to the item's
+  // sequence number.
   Staged NextStaged(int64_t bytes, int64_t* number = nullptr);
-  // Such a number for something that is not staged.
+  // Returns a sequence number for an item that is not staged.
   int64_t NextSequence() { return ++staged_; }
 
-  // An edit that the spool cannot take stays in memory, and is tried again with the next.
+  // If the spool cannot take the edit, it stays in memory and is retried with the next edit.
   // FailedPrecondition: the writer has ended.
   Status StageEdit(EditManifest edit);
-  // Tries that now, and returns those that are left, in order.
+  // Retries the edits that are in memory, and returns those that still remain, in order.
   std::vector<EditManifest> RetryEdits();
-  // Forgets those up to this sequence number.
+  // Drops the edits in memory up to this sequence number.
   void NoteEditsDelivered(int64_t sequence);
 
   const std::string& id() const { return manifest_.id; }
@@ -107,24 +110,26 @@ class ProcessWriter {
   std::unique_ptr<AgentLink> agent_;
   std::atomic<int64_t> staged_ = 0;
   std::atomic<int64_t> values_ = 0;
-  // How many of those two the server is known to have.
+  // How many staged items and values the server is known to have.
   std::atomic<int64_t> delivered_staged_ = 0;
   std::atomic<int64_t> delivered_values_ = 0;
   std::atomic<int64_t> checked_at_ = 0;
   std::atomic<bool> ended_ = false;
 
-  // Keeps edits in order, since the server skips one that comes after a later one. Taken last.
+  // Keeps edits in order, since the server skips an edit that arrives after a later one. It is last
+  // in the lock order.
   std::mutex edit_mutex_;
   std::vector<EditManifest> waiting_edits_;
   std::map<Path, Path> files_;  // Targets by name.
 
-  // Not the journal's, so that a large value holds up no scalars. Taken first.
+  // Separate from the journal's mutex, so that a large value does not delay scalars. It is first in
+  // the lock order.
   std::timed_mutex events_mutex_;
-  std::unique_ptr<EventSpool> events_;  // Null once it has ended.
+  std::unique_ptr<EventSpool> events_;  // Null once the writer has ended.
   std::map<std::pair<std::string, std::string>, StepSamples> last_values_;  // By mode and tag.
 
   std::timed_mutex mutex_;
-  std::unique_ptr<JournalWriter> journal_;  // Null once it has ended for good.
+  std::unique_ptr<JournalWriter> journal_;  // Null once the ending is final.
 };
 
 }  // namespace trackd

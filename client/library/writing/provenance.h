@@ -8,8 +8,8 @@
 
 namespace trackd {
 
-// Stages the git commit of the project's folder; and, if that folder was given, a snapshot of its
-// code and the uncommitted changes. Returns what could not be recorded.
+// Stages the git commit of the project's folder. If the user gave that folder, it also stages a
+// code snapshot and the uncommitted changes. Returns a message for each thing it could not record.
 std::vector<std::string> StageProvenance(const Setup& setup, ProcessWriter& writer);
 
 }  // namespace trackd

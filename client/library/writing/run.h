@@ -12,9 +12,9 @@
 
 namespace trackd {
 
-// What stands behind an Experiment, whose header has the contracts. It hands each call to the
-// writer of the calling process, and turns errors into warnings. run.cc has its life and its
-// points, run_edits.cc what describes it, and run_checkpoints.cc what it saves and gets back.
+// The implementation of Experiment, whose contracts are in trackd.h. It passes each call to the
+// calling process's writer, and turns errors into warnings. run.cc has the start, the end and
+// logging, run_edits.cc has the edits, and run_checkpoints.cc has saving and restoring.
 class Run {
  public:
   static StatusOr<std::shared_ptr<Run>> Start(const InitOptions& options);
@@ -28,12 +28,12 @@ class Run {
   const RunFolder& folder() const { return folder_; }
   const Setup& setup() const { return setup_; }
 
-  // Passes on the agent's warnings, starts it again if it died, and makes the spool again if it was
-  // deleted. Log does that by itself.
+  // Passes on the agent's warnings, restarts the agent if it died, and recreates the spool if it
+  // was deleted. Log does this automatically.
   void TendAgent();
 
   void Log(std::span<const Scalar> scalars, const LogOptions& options);
-  // `value` may be the mistake that kept it from being encoded.
+  // `value` may hold the error that prevented its encoding.
   void LogValue(std::string_view tag, const StatusOr<EncodedValue>& value,
                 const LogOptions& options);
   bool Checkpoint(const Path& path, const CheckpointOptions& options);
@@ -41,19 +41,20 @@ class Run {
   void Update(const Edit& edit);
   void RecordPackages(const std::map<std::string, std::string>& versions);
 
-  // With a folder, it also writes the files there. An empty one means where they were saved from.
+  // If `restore_to` is set, it also writes the files there. An empty path means where they were
+  // saved from.
   StatusOr<std::optional<StoredCheckpoint>> LastCheckpoint(const std::optional<Path>& restore_to);
   // The experiment as the server has it now.
   StatusOr<StoredExperiment> Stored() { return helper_->Call(ask::Experiment{ExperimentUid{id_}}); }
 
   bool Flush(std::optional<Seconds> timeout);
 
-  // Records the end, unless there is one. `amend` replaces a provisional one. Returns whether
-  // there is now something to wait for with AwaitEnd().
+  // Records the ending, unless there already is one. With `amend`, it replaces a provisional
+  // ending. Returns whether the caller should now wait with AwaitEnd().
   bool RecordEnd(Ending ending, bool amend);
   bool AwaitEnd();
 
-  // Waits as Flush does, but is true also if something has been lost.
+  // Waits as Flush does, but returns true even if something has been lost.
   bool AwaitDelivery(std::optional<Seconds> timeout);
 
   // What AwaitEnd() returned.
@@ -69,12 +70,12 @@ class Run {
   Run(Setup setup, const InitOptions& options, std::unique_ptr<ProcessWriter> writer);
 
   void TakeGreeting(const std::optional<AgentMessage>& greeting);
-  // This process's writer, or null. A forked child gets one only if `create`.
+  // Returns this process's writer, or null. A forked child gets one only if `create` is set.
   ProcessWriter* Writer(bool create);
-  // Adds to `troubles` what the user should hear.
+  // Adds any warnings for the user to `troubles`.
   void Append(ProcessWriter& writer, JournalWriter::Row& row, bool next_step,
               std::vector<std::string>& troubles);
-  // Records what `init` has to say besides the manifests.
+  // Records what the manifests do not hold: labels, notes and provenance.
   void Introduce(const InitOptions& options);
   void Stage(EditManifest edit);
   CheckpointManifest ManifestFor(const CheckpointOptions& options);
@@ -83,9 +84,10 @@ class Run {
   // Aborted: a file has changed since it was listed.
   Status SaveFiles(const std::vector<SavedFile>& files, CheckpointManifest& manifest,
                    ProcessWriter& writer);
-  // Waits until the server has what this run has staged. Fails soon if it is away.
+  // Waits until the server has everything that this run has staged. Fails quickly if the server is
+  // unreachable.
   Status AwaitUploads(ProcessWriter& writer);
-  // Warns, leaves a notice, and makes Flush false for good.
+  // Warns, leaves a notice, and makes every later Flush return false.
   void Lose(std::string text);
   void TellOfLostValues();
   bool HasLostAny(ProcessWriter& writer) const;
@@ -104,20 +106,21 @@ class Run {
   const std::shared_ptr<HelperLink> helper_;
   std::string id_;
 
-  // Those of ancestors are never freed: their locks may be held by threads that did not fork.
+  // After a fork, the parent's writer is never freed, because its locks may be held by threads that
+  // do not exist in the child.
   std::atomic<Owned*> owned_;
   std::atomic<uint64_t> claimed_fork_count_;
 
   std::atomic<int64_t> last_step_ = -1;
   std::atomic<bool> step_is_guess_ = false;
   std::atomic<bool> has_logged_ = false;
-  // Values that the spool could not take, and how many of them a notice has told of.
+  // How many values the spool could not take, and how many of those a notice has reported.
   std::atomic<int64_t> lost_ = 0;
   std::atomic<int64_t> lost_and_told_ = 0;
   std::atomic<bool> lost_any_ = false;
-  // When a checkpoint last gave up on the server, if the server has not answered one since.
+  // When a checkpoint last gave up waiting for the server. 0 if the server has answered since.
   std::atomic<double> gave_up_at_ = 0;
-  // Set by RecordEnd if the spool could not take it.
+  // Set by RecordEnd if the ending could not be written to the spool.
   std::optional<Ending> unrecorded_ending_;
   std::atomic<bool> delivered_ = false;
   std::atomic<bool> checkpointed_ = false;

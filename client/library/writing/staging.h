@@ -13,20 +13,21 @@
 namespace trackd {
 
 struct CheckpointFiles {
-  // The first is the one that was given.
+  // The first entry is the path that the user gave.
   std::vector<SavedFile> files;
   // As Checkpoint.saved_from.
   std::string saved_from;
-  // Secrets and tools' files.
+  // The secrets and tools' own files that were left out.
   std::vector<std::string> left_out;
 };
 
-// The file or folder at `source`, without the log folder, the spool and the embedded store; if it
-// is a whole project, also without what is no part of one. A path within the project's folder keeps
-// its place below that; else within the working folder. Any other keeps only its last part.
+// Lists the file or folder at `source`, without the log folder, the spool and the embedded store.
+// If `source` is a whole project, files for which IsNoPartOfAProject holds are left out too. Paths
+// are stored relative to the project's folder if they are inside it, else relative to the working
+// folder. A path outside both keeps only its last component.
 StatusOr<CheckpointFiles> ListCheckpointFiles(const Path& source, const Setup& setup);
 
-// What is recorded of a path that is saved by reference.
+// Returns the text to record for a path that is saved by reference.
 StatusOr<std::string> ReferenceTo(const Path& source);
 
 // Copies the files, and then writes the manifest. After an error nothing is left. Aborted: a file

@@ -7,7 +7,7 @@
 
 namespace trackd {
 
-// Where automatic steps go on from.
+// The step from which automatic steps continue.
 struct PreviousStep {
   // None if the rank has logged nothing before, as far as is known.
   std::optional<int64_t> step;
@@ -15,7 +15,7 @@ struct PreviousStep {
   bool certain = true;
 };
 
-// Combines what the server said in `greeting`, if it did, with what waits in the spool.
+// Combines the server's answer in `greeting`, if there is one, with the points still in the spool.
 PreviousStep FindPreviousStep(const std::optional<AgentMessage>& greeting, const Path& spool,
                               const RunManifest& run, const WriterManifest& writer);
 

@@ -10,15 +10,15 @@
 
 namespace trackd {
 
-// What earlier jobs on this machine have left in the spool. Offline runs are not among it: they
-// wait for `track sync`.
+// Delivers the runs that earlier jobs on this machine have left in the spool. Offline runs are
+// skipped, since they wait for `track sync`.
 class Leftovers final : private Reporter {
  public:
-  // `job` hears of losses, as warnings: they are not its own.
+  // Losses are reported to `job` as warnings, because they are not that job's own.
   Leftovers(Path spool, Remote& remote, Reporter& job)
       : spool_(std::move(spool)), remote_(remote), job_(job) {}
 
-  // Tries once to deliver each run that is meant for the remote, and has no process or agent.
+  // Tries once to deliver each run that is meant for this remote and has no live process or agent.
   void Deliver();
 
   // Thread-safe.

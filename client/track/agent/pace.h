@@ -10,7 +10,7 @@
 
 namespace trackd {
 
-// Has the agent look often while its job logs, and seldom while it does not. Thread-safe.
+// Makes the agent poll often while its job is logging, and seldom while it is idle. Thread-safe.
 class Pace {
  public:
   void NoteActivity() {
@@ -24,7 +24,8 @@ class Pace {
     return WasActive();
   }
 
-  // Waits for `brisk`; if the job is idle, for `idle` or until it no longer is.
+  // If the job is active, sleeps for `brisk`. Otherwise sleeps for `idle`, or until it becomes
+  // active.
   void Rest(Seconds brisk, Seconds idle) {
     if (IsBrisk()) return std::this_thread::sleep_for(brisk);
     std::unique_lock lock(mutex_);

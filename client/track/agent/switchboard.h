@@ -14,25 +14,26 @@
 
 namespace trackd {
 
-// The agent's side of its connections with the library. One thread calls Serve; any may call the
-// rest. Nothing here waits for the library, which may be stopped or busy.
+// The agent's side of its connections with the library. One thread calls Serve, and any thread may
+// call the other methods. Nothing here waits for the library, which may be stopped or busy.
 class Switchboard final : public Reporter {
  public:
-  // `on_flush` is called whenever a flush is asked for. `pace` hears of all that callers do, and of
-  // their hanging up.
+  // `on_flush` is called whenever a flush is requested. `pace` is told of every message from a
+  // caller, and when a caller disconnects.
   Switchboard(AgentListener listener, Pace& pace, std::function<void()> on_flush)
       : listener_(std::move(listener)), pace_(pace), on_flush_(std::move(on_flush)) {}
 
-  // Handles what comes within `timeout`. Returns whether `other_fd` is readable.
+  // Handles the messages that arrive within `timeout`. Returns whether `other_fd` is readable.
   bool Serve(Seconds timeout, int other_fd);
 
-  // Tells how opening the run went.
+  // Tells the library the result of opening the run.
   void Greet(const StatusOr<v1::OpenWriterResponse>& opened);
 
-  // A lane has failed and will try again. Warns once for each spell of one kind of trouble.
+  // Reports that one of Delivery's lanes has failed and will retry. Warns only once while the same
+  // kind of error keeps recurring.
   void Trouble(const Status& status);
 
-  // A ticket for AnswerFlushes, which then answers the flushes that were asked for before it.
+  // Returns a ticket. Given that ticket, AnswerFlushes answers the flushes requested before it.
   uint64_t FlushesAsked();
   void AnswerFlushes(uint64_t asked);
 
@@ -61,12 +62,12 @@ class Switchboard final : public Reporter {
   std::mutex mutex_;
   std::list<Caller> callers_;
   std::optional<AgentMessage> greeting_;
-  std::vector<AgentMessage> untold_;          // Until somebody listens.
-  std::map<StatusCode, Stopwatch> troubles_;  // Since each kind last occurred.
+  std::vector<AgentMessage> untold_;          // Kept until a caller listens.
+  std::map<StatusCode, Stopwatch> troubles_;  // Time since each kind last occurred.
   uint64_t flushes_ = 0;
   Stopwatch since_progress_;
   Stopwatch since_progress_told_;
-  std::string loss_;  // The last.
+  std::string loss_;  // The most recent loss.
 };
 
 }  // namespace trackd

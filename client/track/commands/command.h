@@ -13,8 +13,8 @@
 
 namespace trackd {
 
-// A command of `track`: what it takes, and what it does. It prints data on standard output and
-// everything else on standard error.
+// A command of `track`, with its parameters. It prints data on standard output, and everything else
+// on standard error.
 class Command {
  public:
   struct Parameter {
@@ -73,7 +73,7 @@ class Command {
   // For a command that changes what it finds.
   StatusOr<Finder> ConnectToChange();
 
-  // Empty means: as the environment or trackd.toml says.
+  // If these are empty, the environment or trackd.toml decides.
   std::string server_;
   std::string project_;
   bool json_ = false;

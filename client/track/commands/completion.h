@@ -13,8 +13,8 @@ inline constexpr std::string_view kCompleteCommand = "__complete";
 // `track completion SHELL`, which prints that script.
 void AddCompletion(Commands& commands);
 
-// Prints, one on each line, what the last of `words` may become. The first is the command. Prints
-// nothing where the shell should offer file names.
+// Prints the possible completions of the last of `words`, one on each line. The first word is the
+// command. Prints nothing where the shell should offer file names.
 Status Complete(const Commands& commands, const std::vector<std::string>& words);
 
 }  // namespace trackd

@@ -14,28 +14,28 @@
 
 namespace trackd {
 
-// Delivers one run from the spool. Points, staged items and log files are separate lanes: each may
-// be driven by a thread of its own, and none waits for another. Every method delivers what is there
-// when it is called, and may be called again after an error. Thread-safe.
+// Delivers one run from the spool. Points, staged items and log files go in three independent
+// "lanes". Each lane may have its own thread, and none waits for another. Every method delivers
+// what is in the spool when it is called, and may be called again after an error. Thread-safe.
 class Delivery {
  public:
   Delivery(RunFolder folder, RunManifest run, Remote& remote, Reporter& reporter);
 
-  // Opens the run's writers, and returns the answer for the first.
+  // Opens the run's writers on the server, and returns the response for the first writer.
   StatusOr<v1::OpenWriterResponse> Open();
 
-  // Also sends heartbeats, and reports a death at once. Returns whether a writer has ended, and
-  // waits for Settle.
+  // Also sends heartbeats, and reports a writer's death at once. Returns true if a writer has
+  // ended, so that Settle should be called.
   StatusOr<bool> SendPoints();
   Status SendStaged();
-  // The log folder, and the event files in the spool.
+  // Sends the log folder, and the event files in the spool.
   Status SendLogs(Urgency urgency);
 
-  // Delivers everything. Then tells the server which writers have ended, and removes those from the
-  // spool, and with the last of them the run.
+  // Delivers everything. Then tells the server which writers have ended, and removes them from the
+  // spool. Removing the last writer removes the run too.
   Status Settle();
 
-  // Whether any of the run's processes can be seen to live.
+  // Whether any of the run's processes is known to be alive.
   bool HasLiveProcess();
 
   Seconds heartbeat_interval() const { return session_.heartbeat_interval(); }
@@ -46,8 +46,8 @@ class Delivery {
   Status SendEvents(const std::vector<WriterManifest>& writers);
   Status CheckLogsWereThere(const PointSender& sender) const;
   bool IsExcluded(const Path& path) const;
-  // Nothing that fails because another sender has finished the job is an error. A run whose
-  // experiment was deleted is set aside.
+  // Ignores a failure that happened because another sender has finished the delivery. Sets the run
+  // aside if its experiment was deleted.
   Status HandleOutcome(const WriterManifest& writer, Status status);
 
   Session session_;

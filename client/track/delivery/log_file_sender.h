@@ -15,7 +15,7 @@ struct LogTarget {
   Remote& remote;
   Reporter& reporter;
   std::string writer_id;
-  // Event files that begin after this time are a later run's.
+  // Event files that begin after this time belong to a later run.
   double until = HUGE_VAL;
 };
 
@@ -26,7 +26,7 @@ class LogFileSender {
   // `name` is the file's path below the log folder.
   LogFileSender(Path path, std::string name) : path_(std::move(path)), name_(std::move(name)) {}
 
-  // Notes the file's present state, and returns whether that is new.
+  // Records the file's current state, and returns whether it has changed.
   bool Observe(const struct stat& info);
 
   // Whether Send has something to do.
@@ -34,7 +34,8 @@ class LogFileSender {
     return pending_ || (urgency == Urgency::kFinal && unverified_);
   }
 
-  // The file's own troubles are reported. An error is the server's; call again.
+  // Problems with the file itself go to the reporter. A returned error comes from the server, and
+  // the call should be repeated.
   Status Send(LogTarget& target, Urgency urgency);
 
   const Path& path() const { return path_; }
@@ -45,17 +46,17 @@ class LogFileSender {
   struct Version {
     v1::LogFileName name;
     int64_t number = 0;
-    // How much of the file is known to be the same there, and its checksum.
+    // How many bytes of the file are known to match the server's copy, and their checksum.
     int64_t size = 0;
     uint32_t crc = 0;
-    // The checksum of the first and last few bytes of that.
+    // The checksum of the first and the last few of those bytes.
     uint32_t ends_crc = 0;
     // For an event file, where a record is known to end.
     int64_t records_end = 0;
     ino_t inode = 0;
-    // Another sender has the file too, so asking is cheaper than sending.
+    // Another sender has the file too, so asking the server what it has is cheaper than sending.
     bool shared = false;
-    // The server has been told that it ends at `size`.
+    // The server has been told that the file ends at `size`.
     bool announced = false;
   };
 
@@ -67,9 +68,9 @@ class LogFileSender {
                                   Version& version);
   Status SendNewBytes(LogTarget& target, const File& file, int64_t size, Urgency urgency,
                       Version& version);
-  // How far from `offset` the records of an event file may be sent.
+  // Returns the offset up to which an event file's records may be sent, starting at `offset`.
   StatusOr<int64_t> SoundEnd(const File& file, int64_t offset, int64_t size, Urgency urgency);
-  // Whether `damage`, which lies at `offset`, is past healing.
+  // Whether `damage`, which is at `offset`, has lasted so long that it will not be repaired.
   bool HasLasted(std::string_view damage, int64_t offset, Urgency urgency);
 
   const Path path_;
@@ -78,12 +79,12 @@ class LogFileSender {
   Stopwatch since_change_;
   Stopwatch since_sent_;
   bool pending_ = false;
-  // Something was held back, or sent on the strength of the ends alone.
+  // Some bytes were held back, or were sent after checking only `ends_crc`.
   bool unverified_ = false;
   bool reported_ = false;
   std::optional<Version> version_;
 
-  // Where sending last stopped at damage, and for how long that has stood.
+  // The offset at which damage last stopped the sending, and how long that damage has been there.
   int64_t damage_at_ = -1;
   Stopwatch since_damage_;
 };

@@ -12,14 +12,14 @@ namespace trackd {
 // Keeps the server current with all files below some folders, which need not exist. A file that is
 // deleted stays on the server. Not thread-safe.
 //
-// It polls, since network file systems announce no changes: the files that changed lately at every
-// call, and everything only so often that an idle folder of any size costs next to nothing.
+// It polls, because network file systems do not announce changes. Every call checks the files that
+// changed recently. Full scans are so rare that an idle folder of any size costs almost nothing.
 class LogFolderSender {
  public:
   // Given a path below one of the folders, says whether to leave it out.
   using Exclusion = std::function<bool(const Path&)>;
 
-  // Of files with the same path below two folders, the first folder's is sent.
+  // If two folders have a file with the same relative path, the one in the first folder is sent.
   LogFolderSender(std::vector<Path> folders, Exclusion excluded)
       : folders_(std::move(folders)), excluded_(std::move(excluded)) {}
 
@@ -28,14 +28,14 @@ class LogFolderSender {
 
   Status Send(LogTarget& target, Urgency urgency);
 
-  // Of all files, when they were last looked at.
+  // The total size of all files, as last observed.
   int64_t total_bytes() const { return total_bytes_; }
   size_t file_count() const { return files_.size(); }
 
  private:
   struct Watched {
     LogFileSender sender;
-    uint64_t scan = 0;  // The last that found it.
+    uint64_t scan = 0;  // The last scan that found the file.
   };
   using Visited = std::set<std::pair<dev_t, ino_t>>;
 

@@ -18,19 +18,19 @@ class PointSender {
   // Set once the writer has ended and all its points are delivered.
   const std::optional<Ending>& ending() const { return ending_; }
 
-  // When the writer said that it ends. If it did not, any time is possible.
+  // The time at which the writer recorded its ending. HUGE_VAL if it has recorded none.
   double ended_at() const;
 
-  // Tells the server of ending(), unless it knows.
+  // Reports ending() to the server, unless it was already reported.
   Status SendEnding();
 
-  // Whether the ending is told, and can no longer be amended.
+  // Whether the ending has been reported and can no longer be amended.
   bool IsDone() const;
 
   const WriterManifest& writer() const { return writer_; }
 
  private:
-  // Returns whether more may wait.
+  // Returns whether more pages may be waiting.
   StatusOr<bool> SendPage(bool writer_is_gone);
   Status SetAside(v1::AppendPointsRequest& request, const Status& refusal);
   void NoteEnding();
@@ -38,7 +38,7 @@ class PointSender {
   Session& session_;
   const WriterManifest writer_;
   const Path folder_;
-  // None after an error: reading starts again where the server says.
+  // Unset after an error. Reading then restarts at the position that the server gives.
   std::optional<JournalReader> reader_;
   int64_t damage_reported_to_ = 0;
 

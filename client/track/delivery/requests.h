@@ -1,4 +1,4 @@
-// What the spool records, as the API's messages.
+// Converts the spool's manifests to the API's messages.
 #pragma once
 
 #include <string>
@@ -8,7 +8,7 @@
 
 namespace trackd {
 
-// Without its tree.
+// The result has no tree.
 v1::Checkpoint ToCheckpoint(const CheckpointManifest& manifest, const std::string& writer_id);
 v1::EditExperimentRequest ToRequest(const EditManifest& manifest, const std::string& writer_id);
 

@@ -1,4 +1,4 @@
-// The decisions of a delivery, as functions of what the senders have observed.
+// The decisions that a delivery makes, as pure functions of what the senders have observed.
 #pragma once
 
 #include <optional>
@@ -32,7 +32,7 @@ bool IsCheckpointFile(const Path& file, const std::vector<Path>& checkpointed);
 // Whether a log file that has changed is worth sending at routine urgency.
 bool IsReadyToSend(const Path& file, Seconds since_change, Seconds since_sent);
 
-// Whether damaged bytes in an event file have stood for so long that they will not be repaired.
+// Whether damaged bytes in an event file have been there so long that they will not be repaired.
 bool IsPastHealing(std::string_view damage, Seconds age, Urgency urgency);
 
 }  // namespace trackd

@@ -11,8 +11,8 @@
 
 namespace trackd {
 
-// A run's standing with its server: which of its writers are open there, and which losses it has
-// yet to hear of. Thread-safe.
+// The state of a run's connection to its server: which writers are open there, and which losses
+// have not been reported to the server yet. Thread-safe.
 class Session final : private Reporter {
  public:
   // Everything given must outlive the session.
@@ -23,8 +23,8 @@ class Session final : private Reporter {
         upload_remote_(remote, EmbeddedStart::kNever),
         reporter_(reporter) {}
 
-  // Opens the writer unless it is open, and binds the run to the store that first accepts it.
-  // Returns the answer to the opening.
+  // Opens the writer unless it is already open, and binds the run to the first store that accepts
+  // it. Returns the response to OpenWriter.
   StatusOr<v1::OpenWriterResponse> Open(const WriterManifest& writer) {
     return Open(writer, remote_);
   }
@@ -34,7 +34,7 @@ class Session final : private Reporter {
   // replaced or restored meanwhile.
   Status ReopenIfFailed(Status status);
 
-  // Leaves a notice on the experiment for each loss that reporter() has been told of.
+  // Leaves a notice on the experiment for each loss that was reported to reporter().
   Status SendLosses();
 
   Seconds heartbeat_interval() const { return heartbeat_interval_; }
@@ -42,7 +42,8 @@ class Session final : private Reporter {
   const RunFolder& folder() const { return folder_; }
   const RunManifest& run() const { return run_; }
   Remote& remote() { return remote_; }
-  // For staged items, which the agent sends at a low priority. So this one starts no server.
+  // The remote for staged items. The agent sends those at a low priority, which a server would
+  // inherit, so this remote never starts the embedded server.
   Remote& upload_remote() { return upload_remote_; }
   Reporter& reporter() { return *this; }
 
@@ -58,7 +59,7 @@ class Session final : private Reporter {
   Reporter& reporter_;
   std::atomic<Seconds> heartbeat_interval_{Seconds(1)};
 
-  std::mutex mutex_;  // Held during an opening.
+  std::mutex mutex_;  // Held while a writer is being opened.
   std::map<std::string, v1::OpenWriterResponse> open_;
 
   std::mutex losses_mutex_;

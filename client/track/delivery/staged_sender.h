@@ -11,13 +11,13 @@
 
 namespace trackd {
 
-// Delivers what writers have staged, and removes each item once it is committed. One that the
-// server refuses is set aside and reported. Not thread-safe.
+// Delivers the items that writers have staged, and removes each once it is committed. An item that
+// the server refuses is set aside and reported. Not thread-safe.
 class StagedSender {
  public:
   explicit StagedSender(Session& session) : session_(session) {}
 
-  // Those of one writer, in order.
+  // Sends one writer's items, in order.
   Status Send(const WriterManifest& writer);
 
  private:
@@ -27,7 +27,7 @@ class StagedSender {
                  Commit commit);
 
   Session& session_;
-  // How many bytes of an item any try has got through.
+  // For each item, the most bytes that any attempt has delivered.
   std::map<Path, int64_t> furthest_;
 };
 

@@ -1,4 +1,4 @@
-// Putting a job's checkpoint back.
+// Restoring a job's checkpoint.
 #pragma once
 
 #include <string>
@@ -17,14 +17,14 @@ struct RestoreTarget {
   Path working_folder;
   // If empty, each part goes back to where it was saved from.
   Path folder;
-  // Only the experiment's own checkpoint says where that is. Another's goes to the project's
-  // folder.
+  // Whether the checkpoint belongs to this experiment. Another experiment's checkpoint goes to the
+  // project's folder, and not to where it was saved from.
   bool is_own = true;
 };
 
-// Writes all parts of a checkpoint. A file in the way of which the server has no copy is kept
-// beside it. Returns the file that the checkpoint itself has, or the deepest folder that holds all
-// of those. FailedPrecondition: another job uses the place.
+// Writes all parts of a checkpoint. If a file is in the way and the server has no copy of it, it is
+// moved aside. Returns the path of the checkpoint's own file if it has only one, else the deepest
+// folder that holds all its own files. FailedPrecondition: another job uses the place.
 StatusOr<Path> RestoreCheckpoint(Remote& remote, const v1::FindCheckpointResponse& found,
                                  const RestoreTarget& target, TaskReporter& reporter);
 

@@ -1,4 +1,4 @@
-// Sending what the spool has no room for, while the job waits.
+// Sending data that does not fit in the spool, while the job waits.
 #pragma once
 
 #include <string>
@@ -10,7 +10,8 @@
 
 namespace trackd {
 
-// Reads the files where they lie. Aborted, with nothing committed, if one changes meanwhile.
+// Reads the files from their original place. Aborted: one changed meanwhile, and nothing was
+// committed.
 Status SendCheckpointFrom(const std::vector<SavedFile>& files, v1::Checkpoint checkpoint,
                           Remote& remote, const std::string& project, Reporter& reporter);
 

@@ -1,5 +1,5 @@
-// The JSON files of a Keepsake repository. What is missing or of the wrong type is left at its
-// default.
+// Parses the JSON files of a Keepsake repository. A field that is missing or has the wrong type
+// keeps its default.
 #pragma once
 
 #include <optional>
@@ -22,21 +22,21 @@ struct Checkpoint {
 struct Experiment {
   std::string id;
   bool has_archive = false;
-  // Only params.
+  // Only the params are set.
   v1::Experiment info;
   v1::Writer writer;
-  // Only packages.
+  // Only the packages are set.
   v1::Provenance provenance;
   std::vector<Checkpoint> checkpoints;
   int checkpoints_without_id = 0;
-  // The names of the metrics that are no numbers, quoted.
+  // The quoted names of the metrics that are not numbers.
   std::set<std::string> other_metrics;
 };
 
-// None unless it is a JSON object with a valid id. Ids are 32 or more hex digits.
+// Returns nothing unless `text` is a JSON object with a valid id, which is 32 or more hex digits.
 std::optional<Experiment> ParseExperiment(std::string_view text);
 
-// Both give 0 for a text that does not tell.
+// Both return 0 if the text does not hold the value.
 int64_t ParseVersion(std::string_view repository);
 double ParseLastHeartbeat(std::string_view heartbeat);
 

@@ -13,25 +13,25 @@
 
 namespace trackd {
 
-// Writes stored files to a folder. Every chunk is verified, and only those that are not in the file
-// that is there are fetched. Each file appears whole or not at all.
+// Writes stored files to a folder. Every chunk is verified, and chunks that the existing file
+// already has are not fetched. Each file appears atomically.
 class Checkout {
  public:
-  // Changes nothing; afterwards `target` knows what would be replaced. Both must outlive the
-  // result.
+  // Plans the checkout without changing anything. Afterwards `target` knows what would be replaced.
+  // `files` and `target` must outlive the result.
   static StatusOr<Checkout> Plan(const StoredFiles& files, TargetFolder& target,
                                  TaskReporter& reporter);
 
-  // Of the files that differ.
+  // The total size of the files that differ.
   int64_t bytes() const { return bytes_; }
 
   // A regular file that Write would replace.
   struct OldFile {
     uint64_t inode = 0;
-    // Of its chunks. None unless it was read to its end.
+    // The digests of its chunks. Unset unless the file was read to its end.
     std::optional<std::vector<std::string>> digests;
   };
-  // By their paths below the target.
+  // Keyed by path, relative to the target.
   const std::map<std::string, OldFile>& old_files() const { return old_files_; }
 
   Status Write(Reporter& reporter);
@@ -41,7 +41,7 @@ class Checkout {
 
   struct Job {
     const Entry* entry;
-    // Where the file that is there has chunks of the new one, by digest.
+    // The offsets in the existing file of the chunks that the new file needs, by digest.
     std::map<std::string, int64_t> reusable;
   };
 
@@ -51,12 +51,13 @@ class Checkout {
   TargetFolder* target_;
   std::vector<Job> jobs_;
   std::map<std::string, OldFile> old_files_;
-  // Files whose content is right.
+  // The files that already have the right content.
   std::vector<const Entry*> same_;
   int64_t bytes_ = 0;
 };
 
-// Writes an experiment's log files: all, those of rank N below "rank-N", or those of one rank.
+// Writes an experiment's log files: either those of one rank, or those of all ranks, with rank N's
+// in the folder "rank-N".
 class LogCheckout {
  public:
   // As Checkout::Plan.

@@ -14,11 +14,11 @@
 
 namespace trackd {
 
-// Looks things up on a server by what users type, and passes on its remarks.
+// Looks things up on a server by the references that users type, and reports the server's notices.
 class Finder {
  public:
-  // An empty project means all, and then names are looked for in `home_project` first, which is the
-  // one that `init` would use. `remote` and `reporter` must outlive the finder.
+  // An empty `project` means all projects. Names are then looked up first in `home_project`, which
+  // is the project that `init` would use. `remote` and `reporter` must outlive the finder.
   Finder(Remote& remote, const std::string& project, Reporter& reporter,
          const std::string& home_project = "")
       : remote_(remote),
@@ -26,10 +26,10 @@ class Finder {
         home_project_(ToUtf8(home_project)),
         reporter_(reporter) {}
 
-  // One for a command that changes what it finds. If the home project exists, that one takes names
-  // from no other. Otherwise it refuses a name that several projects have.
+  // Returns a finder for a command that changes what it finds. If the home project exists, it looks
+  // up names only there. Otherwise it refuses a name that several projects have.
   Finder Strict() const;
-  // For such a command that takes a filter: the project that it is limited to, or empty.
+  // Returns the project that such a command's filters are limited to, or empty for all projects.
   StatusOr<std::string> ProjectToChange() const;
   const std::string& home_project() const { return home_project_; }
 
@@ -48,13 +48,13 @@ class Finder {
 
   StatusOr<v1::ListValueSeriesResponse> ValueSeries(const std::string& experiment_id) const;
 
-  // A bare experiment may come without a checkpoint.
+  // If the reference names only an experiment, the response may have no checkpoint.
   StatusOr<v1::FindCheckpointResponse> CheckpointOrCode(
       const std::string& reference, std::optional<int32_t> rank = std::nullopt) const;
   StatusOr<v1::FindCheckpointResponse> Checkpoint(const std::string& reference,
                                                   std::optional<int32_t> rank = std::nullopt) const;
 
-  // `which` is what follows the "@" in a reference. Without it, there may be no checkpoint.
+  // `which` is what follows the "@" in a reference. If it is empty, there may be no checkpoint.
   StatusOr<v1::FindCheckpointResponse> CheckpointOrCode(
       const ExperimentUid& id, const std::string& which = "",
       std::optional<int32_t> rank = std::nullopt) const;
@@ -70,10 +70,11 @@ class Finder {
     std::string after;
     bool with_details = true;
   };
-  // As many pages as it takes, as one. Has a next_after_id if there are more.
+  // Fetches as many pages as needed, and merges them. next_after_id is set if more remain.
   StatusOr<v1::ListExperimentsResponse> List(const Query& query) const;
 
-  // With details: those named, in order; or else, newest first, all that match the filters.
+  // Returns the experiments in `references`, in that order. If there are no references, returns all
+  // that match the filters, newest first. The details are included.
   StatusOr<std::vector<v1::Experiment>> Choose(const std::vector<std::string>& references,
                                                const std::vector<std::string>& filters) const;
 
@@ -88,10 +89,10 @@ class Finder {
   Reporter& reporter_;
 };
 
-// Any text as one word of a filter.
+// Quotes any text so that it is one word of a filter.
 std::string FilterText(std::string_view text);
 
-// The caller's token, with its role and project.
+// Describes the caller's token, with its role and project.
 std::string TokenText(const v1::HelloResponse& hello);
 
 inline std::string MetricName(const v1::Metric& metric) {

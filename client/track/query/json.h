@@ -1,5 +1,5 @@
-// Experiments and their parts as JSON, for `--json`, `track export` and DescribeAsJson. It is put
-// together from Params, which keep a user's values exactly as they were given.
+// Converts experiments and their parts to JSON, for `--json`, `track export` and DescribeAsJson.
+// The JSON is built from Param objects, which keep a user's values exactly as they were given.
 #pragma once
 
 #include <map>
@@ -24,7 +24,7 @@ double DurationOf(const v1::Experiment& experiment);
 // Each value as JSON, by name.
 JsonFields ParamsOf(const v1::Experiment& experiment);
 
-// With its details.
+// Includes the experiment's details.
 JsonFields ExperimentFields(const v1::Experiment& experiment);
 JsonFields CheckpointFields(const v1::Checkpoint& checkpoint, const std::string& experiment_id);
 JsonFields DescriptionFields(const v1::DescribeExperimentResponse& description,

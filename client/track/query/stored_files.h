@@ -9,7 +9,7 @@
 
 namespace trackd {
 
-// The files of a checkpoint, of code, or of the one laid over the other.
+// The files of a checkpoint, of a code snapshot, or of a checkpoint on top of a snapshot.
 class StoredFiles {
  public:
   using Entry = v1::Tree::Entry;
@@ -19,20 +19,21 @@ class StoredFiles {
   StoredFiles(Remote& remote, std::string project)
       : remote_(&remote), project_(std::move(project)) {}
 
-  // Fetches a serialized Tree, which may be unset, and lays it over what is there.
+  // Fetches a serialized Tree, which may be unset. Its entries replace those with the same paths.
   Status Add(const v1::Blob& tree);
-  // Keeps only one file or folder. NotFound suggests another.
+  // Keeps only one file or folder. A NotFound error suggests a similar path.
   Status Narrow(const std::string& path);
 
   // Each folder before its content.
   const Entries& entries() const { return entries_; }
-  // Of files and symlinks.
+  // Both count files and symlinks.
   int64_t CountFiles() const;
   int64_t CountBytes() const;
 
-  // A file, through any symlinks that stay among the entries. An empty path means the only one.
+  // Finds a file, following symlinks that stay among the entries. An empty path means the only
+  // file.
   StatusOr<const Entry*> FindFile(const std::string& path) const;
-  // Verified. Fewer bytes only at the end of the file.
+  // Verifies what it reads. Returns fewer bytes only at the end of the file.
   StatusOr<std::string> Read(const Entry& file, int64_t offset, int64_t size);
 
   BlobDownload NewDownload() const { return {*remote_, project_}; }
@@ -48,8 +49,8 @@ class StoredFiles {
   std::string last_chunk_;
 };
 
-// What checking out a checkpoint, or a bare experiment, writes. An empty path means all. Fails if
-// that is nothing, and says why.
+// Fetches the list of files to check out for a checkpoint, or for an experiment without one. An
+// empty path means all files. If there are none, the error says why.
 StatusOr<StoredFiles> FetchFilesOf(Remote& remote, const v1::FindCheckpointResponse& found,
                                    bool with_code, const std::string& path);
 

@@ -15,9 +15,8 @@ class TargetFolder {
  public:
   enum class Links : uint8_t {
     kReplace,
-    // For putting a job's own files back: a link that was there before and leads to a folder
-    // elsewhere, such as "out" -> "/scratch/out", is taken for that folder. Not so "last" ->
-    // "step-200".
+    // For restoring a job's own files. An existing link to a folder elsewhere, such as "out" ->
+    // "/scratch/out", is treated as that folder. A link such as "last" -> "step-200" is not.
     kFollowToFolders,
   };
   enum class Kind : uint8_t { kFile, kDirectory, kSymlink };
@@ -27,25 +26,26 @@ class TargetFolder {
 
   const Path& root() const { return root_; }
 
-  // Changes nothing. Returns whether `path` must be written, and notes what that would replace.
-  // `is_same` is asked only if something of the right kind is there. AlreadyExists: a folder is in
-  // the way.
+  // Returns whether `path` must be written, and records what that would replace. Changes nothing on
+  // disk. `is_same` is called only if something of the right kind exists there.
+  // AlreadyExists: a folder is in the way.
   StatusOr<bool> Check(const std::string& path, Kind kind,
                        absl::FunctionRef<bool(const Path&)> is_same);
 
   // What Check has found in the way.
   const std::set<std::string>& replaced() const { return replaced_; }
-  // The error for when that may not be replaced; `remedy` says how to allow it.
+  // Fails if anything would be replaced. `remedy` tells the user how to allow that.
   Status CheckNothingIsReplaced(std::string_view remedy) const;
 
-  // Creates the folders above `path`, clears the way, and returns the full path. Check first.
+  // Creates the parent folders of `path`, removes what is in the way, and returns the full path.
+  // Call Check first.
   StatusOr<Path> Prepare(const std::string& path, Kind kind);
 
  private:
   const Path root_;
   const Links links_;
   std::set<std::string> replaced_;
-  // Known to be there.
+  // The folders that are known to exist.
   std::set<std::string, std::less<>> folders_;
 };
 

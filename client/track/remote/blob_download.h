@@ -38,7 +38,7 @@ class BlobDownload {
 
 StatusOr<std::string> FetchBlob(Remote& remote, const std::string& project, const v1::Blob& blob);
 
-// Fetches a tree, and checks that it is safe to lay out.
+// Fetches a tree, and checks that it is safe to write to a folder.
 StatusOr<v1::Tree> FetchTree(Remote& remote, const std::string& project, const v1::Blob& blob);
 
 }  // namespace trackd

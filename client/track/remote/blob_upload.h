@@ -19,9 +19,10 @@
 
 namespace trackd {
 
-// Cuts content into chunks and sends those that a project lacks. The caller reads, while a few
-// threads hash, compress and send; memory does not grow with the content. The chunks of the
-// returned blobs are stored by Commit. For one thread, which is also the one that reports.
+// Splits content into chunks, and sends those that the project lacks. The caller's thread reads,
+// while a few other threads hash, compress and send. Memory use does not grow with the content. The
+// returned blobs are fully stored only after Commit. Use it from one thread, which is also the one
+// that calls the reporter.
 class BlobUpload {
  public:
   // Fills a buffer, and returns fewer bytes only at the end.
@@ -33,7 +34,7 @@ class BlobUpload {
   StatusOr<v1::Blob> AddStream(Reader read);
   StatusOr<v1::Blob> AddFile(const Path& path);
   StatusOr<v1::Blob> AddBytes(std::string_view bytes);
-  // What lies below `folder`, as a serialized Tree.
+  // Uploads the contents of `folder`, and returns the blob of their serialized Tree.
   StatusOr<v1::Blob> AddFolder(const Path& folder);
 
   // Both finish the upload first, and return whether the server found every chunk.
@@ -55,9 +56,9 @@ class BlobUpload {
   static std::vector<Chunk> Hashed(std::vector<Chunk> chunks);
   Status AddChunk(Chunk chunk, v1::Blob& blob);
   Status Send(Batch batch);
-  // Sends as many as the link takes in one request, and drops those from `chunks`.
+  // Sends as many chunks as the connection allows in one request, and removes them from `chunks`.
   Status PutSome(std::span<Chunk>& chunks);
-  // Starts to send what has gathered, and waits until at most `in_flight` batches are on their way.
+  // Starts to send the gathered chunks, and waits until at most `in_flight` batches are being sent.
   Status Dispatch(size_t in_flight);
 
   Remote& remote_;
@@ -66,14 +67,15 @@ class BlobUpload {
   std::string buffer_;
   Batch gathered_;
   std::atomic<int64_t> unreported_ = 0;
-  // On a slow link, requests take turns, since those side by side would all end late.
+  // On a slow connection, requests are sent one at a time, since parallel ones would all finish
+  // late.
   std::mutex slow_link_;
-  // Last, since its threads use the rest until they end.
+  // Declared last, because its threads use the other members until they end.
   std::deque<std::future<Status>> sending_;
 };
 
-// Calls `upload_and_commit` until the commit finds no chunk missing: one
-// may have been collected since the server said that it had it.
+// Calls `upload_and_commit` until the commit finds no chunk missing. A chunk can go missing if it
+// is garbage-collected after the server said that it had it.
 Status UploadUntilCommitted(Remote& remote, const std::string& project, Reporter& reporter,
                             absl::FunctionRef<StatusOr<bool>(BlobUpload&)> upload_and_commit);
 

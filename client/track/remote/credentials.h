@@ -7,29 +7,31 @@
 
 namespace trackd {
 
-// What a client shows a server, and trusts of it. Each is empty if there is none.
+// The credentials that a client presents, and the authority that it trusts. Each may be empty.
 struct Credentials {
   std::string token;
-  // As PEM. Without an authority, the system's count.
+  // These three are in PEM format. Without an authority, the system's authorities are used.
   std::string authority;
   std::string certificate;
   std::string certificate_key;
 };
 
-// From the destination's files, else TRACKD_TOKEN, else what was saved for its address. It reads
-// them anew, so a running agent takes up a new login. Unauthenticated: one is missing or malformed.
-// A stranger gets no token and no certificate.
+// Reads the credentials from the destination's files, else from TRACKD_TOKEN, else from those saved
+// for its address. Each call reads them again, so a running agent picks up a new login. If
+// IsStranger holds, there is no token and no certificate.
+// Unauthenticated: a credential is missing or malformed.
 StatusOr<Credentials> FindCredentials(const Destination& destination);
 
-// Whether only a project's trackd.toml names it, and the user has not logged in to it.
+// Whether only a project's trackd.toml names the server, and the user has not logged in to it.
 bool IsStranger(const Destination& destination);
-// Says why a stranger gets nothing, and what the user can do.
+// Explains why such a server gets no credentials, and what the user can do.
 std::string RemedyForStranger(const Destination& destination);
 
-// Checks the forms alone. Takes white space off the token.
+// Checks only the format of the credentials. Trims white space from the token.
 Status CheckCredentials(Credentials& credentials);
 
-// In files that only the user can read, which replace any earlier ones. Returns their folder.
+// Saves the credentials in files that only the user can read, replacing any earlier ones. Returns
+// their folder.
 StatusOr<Path> SaveCredentials(const std::string& address, const Credentials& credentials);
 // NotFound: there are none.
 Status RemoveCredentials(const std::string& address);

@@ -9,14 +9,14 @@ namespace trackd {
 
 enum class EmbeddedStart : uint8_t {
   kWhenNeeded,
-  // For a thread of low priority, which the server would inherit.
+  // For a thread with a low priority, since the server would inherit that priority.
   kNever,
 };
 
-// Returns the address of the user's own server for the folder `data`, and starts that server unless
-// it runs. It exits by itself when idle. Any number of processes may call this at once.
+// Returns the address of the user's embedded server for the folder `data`, and starts that server
+// if necessary. The server exits when it is idle. Any number of processes may call this at once.
 // PermissionDenied: the folder cannot be used.
-// Unavailable, at once: it does not run, and `start` is kNever.
+// Unavailable, without waiting: the server is not running, and `start` is kNever.
 StatusOr<std::string> EnsureEmbeddedServer(const Path& data, EmbeddedStart start);
 
 }  // namespace trackd

@@ -13,25 +13,24 @@
 
 namespace trackd {
 
-// A server's API, as service.proto specifies it. Each call has a deadline, and is repeated only for
-// as long as the server says that it is busy, or with the next of several replicas.
-// Unavailable means that none was reached or answered. The embedded server is
-// started when it is needed. Thread-safe.
+// A client for the API in service.proto. Each call has a deadline. A call is retried only while the
+// server says that it is busy, or on the next of several replicas. Unavailable means that no server
+// answered. The embedded server is started when it is needed. Thread-safe.
 class Remote final : public Feed {
  public:
   // Connects at the first call, with `credentials` or else with those that FindCredentials gives.
   explicit Remote(Destination destination, std::optional<Credentials> credentials = std::nullopt);
-  // One that shares the connection of `other`, but starts the embedded server only as `start` says.
+  // Shares the connection of `other`, but starts the embedded server only as `start` says.
   Remote(const Remote& other, EmbeddedStart start);
   ~Remote() override;
 
   const Destination& destination() const;
 
-  // Has `waiting` called whenever the server says that it is busy, during the first two minutes of
-  // each call. Set it before any call.
+  // `waiting` will be called whenever the server says that it is busy, during the first two minutes
+  // of each call. Set it before making any call.
   void OnBusy(std::function<void()> waiting);
 
-  // For those who send or fetch much, in requests of a size of their choice.
+  // For callers that transfer a lot of data, and can choose the size of their requests.
   RequestSizer& uploads() { return uploads_; }
   RequestSizer& downloads() { return downloads_; }
 
@@ -41,7 +40,7 @@ class Remote final : public Feed {
 #undef TRACKD_DECLARE
   // NOLINTEND(modernize-use-override)
 
-  // All pieces as one.
+  // Merges all pieces of the stream into one response.
   StatusOr<v1::ReadScalarsResponse> ReadScalars(const v1::ReadScalarsRequest& request);
 
  private:

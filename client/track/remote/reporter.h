@@ -6,7 +6,8 @@
 
 namespace trackd {
 
-// Hears how a delivery goes. Must be thread-safe if the senders that share it run at once.
+// Receives the progress, warnings and losses of a delivery. Must be thread-safe if the senders that
+// share it run concurrently.
 class Reporter {
  public:
   virtual ~Reporter() = default;
@@ -25,7 +26,7 @@ class Reporter {
   }
 };
 
-// One that can show how far a task has got.
+// A reporter that can show the progress of a task.
 class TaskReporter : public Reporter {
  public:
   // Starts counting anew. `total` is in bytes, or 0 if unknown.

@@ -9,18 +9,18 @@
 
 namespace trackd {
 
-// Says how large a request or an answer may be, so that each takes about two seconds at most. On a
-// slow link, those who wait then see progress, and heartbeats get through. Thread-safe.
+// Chooses the size of requests and responses, so that each takes at most about two seconds. On a
+// slow connection, waiting callers then see progress, and heartbeats get through. Thread-safe.
 class RequestSizer {
  public:
-  // In bytes, and no more than `most`.
+  // Returns the size for the next request, in bytes, and no more than `most`.
   int64_t Limit(int64_t most) {
     const std::lock_guard lock(mutex_);
     if (since_measured_.elapsed() > kForgetAfter) limit_ = std::min(limit_, kFirstLimit);
     return std::min(limit_, most);
   }
 
-  // Makes a call that moves about `bytes`, and learns from it.
+  // Makes a call that transfers about `bytes`, and adjusts the limit by how long it took.
   template <typename Call>
   std::invoke_result_t<Call> Measure(int64_t bytes, Call call) {
     const Stopwatch calling;

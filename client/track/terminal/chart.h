@@ -19,8 +19,9 @@ struct ChartOptions {
   bool logarithmic = false;
 };
 
-// Prints curves over their steps, with a legend. They are drawn in Braille dots; several without
-// colour get a mark each instead. Values that cannot be drawn leave gaps, and the legend says so.
+// Prints curves against their steps, with a legend. They are drawn in Braille dots, but if there
+// are several and no colour, each gets its own symbol. Values that cannot be drawn leave gaps, and
+// the legend says so.
 void PrintChart(const std::vector<ChartCurve>& curves, const ChartOptions& options);
 
 }  // namespace trackd

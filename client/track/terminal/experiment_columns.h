@@ -17,31 +17,31 @@ struct FieldText {
   std::optional<double> number;
   // A spreadsheet should take it for a number.
   bool numeric = false;
-  // For a metric: its mode, and its tag with the aspect.
+  // For a metric: its mode, and its tag with any suffix such as ".min".
   std::optional<std::pair<std::string, std::string>> metric;
 
   std::string Csv() const;
 };
 
-// By the names that filters use: "status", "params.optimizer.lr", "metrics.eval/loss" and
-// "metrics.eval/loss.min".
+// Keyed by the names that filters use, such as "status", "params.optimizer.lr", "metrics.eval/loss"
+// and "metrics.eval/loss.min".
 using FieldTexts = std::map<std::string, FieldText>;
 
-// The aspects are the metrics' ".min", ".max" and ".best".
+// `with_aspects` adds the ".min", ".max" and ".best" of each metric.
 FieldTexts FieldTextsOf(const v1::Experiment& experiment, bool with_aspects);
 
-// Only the params, with their members taken apart, and without "params.".
+// Returns only the params, with nested objects flattened, and without the prefix "params.".
 FieldTexts FlatParams(const v1::Experiment& experiment);
 
-// The names of the params, then of the metrics' last values, that any of the rows has.
+// Returns the column names that occur in any row: first the params, then the metrics' last values.
 std::vector<std::string> ParamAndMetricColumns(const std::vector<FieldTexts>& rows);
 
-// The columns that a user may mean by `typed`, as in a filter. Empty if no row has any.
+// Returns the columns that `typed` could mean as a field in a filter. Empty if no row has one.
 std::vector<std::string> FindColumns(const std::vector<FieldTexts>& rows, std::string typed);
 
 // A header line, and a line for each row.
 std::string ToCsv(const std::vector<std::string>& columns, const std::vector<FieldTexts>& rows);
-// With every field but the metrics' extremes.
+// The same, with every field except the metrics' extremes.
 std::string ToCsv(const std::vector<FieldTexts>& rows);
 
 }  // namespace trackd

@@ -1,4 +1,4 @@
-// Output for people. Whatever is given, no control character reaches the terminal.
+// Output for people. No control character in the input ever reaches the terminal.
 #pragma once
 
 #include <optional>
@@ -31,7 +31,7 @@ std::optional<TerminalSize> SizeOfTerminal(int fd);
 // Printable text of at most `width` cells, which ends in "…" if it was cut.
 std::string CutToWidth(std::string text, size_t width);
 
-// A message on standard error. Only a line break that two spaces follow is kept as one.
+// Prints a message on standard error. A line break is kept only if two spaces follow it.
 void Note(const std::string& text);
 
 // A line on standard output.
@@ -51,8 +51,8 @@ std::string Counted(int64_t count, std::string_view noun);
 
 // With 6 significant digits.
 std::string NumberText(double value);
-// The shortest text that gives the value back; "NaN", "Infinity" or "-Infinity" if it is not
-// finite.
+// The shortest text that parses back to the same value. A value that is not finite gives "NaN",
+// "Infinity" or "-Infinity".
 std::string ExactText(double value);
 
 // "the best 2 and the last 3 checkpoints".
@@ -65,8 +65,8 @@ std::string DurationText(double seconds);
 // "12m ago", "45d ago".
 std::string AgeText(double time);
 
-// Notes warnings and losses, and shows progress: in one changing line on a terminal, else in a line
-// now and then. For one thread.
+// Prints warnings and losses, and shows progress. On a terminal, progress is one changing line.
+// Elsewhere it is an occasional new line. Not thread-safe.
 class TerminalReporter final : public TaskReporter {
  public:
   ~TerminalReporter() override { ClearLine(); }
@@ -79,7 +79,7 @@ class TerminalReporter final : public TaskReporter {
   void Loss(const std::string& text) override;
 
   bool lost_any() const { return lost_any_; }
-  // Since Begin.
+  // The bytes delivered since Begin.
   int64_t bytes() const { return bytes_; }
 
  private:

@@ -6,8 +6,9 @@
 
 namespace trackd {
 
-// Sends an experiment to another store as its writers once did, so it may be repeated, and resumes.
-// Of each log file it takes the newest version, and of the checkpoints the complete ones.
+// Copies an experiment to another store by replaying what its writers sent. The copy can therefore
+// be repeated, and resumes where it stopped. It includes only the newest version of each log file,
+// and only complete checkpoints.
 Status CopyExperiment(Remote& source, const v1::DescribeExperimentResponse& description,
                       Remote& target, Reporter& reporter);
 

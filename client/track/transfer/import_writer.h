@@ -10,19 +10,19 @@
 
 namespace trackd {
 
-// The writer through which something is imported. It sends heartbeats while it lives.
+// The writer through which an import is stored. It sends heartbeats until it is destroyed.
 class ImportWriter {
  public:
-  // The ids in `request` should follow from what is imported, so that doing it again adds only what
-  // is new. If that experiment was removed, or the id is another project's, it derives the next
-  // ids.
+  // The ids in `request` should be derived from the imported data, so that a repeated import adds
+  // only what is new. If that experiment was removed, or the id belongs to another project, new ids
+  // are derived from them.
   static StatusOr<ImportWriter> Open(Remote& remote, v1::OpenWriterRequest request,
                                      Reporter& reporter);
 
   const std::string& id() const { return id_; }
   const v1::Experiment& experiment() const { return experiment_; }
 
-  // Without `alive_at`, it and its experiment take the times of its event files.
+  // Without `alive_at`, the writer and its experiment take their times from the event files.
   Status End(v1::Status status, std::optional<double> alive_at = std::nullopt);
 
  private:

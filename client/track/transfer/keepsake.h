@@ -15,12 +15,13 @@ namespace trackd {
 // The repository at `folder`, or in its ".keepsake", if there is one.
 std::optional<Path> FindKeepsakeRepository(const Path& folder);
 
-// The files that describe its experiments. FailedPrecondition: it is of an unknown version.
+// Lists the files that describe the repository's experiments.
+// FailedPrecondition: the repository has an unknown version.
 StatusOr<std::vector<Path>> ListKeepsakeExperiments(const Path& repository);
 
-// Stores one with its params, code, packages and checkpoints. The checkpoints' metrics become
-// series too. Ids keep their first 32 digits. A damaged archive is reported as a loss, and the rest
-// is kept. DataLoss: the file does not describe an experiment.
+// Imports one experiment with its params, code, packages and checkpoints. The checkpoints' metrics
+// also become series. Ids keep their first 32 digits. A damaged archive is reported as a loss, and
+// the rest is kept. DataLoss: the file does not describe an experiment.
 StatusOr<v1::Experiment> ImportKeepsakeExperiment(Remote& remote, const Path& repository,
                                                   const Path& file, const std::string& project,
                                                   const std::string& name_prefix,

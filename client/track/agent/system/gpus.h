@@ -14,14 +14,15 @@ using Readings = std::map<std::string, double>;
 // NVIDIA's GPUs, through the NVML library of their driver.
 class Gpus {
  public:
-  // Those that CUDA shows to a process with this environment. None where the library is missing.
+  // Finds the GPUs that CUDA would show to a process with this environment. Finds none if the NVML
+  // library is missing.
   static Gpus Find();
 
-  // Adds what they can tell.
+  // Adds the readings that the GPUs provide.
   void Read(Readings& readings) const;
 
  private:
-  // Stays loaded: the agent ends without cleaning up.
+  // Never unloaded, because the agent exits without cleaning up.
   void* library_ = nullptr;
   // NVML's handles, in the order in which CUDA numbers them. Null for one that NVML lacks.
   std::vector<void*> devices_;

@@ -5,17 +5,17 @@
 
 namespace trackd {
 
-// What a process and its descendants use of their machine, as /proc tells. Not thread-safe.
+// Measures the resources that a process and its descendants use, from /proc. Not thread-safe.
 class MachineMeter {
  public:
   explicit MachineMeter(int64_t pid) : pid_(pid), last_(Count()) {}
 
-  // Rates are over the time since the last call, or the construction. What cannot be read is left
-  // out.
+  // Rates cover the time since the last call, or since construction. Values that cannot be read are
+  // left out.
   void Read(Readings& readings);
 
  private:
-  // Totals that only rise, each under the tag of its rate per second.
+  // Returns the cumulative counters, each under the tag of its rate per second.
   Readings Count() const;
 
   const int64_t pid_;

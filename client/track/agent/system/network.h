@@ -24,11 +24,11 @@ struct NetworkDevice {
   uint64_t sent_bytes = 0;
 };
 
-// Those of this process's network namespace. None if the kernel does not tell.
+// Lists the devices of this process's network namespace. Empty if the kernel does not report them.
 std::vector<NetworkDevice> ListNetworkDevices();
 
-// Those through which bytes leave the machine or the container. A byte passes only one of them,
-// whatever bridges, bonds, VLANs and tunnels it passes before.
+// Returns the devices through which bytes leave the machine or the container. Each byte passes only
+// one of these, even if it first passes bridges, bonds, VLANs and tunnels.
 std::vector<NetworkDevice> OutermostDevices(const std::vector<NetworkDevice>& devices);
 
 }  // namespace trackd

@@ -1,4 +1,6 @@
-// A program that `track` runs in the foreground, and stands in for.
+// A program that `track` runs in the foreground. While a Child exists, the signals that end or
+// prompt a job are forwarded to it instead of acting on this process. It is killed if this process
+// is killed. Start it before any other thread, and use it only on the thread that started it.
 #pragma once
 
 #include <sys/types.h>
@@ -19,7 +21,7 @@ class Child {
   // Call this first if threads must start before the child does.
   static void BlockSignals();
 
-  // `redirections` gives, for descriptors of the child, the ones of ours that they become.
+  // `redirections` maps each descriptor of the child to the descriptor of ours that it should be.
   // NotFound: there is no such program.
   static StatusOr<Child> Start(const std::vector<std::string>& command,
                                const std::map<int, int>& redirections = {});
@@ -29,11 +31,11 @@ class Child {
 
   struct News {
     bool window_changed = false;
-    // As from waitpid, once the child has ended. Signals then act on this process again.
+    // The status from waitpid, once the child has ended. Signals then act on this process again.
     std::optional<int> status;
   };
 
-  // Passes on the signals that have come. Never waits.
+  // Forwards pending signals to the child. Never waits.
   News Poll();
 
  private:
@@ -43,7 +45,7 @@ class Child {
   Descriptor signals_;
 };
 
-// Ends this process in the way that `status`, as from waitpid, describes.
+// Ends this process with the exit code or signal in `status`, which is a result of waitpid.
 [[noreturn]] void ExitLike(int status);
 
 }  // namespace trackd

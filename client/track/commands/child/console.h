@@ -10,11 +10,11 @@
 
 namespace trackd {
 
-// Stands between a child's standard output and error and ours, and keeps a copy of both in a file.
-// Where ours is a terminal, the child gets one too, so it buffers and draws as it would without us.
+// Relays a child's standard output and error to ours, and copies both to a file. If our stream is a
+// terminal, the child gets a terminal too, so it buffers and draws as it would if run directly.
 class Console {
  public:
-  // Leaves the child our own descriptors, and copies nothing.
+  // Creates a console that copies nothing, and lets the child inherit our descriptors.
   Console() = default;
 
   // `inbox` must outlive it.
@@ -27,7 +27,7 @@ class Console {
   // Readable when Pump has something to do.
   std::vector<int> fds() const;
 
-  // Passes on some of what the child has written. Waits only if our own output does.
+  // Relays some of what the child has written. Blocks only if our own output blocks.
   void Pump();
 
   void CopyWindowSize() const;
@@ -36,7 +36,8 @@ class Console {
 
  private:
   struct Channel {
-    // Our descriptors that it serves: both, if they lead to one place, so that their order is kept.
+    // The descriptors of ours that this channel writes to. If standard output and error go to the
+    // same place, one channel serves both, to keep their order.
     std::vector<int> outputs;
     Descriptor from_child;
     Descriptor childs_end;
