@@ -9,22 +9,22 @@
 
 namespace trackd {
 
-// What a request touches. It refers to the request's fields.
+// The project or the object that a request touches. It points into the request's fields.
 struct Scope {
   static Scope Of(db::Owned kind, std::string_view id) { return {.kind = kind, .id = id}; }
 
-  // The project that it names, if it has such a field.
+  // The request's project field, if it has one.
   std::string* project = nullptr;
-  // What it names by id.
+  // The kind and the id of the object that the request names, if any.
   std::optional<db::Owned> kind;
   std::string_view id;
-  // The thing with that id need not exist yet.
+  // The object with that id need not exist yet.
   bool may_be_new = false;
-  // It is a dry run, which a reader may make.
+  // The request is a dry run, which needs only the read role.
   bool only_reads = false;
 };
 
-// If the token is for one project and the request names none, this fills that project in.
+// If the token is limited to a project and the request names none, this sets the request's project.
 // PermissionDenied: the token has a lower role than `role`, or the request names another project.
 // NotFound: the token's project has nothing with that id.
 Status Authorize(Transaction& tx, const db::Token& token, v1::Role role, const Scope& scope);

@@ -16,22 +16,23 @@ namespace trackd {
 class Api {
  public:
   struct Caller {
-    // Its token; empty if it has sent none.
+    // The caller's token; empty if it sent none.
     std::string_view secret;
-    // Gives its address, for the log.
+    // Returns the caller's address, for the log.
     absl::FunctionRef<std::string()> peer;
   };
 
   // `store` must outlive it. `observer` may be empty.
   Api(Store& store, CallObserver observer);
 
-  // Blocks while the call waits and works. It may narrow `request` to the token's project. The
-  // other arguments are as in Exchange. service.proto lists the errors; if the call's queue is
+  // Blocks while the call is queued and handled. It may limit `request` to the token's project. The
+  // other arguments are as in Exchange. service.proto lists the errors. If the call's queue is
   // full, the error has ErrorReason::kBusy.
   Status Answer(const Call& call, const Caller& caller, google::protobuf::Message& request,
                 google::protobuf::Message& response, absl::FunctionRef<bool()> send_piece);
 
-  // The token that has this secret. Unauthenticated: there is none, and the store needs one.
+  // Returns the token that has this secret. Unauthenticated: there is none, and the store requires
+  // one.
   StatusOr<db::Token> Identify(std::string_view secret);
 
   // The time since a call last began.

@@ -6,20 +6,21 @@
 
 namespace trackd {
 
-// Lets a few calls of one kind work at once, in the order in which they came. Thread-safe.
+// Limits how many calls of one kind run at once, and admits them in order of arrival. Thread-safe.
 class CallQueue {
  public:
   struct Limits {
-    // How many calls work at once.
+    // How many calls may run at once.
     uint64_t working = 1;
-    // For the calls that work or wait, together. One that would exceed either is turned away.
+    // Limits on the running and the waiting calls together. A call that would exceed either is
+    // refused.
     size_t calls = SIZE_MAX;
     size_t bytes = SIZE_MAX;
   };
 
   explicit CallQueue(Limits limits) : limits_(limits), admitted_(limits.working) {}
 
-  // Its constructor waits until the call may work, which it may until this is destroyed.
+  // The constructor waits for the call's turn. The call may then run until the Slot is destroyed.
   class Slot {
    public:
     Slot(CallQueue& queue, size_t bytes) : queue_(queue), bytes_(bytes) {
@@ -57,7 +58,7 @@ class CallQueue {
   std::mutex mutex_;
   std::condition_variable moved_;
   uint64_t tickets_ = 0;
-  // Tickets below this may work.
+  // Calls with a ticket below this may run.
   uint64_t admitted_;
   size_t calls_ = 0;
   size_t bytes_ = 0;

@@ -15,22 +15,22 @@ namespace trackd {
 
 // Which queue a call waits in, so that no kind of work holds up another.
 enum class Admission : uint8_t {
-  // The small writes of live jobs wait for nothing. Large ones queue as uploads.
+  // Small writes from live jobs do not wait. Large ones go to the queue for uploads.
   kDirect,
-  // The same, but large ones have a queue of their own, since a job's heartbeats wait behind them.
+  // Like kDirect, but large calls have their own queue, since a job's heartbeats wait behind them.
   kPoints,
   kQuery,
-  // It holds a connection to the database while it reads packs, which may hang.
+  // The call holds a database connection while it reads packs, and those reads may hang.
   kCommit,
 };
 
-// What a handler works on. The messages are of its call's types.
+// The arguments of a handler. The messages have the request and response types of its call.
 struct Exchange {
   Store& store;
   const db::Token& token;
   const google::protobuf::Message& request;
   google::protobuf::Message& response;
-  // For a call that answers in pieces: sends what `response` holds. False if the caller has gone.
+  // For a streaming call: sends what `response` holds. Returns false if the caller has gone.
   absl::FunctionRef<bool()> send_piece;
 };
 
@@ -39,9 +39,9 @@ struct Call {
   std::string_view name;
   v1::Role role = v1::ROLE_ADMIN;
   Admission admission = Admission::kDirect;
-  // It removes things, so the log says who made it.
+  // The call removes data, so the log records who made it.
   bool is_audited = false;
-  // What the request touches, which the caller's token must open.
+  // Returns what the request touches. The caller's token must give access to that.
   Scope (*scope_of)(google::protobuf::Message& request) = nullptr;
   Status (*handle)(const Exchange& exchange) = nullptr;
 };

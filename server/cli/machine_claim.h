@@ -8,11 +8,12 @@
 
 namespace trackd {
 
-// Keeps the servers of other machines off a data folder on a shared disk. A lock alone does not:
-// NFS, Lustre, GPFS and BeeGFS can all be mounted so that each machine has locks of its own.
+// Keeps servers on other machines from using a data folder on a shared disk. A file lock is not
+// enough, because NFS, Lustre, GPFS and BeeGFS can all be mounted with locks that are local to each
+// machine.
 //
-// The claim is a file that names the machine, and that a thread rewrites every second. One that has
-// not been rewritten for several seconds, by the disk's own clock, is taken over.
+// The claim is a file that names the machine, and that a thread rewrites every second. A claim that
+// has not been rewritten for several seconds, by the disk's own clock, is taken over.
 class MachineClaim {
  public:
   // Creates the folder if need be. Waits a few seconds for the claim of a server that has died.
@@ -28,7 +29,7 @@ class MachineClaim {
   MachineClaim(File lock, Path path, std::string machine);
   void Renew(const std::stop_token& stop) const;
 
-  // Against the other processes of this machine.
+  // Keeps out the other processes on this machine.
   const File lock_;
   const Path path_;
   const std::string machine_;

@@ -9,7 +9,7 @@
 
 namespace trackd {
 
-// As the flags of the same names.
+// Each field holds the value of the flag with the same name.
 struct ServeOptions {
   std::string listen{kDefaultAddress};
   TlsFiles::Paths tls;
@@ -19,7 +19,7 @@ struct ServeOptions {
   Selection exported;
 };
 
-// Until SIGTERM or SIGINT. Call it before any thread starts.
+// Serves until SIGTERM or SIGINT. Call it before any thread starts.
 Status Serve(const Store::Options& where, const ServeOptions& options);
 
 }  // namespace trackd

@@ -6,8 +6,7 @@
 
 namespace trackd {
 
-// The commands that work on a store, whether or not a server has it. They print their
-// results.
+// The commands that work on a store, whether or not a server is using it. They print their results.
 
 struct TokenOptions {
   std::string name;
@@ -25,7 +24,7 @@ Status RunTokenRevoke(const Store::Options& where, const std::string& name);
 Status RunCheck(const Store::Options& where, const Path& heal_from);
 Status RunBackup(const Store::Options& where, const Path& folder);
 
-// Needs the store to itself.
+// Needs exclusive use of the store.
 Status RunMigrate(const Store::Options& target);
 
 }  // namespace trackd

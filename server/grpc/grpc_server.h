@@ -19,7 +19,7 @@ class GrpcServer {
 
   virtual ~GrpcServer() = default;
 
-  // With the port that was picked.
+  // Includes the port that was picked.
   virtual std::string address() const = 0;
 };
 

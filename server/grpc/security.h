@@ -10,16 +10,16 @@
 
 namespace trackd {
 
-// TLS and tokens, in gRPC's terms.
+// Adapts TLS and tokens to gRPC.
 
-// Without TLS if `tls` is null. It must outlive the result.
+// If `tls` is null, TLS is not used. Otherwise `tls` must outlive the result.
 std::shared_ptr<grpc::ServerCredentials> ServerCredentials(const TlsFiles* tls);
 
 // Empty if the call has none.
 std::string_view TokenOf(const grpc::ServerContextBase& context);
 
-// For the services that come with gRPC, whose handlers are not ours: cancels each call that lacks a
-// valid token, but those of the health service.
+// Protects gRPC's built-in services, whose handlers are not ours. It cancels each call that lacks a
+// valid token, except calls to the health service.
 std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface> GuardOtherServices(Api& api);
 
 }  // namespace trackd

@@ -13,7 +13,7 @@ namespace trackd {
 // Serves Prometheus metrics at /metrics until it is destroyed. They name no project or experiment.
 class Monitor {
  public:
-  // What it reports on, which must outlive it.
+  // The objects to report on, which must outlive the monitor.
   struct Subjects {
     Store& store;
     const Background& background;
@@ -24,7 +24,7 @@ class Monitor {
   static StatusOr<std::unique_ptr<Monitor>> Start(const std::string& address, Subjects subjects);
   virtual ~Monitor() = default;
 
-  // With the port that was picked.
+  // Includes the port that was picked.
   virtual std::string address() const = 0;
 
   // Thread-safe.

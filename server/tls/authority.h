@@ -10,14 +10,14 @@ namespace trackd {
 // A private certificate authority: ca.crt and ca.key in a folder, beside what it has issued.
 
 struct CertificateRequest {
-  // Of the files, <name>.crt and <name>.key.
+  // The files are named <name>.crt and <name>.key.
   std::string name;
-  // A server's names and addresses. With none, the certificate is a client's.
+  // A server's host names and addresses. If empty, the certificate is for a client.
   std::vector<std::string> hosts;
   int days = 0;
 };
 
-// Creates the folder and the authority if need be. A key that is there is kept, so that renewing
+// Creates the folder and the authority if necessary. An existing key is kept, so that renewing
 // changes only one file.
 Status IssueCertificate(const Path& folder, const CertificateRequest& request);
 

@@ -9,7 +9,7 @@
 
 namespace trackd {
 
-// OpenSSL's objects with owners, and PEM.
+// Smart pointers for OpenSSL's objects, and PEM parsing.
 
 template <auto kFree>
 struct Freeing {
@@ -27,7 +27,7 @@ inline Buffer BufferOver(std::string_view text) {
   return Buffer(BIO_new_mem_buf(text.data(), static_cast<int>(text.size())));
 }
 
-// Both take the first there is, and are null if there is none. A key with a password counts as
+// Both return the first one in `pem`, or null if there is none. A key with a password counts as
 // none.
 inline Certificate ParseCertificate(std::string_view pem) {
   return Certificate(PEM_read_bio_X509(BufferOver(pem).get(), nullptr, nullptr, nullptr));

@@ -8,9 +8,9 @@
 
 namespace trackd {
 
-// The server's certificate and key, and the authority of its clients. gRPC watches copies in
-// memory, which change only when the files are whole and fit together. So a renewal that is half
-// done, or wrong, stops nothing.
+// The server's certificate and key, and the authority for client certificates. gRPC watches copies
+// in memory, which change only when the files are complete and match each other. A renewal that is
+// half done or wrong therefore does not interrupt the server.
 class TlsFiles {
  public:
   struct Paths {
@@ -23,15 +23,16 @@ class TlsFiles {
   // An error names the file and the remedy.
   static StatusOr<std::unique_ptr<TlsFiles>> Open(Paths paths);
 
-  // Takes up files that have changed, and logs that, or why not. One thread at a time.
+  // Reloads the files if they have changed, and logs that or the reason for a failure. Only one
+  // thread may call it at a time.
   void Refresh();
 
-  // Has the key and the certificates.
+  // The path of the copy that holds the key and the certificates.
   std::string identity_path() const;
   // Empty if there is none.
   std::string client_authority_path() const;
 
-  // Of the certificate in use. Thread-safe.
+  // When the certificate in use expires. Thread-safe.
   double expires_at() const { return expires_at_; }
 
  private:

@@ -7,20 +7,20 @@
 
 namespace trackd {
 
-// Making and revoking access tokens, and knowing them again.
+// Creating, revoking and checking access tokens.
 
-// Returns the token itself, which is stored nowhere. `token.created_at` is set here.
-// AlreadyExists: one that is still valid has the name.
+// Returns the token's secret, which is stored nowhere. Sets `token.created_at`.
+// AlreadyExists: a token that is still valid has the same name.
 StatusOr<std::string> CreateToken(Store& store, db::Token token);
 
-// NotFound: no token of that name is still to be revoked.
+// NotFound: there is no unrevoked token of that name.
 Status RevokeToken(Store& store, std::string_view name);
 
 // "valid", "expired" or "revoked".
 std::string_view StateOf(const db::Token& token, double now);
 
-// The token that `secret` is, which may be empty. In a store that has never had one, everybody is a
-// nameless admin. Unauthenticated says what is wrong.
+// Returns the token for `secret`, which may be empty. In a store that has never had a token, every
+// caller is an anonymous admin. An Unauthenticated error says what is wrong.
 StatusOr<db::Token> Authenticate(Transaction& tx, std::string_view secret, double now);
 
 }  // namespace trackd

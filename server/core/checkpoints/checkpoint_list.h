@@ -1,4 +1,5 @@
-// The order of an experiment's checkpoints, and which are the latest and the best.
+// An experiment's checkpoints in order, and which of them are the latest and the best. A checkpoint
+// "has content" if it has files or an external reference, and not only metrics.
 #pragma once
 
 #include <map>
@@ -16,39 +17,39 @@ class CheckpointList {
  public:
   using Choice = std::vector<const db::Checkpoint*>;
 
-  // Leaves out those in the trash.
+  // Leaves out the checkpoints in the trash.
   static StatusOr<CheckpointList> Load(Transaction& tx, ExperimentId experiment);
-  // Leaves out only those that a user has moved there.
+  // Leaves out only the checkpoints that a user has moved to the trash.
   static StatusOr<CheckpointList> LoadUnremoved(Transaction& tx, ExperimentId experiment);
 
-  // Complete or not, by attempt and then as written.
+  // All checkpoints, complete or not, sorted by attempt and then in the order written.
   const std::vector<db::Checkpoint>& all() const { return all_; }
 
-  // The complete ones of a rank, and those with shards. By default the rank is the lowest that has
-  // one with content, or else any.
+  // Returns the complete checkpoints of `rank`, and the complete sharded ones. The default rank is
+  // the lowest that has a checkpoint with content, or else the lowest that has any.
   Choice OfRank(std::optional<int32_t> rank) const;
 
-  // Those with a number for the primary metric, the best first. The metric and its goal are those
-  // of the latest checkpoint that names any.
+  // Returns the checkpoints in `choice` that have a number for the primary metric, best first. The
+  // metric and its goal come from the latest checkpoint that names one.
   Choice BestFirst(Choice choice) const;
   const std::string& primary_metric() const { return primary_metric_; }
 
-  // Both pass over checkpoints that have only metrics, unless all do. Null if there is none.
+  // Both skip checkpoints that have only metrics, unless all do. They return null if there is none.
   const db::Checkpoint* Latest(std::optional<int32_t> rank) const;
   const db::Checkpoint* Best(std::optional<int32_t> rank) const;
 
-  // The complete ones with content that a rank, or all ranks in shards, saved at the step of
-  // `checkpoint` in its attempt. Oldest first.
+  // Returns the complete checkpoints with content that were saved at the same step and in the same
+  // attempt as `checkpoint`, either by `rank` or as shards. Oldest first.
   Choice SavedWith(const db::Checkpoint& checkpoint, int32_t rank) const;
 
-  // Those of that rank, by default of the checkpoint's own.
+  // Returns the checkpoint's parts that `rank` saved. The default is the checkpoint's own rank.
   CheckpointParts PartsOf(const db::Checkpoint& checkpoint,
                           std::optional<int32_t> rank = std::nullopt) const;
 
-  // Whether one that was saved at that step in that attempt still lacks shards.
+  // Whether a checkpoint of the same step and attempt as `checkpoint` still lacks shards.
   bool LacksShardsAt(const db::Checkpoint& checkpoint) const;
 
-  // Only if there is any checkpoint.
+  // Call this only if the list has a checkpoint.
   const Roster& roster() const { return *roster_; }
 
  private:
@@ -60,13 +61,13 @@ class CheckpointList {
 
   std::optional<Roster> roster_;
   std::vector<db::Checkpoint> all_;
-  // Places in all_.
+  // Indexes into all_.
   std::map<int64_t, std::vector<size_t>> by_step_;
   std::string primary_metric_;
   bool maximize_ = false;
 };
 
-// Those that have files or a reference, unless none has.
+// Returns the checkpoints in `choice` that have content, or all of them if none has.
 CheckpointList::Choice PreferContent(CheckpointList::Choice choice);
 
 }  // namespace trackd

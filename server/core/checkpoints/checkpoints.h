@@ -1,4 +1,4 @@
-// Taking checkpoints in, and changing them.
+// Committing and editing checkpoints.
 #pragma once
 
 #include "server/core/store/store.h"

@@ -1,4 +1,5 @@
-// Which of the calls that saved something at one step make up a checkpoint.
+// A job may save one checkpoint in several calls at one step. This decides which calls are its
+// parts.
 #pragma once
 
 #include <span>
@@ -9,16 +10,17 @@
 namespace trackd {
 
 struct CheckpointParts {
-  // Oldest first, with the one that was asked about.
+  // The parts, oldest first, including the call that was asked about.
   std::vector<const db::Checkpoint*> current;
-  // Earlier calls whose paths those have saved again.
+  // Earlier calls whose paths the current parts have saved again.
   std::vector<const db::Checkpoint*> replaced;
 };
 
-// `calls` are those of one attempt at one step, oldest first, and `wanted` is one of them. They
-// fall into rounds: a new one begins with a call that saves a path again, or gives a metric another
-// value. The parts are the wanted call's round, and what that leaves of the rounds before it. A
-// round with other values for its metrics is another model, as when a job gives no steps.
+// `calls` are the calls of one attempt at one step, oldest first, and `wanted` is one of them. They
+// are divided into rounds. A new round begins with a call that saves a path again, or gives a
+// metric a different value. The parts are the round of `wanted`, plus the calls of earlier rounds
+// that were not replaced. An earlier round with different metric values is a different model, as
+// happens when a job gives no steps, and is left out together with all rounds before it.
 CheckpointParts FindParts(std::span<const db::Checkpoint* const> calls,
                           const db::Checkpoint& wanted);
 

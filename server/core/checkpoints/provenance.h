@@ -1,4 +1,4 @@
-// What writers ran.
+// Provenance is the code, git state and packages that a writer ran.
 #pragma once
 
 #include <vector>
@@ -16,8 +16,8 @@ StatusOr<v1::CommitProvenanceResponse> CommitProvenance(Store& store,
 // Oldest first.
 StatusOr<std::vector<v1::Provenance>> ListProvenance(Transaction& tx, const Roster& roster);
 
-// That of the last writer to start before the checkpoint was saved, or else the first; one with
-// code if any has. Without a checkpoint, the last.
+// Returns the provenance of the last writer that started before the checkpoint was saved, or else
+// of the first writer. Prefers writers that have code. Without a checkpoint, returns the last one.
 StatusOr<v1::Provenance> FindProvenanceOf(Transaction& tx, ExperimentId experiment,
                                           const db::Checkpoint* checkpoint);
 

@@ -1,4 +1,4 @@
-// The checkpoint from which the ranks of a job go on together.
+// The resume point is the checkpoint from which all ranks of a job resume together.
 #pragma once
 
 #include <cstdint>
@@ -7,12 +7,13 @@
 
 namespace trackd {
 
-// The latest checkpoint whose saving was not cut short, as the lowest rank that saves any has it.
-// Every rank that saves checkpoints of its own must have one at its step, with all its parts. Null
-// if there is none. `asker` is the source of the writer that wants to know, if any does.
+// Returns the latest checkpoint that was saved completely, or null. It is the copy of the lowest
+// rank that saves checkpoints. Every rank that saves its own checkpoints must have one at that
+// step, with all its parts. `asker` is the source of the writer that is asking, if any.
 const db::Checkpoint* FindResumePoint(const CheckpointList& list, SourceId asker = kNoSource);
 
-// What a rank takes of that: the last that it saved at that step, else the point itself.
+// Returns the checkpoint that `rank` resumes from: the last one that it saved at the step of
+// `point`, or else `point` itself.
 const db::Checkpoint& ShareOfRank(const CheckpointList& list, const db::Checkpoint& point,
                                   int32_t rank);
 

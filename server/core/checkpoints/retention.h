@@ -11,8 +11,8 @@ StatusOr<v1::SetRetentionResponse> SetRetention(Store& store,
 
 Status CheckRetention(const v1::Retention& retention);
 
-// Moves to the trash what the experiment's policy, or else its project's, does not keep. The caller
-// touches the experiment.
+// Moves to the trash the checkpoints that the experiment's policy, or else its project's, does not
+// keep. The caller must call db::TouchExperiment.
 Status ApplyRetention(Transaction& tx, ExperimentId experiment, double now);
 
 }  // namespace trackd

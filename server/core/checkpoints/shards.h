@@ -6,12 +6,12 @@
 
 namespace trackd {
 
-// Adds `shard`, which has no id in the database, to the checkpoint that it belongs to, or starts
-// one with it. Returns that checkpoint, saved.
+// Adds `shard`, which has no database id yet, to the checkpoint that it belongs to, or creates that
+// checkpoint. Saves and returns the checkpoint.
 StatusOr<db::Checkpoint> AddShard(Transaction& tx, db::Checkpoint shard);
 
-// Makes the checkpoint complete if all its shards are in; else does nothing. InvalidArgument, and a
-// notice, if they conflict.
+// Completes the checkpoint if all its shards have arrived, and otherwise does nothing. If the
+// shards conflict, it records a notice and returns InvalidArgument.
 Status JoinShards(Store& store, CheckpointId checkpoint);
 
 }  // namespace trackd

@@ -1,4 +1,4 @@
-// Content by digest: the packs and their index together.
+// Storing and reading chunks by digest, using the packs together with their index.
 #pragma once
 
 #include <optional>
@@ -26,21 +26,22 @@ StatusOr<v1::GetChunksResponse> GetChunks(Store& store, const v1::GetChunksReque
 StatusOr<std::vector<Digest>> StorePieces(Store& store, std::span<const std::string_view> pieces,
                                           std::optional<std::string_view> project);
 
-// Writes a pack, and only then adds it to the index, in one transaction with `index`, which is
-// given its name.
+// Writes a pack, and only then adds it to the index. `index` is called with the pack's name in the
+// same transaction.
 Status StorePack(Store& store, const PackBuilder& pack,
                  absl::FunctionRef<Status(Transaction&, const std::string&)> index);
 
-// Reads each chunk, and sets `damaged` to whether it does not match its digest. Returns those
-// for which that is news.
+// Reads each chunk, and sets its `damaged` flag if it does not match its digest, or else clears it.
+// Returns the chunks whose flag changed.
 StatusOr<std::vector<db::Chunk>> VerifyChunks(PackStore& packs, std::span<db::Chunk> chunks);
 Status SaveDamage(Database& database, std::span<const db::Chunk> chunks);
 
-// A pack stays for as long as a transaction that names it, so call these two within that.
+// Call the next two functions within the transaction that found the chunk. A pack is guaranteed to
+// exist only while that transaction lasts.
 
-// A chunk's plain bytes, verified.
+// Returns a chunk's uncompressed bytes, after verifying them.
 StatusOr<std::string> ReadChunk(Transaction& tx, PackStore& packs, std::string_view digest);
-// Not verified.
+// Does not verify the chunk.
 StatusOr<std::string> ReadEncodedChunk(PackStore& packs, const db::ChunkLocation& location);
 
 }  // namespace trackd

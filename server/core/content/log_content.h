@@ -1,4 +1,5 @@
-// The bytes of log files. Small appends lie in the database until there are enough to pack.
+// The contents of log files, stored as extents. Small appends are kept "inline" in the database
+// until there are enough to put in a pack.
 #pragma once
 
 #include <map>
@@ -23,7 +24,7 @@ class LogReader {
   StatusOr<uint32_t> PrefixCrc(int64_t size);
 
  private:
-  // With its data filled in.
+  // Returns the extent with its data filled in.
   StatusOr<const db::Extent*> ExtentAt(int64_t offset);
 
   Transaction& tx_;
@@ -32,12 +33,12 @@ class LogReader {
   std::map<int64_t, db::Extent> extents_;  // By end.
 };
 
-// The extents with which `bytes` extend a file of this size and CRC. Stores the chunks they name.
+// Returns the extents that append `bytes` to a file of this size and CRC, and stores their chunks.
 StatusOr<std::vector<db::Extent>> MakeExtents(Store& store, int64_t size, uint32_t crc,
                                               std::string_view bytes);
 
-// Moves inline bytes into packs: of files that have gathered many, and of experiments that are no
-// longer running. Returns whether any moved. One thread at a time.
+// Moves inline bytes into packs, for files that have many of them and for experiments that are no
+// longer running. Returns whether any moved. Only one thread may call it at a time.
 StatusOr<bool> PackInlineBytes(Store& store);
 
 }  // namespace trackd

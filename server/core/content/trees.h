@@ -1,5 +1,5 @@
-// A tree that a client has sent. It is checked in a read, which may be long, and then kept in a
-// short write.
+// A tree that a client has sent. It is checked in a read transaction, which may be long, and then
+// stored in a short write transaction.
 #pragma once
 
 #include <map>
@@ -22,8 +22,9 @@ class IncomingTree {
   static StatusOr<IncomingTree> Check(Transaction& tx, PackStore& packs, const std::string& project,
                                       const v1::Blob& blob, Digests& missing);
 
-  // Only if Check found nothing missing. Returns the tree's id; none if there is no tree, or if
-  // chunks have been collected meanwhile, which it adds to `missing`.
+  // Stores the tree and returns its id. Call it only if Check found nothing missing. Returns
+  // nothing if there is no tree, or if chunks were garbage-collected since then. Those are added to
+  // `missing`.
   StatusOr<std::optional<int64_t>> Keep(Transaction& tx, Digests& missing);
 
  private:

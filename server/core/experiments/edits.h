@@ -1,4 +1,4 @@
-// What is said of an experiment: params, labels, notes, its name and its packages.
+// Editing an experiment's params, labels, notes, name and packages.
 #pragma once
 
 #include <string>
@@ -19,7 +19,7 @@ StatusOr<v1::EditExperimentResponse> EditExperiment(Store& store,
 Status AddParams(Transaction& tx, ExperimentId experiment, const TextsByName& params, bool replace,
                  Notices& notices);
 
-// Leaves out what is too long to be a package.
+// Skips entries that are too long to be packages.
 Status AddPackages(Transaction& tx, SourceId writer, const TextsByName& packages);
 
 }  // namespace trackd

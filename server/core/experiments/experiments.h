@@ -6,13 +6,14 @@
 
 namespace trackd {
 
-// As much of a command, a host's name or the like as is stored.
+// Truncates a command, a host name or similar text to the length that is stored.
 inline std::string Shortened(std::string_view text) {
   return std::string(Utf8Prefix(text, 16 << 10));
 }
 
-// Returns the experiment that has the given key, or else the given id; creates it if there is none.
-// `started_at` is the writer's, by the server's clock. Deleted: the writer belongs to a purged one.
+// Returns the experiment that has the given key, or else the given id, and creates it if there is
+// none. `started_at` is the writer's start, by the server's clock.
+// Deleted: the writer belongs to a purged experiment.
 StatusOr<ExperimentId> CreateOrJoinExperiment(Transaction& tx, const v1::Experiment& given,
                                               double started_at);
 

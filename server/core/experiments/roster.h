@@ -12,7 +12,7 @@ namespace trackd {
 // Orders sources by the server's clock. A forked child takes its parent's lifetime.
 AttemptOrder OrderSources(std::span<const db::Source> sources);
 
-// An experiment's writers, and what follows from their order.
+// An experiment's writers, and the attempts and restarts that follow from their order.
 class Roster {
  public:
   static StatusOr<Roster> Load(Transaction& tx, ExperimentId experiment);
@@ -20,17 +20,17 @@ class Roster {
   // Oldest first.
   const std::vector<db::Writer>& writers() const { return writers_; }
 
-  // 1 unless the writer's rank was restarted before it.
+  // Returns 1 for a rank's first attempt, 2 after one restart, and so on.
   int32_t AttemptOf(const db::Writer& writer) const;
 
   // Whether the writer's rank has been restarted since.
   bool WasRestarted(const db::Writer& writer) const;
 
-  // The writer that speaks for each rank, by rank: a running one, else the last one alive of the
-  // newest attempt. Leaves out forked children, and ranks that a restart has dropped.
+  // Returns the writer that represents each rank: a running one, or else the one of the newest
+  // attempt that was alive last. Leaves out forked children, and ranks that a restart has dropped.
   std::map<int32_t, const db::Writer*> Leaders() const;
 
-  // The writer whose source this is, which must be one of them.
+  // `source` must belong to one of the writers.
   const db::Writer& WriterOf(SourceId source) const { return writers_[order_.PlaceOf(source)]; }
 
   // Something that a writer did, and when by its host's clock.
@@ -38,10 +38,10 @@ class Roster {
     SourceId source = kNoSource;
     double time = 0;
   };
-  // Whether no restart lies between the acts of two ranks.
+  // Whether two ranks' acts belong to the same attempt, with no restart between them.
   bool AreOfOneAttempt(Act a, Act b) const;
 
-  // How many ranks the newest writer says there are; 0 if unknown.
+  // The number of ranks according to the newest writer; 0 if unknown.
   int32_t WorldSize() const;
 
   v1::Status ExperimentStatus() const;
@@ -55,12 +55,12 @@ class Roster {
 
   AttemptOrder order_;
   std::vector<db::Writer> writers_;
-  // The places in writers_ of each rank's writers, forked children aside.
+  // The indexes in writers_ of each rank's writers, without forked children.
   std::map<int32_t, std::vector<size_t>> places_by_rank_;
-  std::vector<int32_t> attempts_;  // By place.
+  std::vector<int32_t> attempts_;  // Indexed like writers_.
 };
 
-// Brings the experiment's status in line with its writers'.
+// Updates the experiment's status from the statuses of its writers.
 Status RefreshStatus(Transaction& tx, ExperimentId experiment);
 
 }  // namespace trackd

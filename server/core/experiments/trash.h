@@ -9,7 +9,7 @@ namespace trackd {
 StatusOr<v1::SetTrashedResponse> SetTrashed(Store& store, const v1::SetTrashedRequest& request);
 StatusOr<v1::ListTrashResponse> ListTrash(Store& store, const v1::ListTrashRequest& request);
 
-// For a writer that goes on after its experiment went to the trash.
+// The notice for a writer that keeps writing after its experiment went to the trash.
 v1::Notice InTrashNotice(const db::Experiment& experiment);
 
 }  // namespace trackd

@@ -8,19 +8,21 @@
 
 namespace trackd {
 
-// Finds or creates it, as OpenWriterRequest describes. The server decides this because only it sees
-// all starts of a job: step ids need not repeat after a requeue, ports do, and one job may run
-// several trainings under one name. `started_at` is the writer's, by the server's clock.
+// Finds or creates the experiment, as OpenWriterRequest describes. The server decides this because
+// only it sees all starts of a job. Step ids may change after a requeue, ports are reused, and one
+// job may run several trainings under one name. `started_at` is the writer's start, by the server's
+// clock.
 StatusOr<ExperimentId> ChooseExperiment(Transaction& tx, const v1::OpenWriterRequest& request,
                                         double started_at);
 
-// An experiment whose writers gave the same id as a new one.
+// Facts about an experiment whose writers gave the same id as a new writer does.
 struct EarlierUse {
   bool finished = false;
-  // It is not running, and the new writer starts long after its end; or long before its start.
+  // The experiment is not running and ended long before the new writer started, or it began long
+  // after the new writer started.
   bool at_another_time = false;
   bool has_other_world_size = false;
-  // The last writer of the new one's rank.
+  // The experiment's last writer with the same rank as the new one.
   struct SameRank {
     v1::Status status = v1::STATUS_RUNNING;
     bool same_command = true;
@@ -28,7 +30,7 @@ struct EarlierUse {
   std::optional<SameRank> same_rank;
 };
 
-// For a writer whose launcher has not joined any.
+// Whether a new writer joins that experiment. Applies only if its launcher has not joined one yet.
 bool Joins(v1::IdReuse reuse, const EarlierUse& earlier);
 
 }  // namespace trackd

@@ -1,4 +1,4 @@
-// Which writers are alive: those that are heard from, until they are lost.
+// Tracks which writers are alive. A writer that sends no heartbeat for one lease period is lost.
 #pragma once
 
 #include "server/core/store/store.h"
@@ -6,9 +6,10 @@
 
 namespace trackd {
 
-// Has `writer` heard at `now`, and alive at `alive_at` by its host's clock.
+// Notes in `writer` that it was heard from at `now`, and was alive at `alive_at` by its host's
+// clock.
 void NoteAlive(db::Writer& writer, double now, double alive_at);
-// The same, saved. A lost writer runs again.
+// Does the same and saves it. A lost writer becomes running again.
 Status SaveHeartbeat(Transaction& tx, db::Writer& writer, double now, double alive_at);
 
 // Writers that have been silent for a lease become lost. The server's own downtime does not count.

@@ -1,4 +1,4 @@
-// Which log file a writer means, and to which rank and place a new one belongs.
+// Decides which log file a writer means, and which rank and place a new file gets.
 #pragma once
 
 #include <string>

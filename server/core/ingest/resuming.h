@@ -1,4 +1,4 @@
-// Telling the writers of a restarted job where they go on.
+// Tells the writers of a restarted job which checkpoint to resume from.
 #pragma once
 
 #include "server/core/experiments/roster.h"
@@ -11,8 +11,8 @@ StatusOr<v1::ResumeWriterResponse> ResumeWriter(Store& store,
                                                 const v1::ResumeWriterRequest& request);
 StatusOr<v1::ClaimPathsResponse> ClaimPaths(Store& store, const v1::ClaimPathsRequest& request);
 
-// For a new writer: if another rank of its attempt has resumed, so has it. Often only one rank
-// asks.
+// Marks a new writer as resumed if another rank of its attempt has resumed. This is needed because
+// often only one rank asks for the checkpoint.
 Status ResumeWithOtherRanks(Transaction& tx, const Roster& roster, const db::Writer& writer,
                             double now);
 

@@ -8,14 +8,15 @@
 
 namespace trackd {
 
-// The feed's part for curves over all ranks. These show in rank 0's folder, in place of every
-// rank's own series.
+// The part of the change feed that handles curves over all ranks. These are shown in rank 0's
+// folder, instead of each rank's own series.
 class ReducedChanges {
  public:
   static StatusOr<ReducedChanges> Resume(Transaction& tx, ExperimentId experiment,
                                          const v1::Cursor& cursor);
 
-  // Notes that a series has changed from `step` on. False if it is part of no such curve.
+  // Notes that a series has changed from `step` on. Returns false if it is not part of such a
+  // curve.
   bool NoteChange(const db::Series& series, int64_t step);
 
   // Brings the curves up to date with all that `reader` sees.

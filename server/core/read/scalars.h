@@ -9,7 +9,8 @@
 
 namespace trackd {
 
-// NotFound, naming what the experiment does have: the usual mistake is a missing mode or rank.
+// Returns a NotFound error that lists the series which the experiment does have, since the usual
+// mistake is a missing mode or rank.
 Status NoSuchSeries(Transaction& tx, const db::Experiment& experiment,
                     const db::SeriesName& wanted);
 

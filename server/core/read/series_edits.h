@@ -21,7 +21,7 @@ class EditBuilder {
   StatusOr<v1::SeriesEdit> Build(const db::Series& series, std::optional<int64_t> cut,
                                  const Curve& curve);
 
-  // What point `index` of a curve that is not scalar has for its series.
+  // Returns the event for point `index` of a non-scalar curve, with only this series' value.
   StatusOr<tb::Event> EventOf(const db::Series& series, const Curve& curve, size_t index);
 
  private:

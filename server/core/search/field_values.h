@@ -1,4 +1,4 @@
-// The values that the fields of the filter language have, within one transaction.
+// Reads the values of the fields that filters use, within one transaction.
 #pragma once
 
 #include <functional>
@@ -11,21 +11,21 @@
 
 namespace trackd {
 
-// None if the field is missing, and several if, say, several hosts took part.
+// Empty if the field is missing. There are several values if, say, several hosts took part.
 using FieldValues = std::vector<FilterValue>;
 
-// Appends the values that one field has in an experiment. It starts by reading one experiment at a
-// time, and reads the field of all at once when that would be cheaper.
+// Appends the values that one field has in an experiment. It reads one experiment at a time at
+// first, and switches to reading the field for all experiments when that is cheaper.
 using FieldReader = std::function<Status(ExperimentId experiment, FieldValues& values)>;
 
 class Fields {
  public:
   explicit Fields(Transaction& tx) : tx_(tx) {}
 
-  // The reader lasts as long as this does.
+  // The reader is valid as long as this object is.
   const FieldReader& ReaderOf(const FieldPath& field);
 
-  // Says of each param or metric that was asked for and never found that this is so.
+  // Returns a message for each param or metric that was asked for but never found.
   StatusOr<std::vector<std::string>> DescribeUnknown(std::string_view project) const;
 
  private:
@@ -41,7 +41,7 @@ class Fields {
   std::map<FieldPath, Bound> bound_;
 };
 
-// Whether it is the set of labels, which is never missing but may be empty.
+// Whether `field` is the set of labels, which is never missing but may be empty.
 bool IsLabelField(const FieldPath& field);
 
 }  // namespace trackd

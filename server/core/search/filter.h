@@ -45,7 +45,7 @@ struct Filter {
   std::vector<Filter> operands;
 };
 
-// For all the filters of one search together.
+// The size limit for all the filters of one search together.
 inline constexpr size_t kMaxFilterBytes = 64 << 10;
 
 // Dates like "2d" count back from `now`. InvalidArgument says where the mistake is.

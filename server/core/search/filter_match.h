@@ -9,8 +9,9 @@ namespace trackd {
 
 using Predicate = std::function<StatusOr<bool>(ExperimentId experiment)>;
 
-// Reads only what the filter asks about. A comparison with a missing field is false. Of several
-// values any may match, but for "!=" all must. Both arguments must outlive the result.
+// The predicate reads only the fields that the filter uses. A comparison with a missing field is
+// false. If a field has several values, any one may match, but for "!=" all must. Both arguments
+// must outlive the result.
 Predicate ToPredicate(const Filter& filter, Fields& fields);
 
 }  // namespace trackd

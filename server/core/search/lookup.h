@@ -1,4 +1,4 @@
-// From what users type to an experiment or a checkpoint.
+// Resolves the references that users type to an experiment or a checkpoint.
 #pragma once
 
 #include <optional>
@@ -20,19 +20,20 @@ StatusOr<v1::FindCheckpointResponse> FindCheckpoint(Store& store,
 
 struct FoundCheckpoint {
   db::Experiment experiment;
-  // None if the reference is a bare experiment that has none.
+  // Unset if the reference names only an experiment, and that has no checkpoint.
   std::optional<db::Checkpoint> checkpoint;
   // Its other parts.
   std::vector<db::Checkpoint> parts;
   std::vector<std::string> remarks;
 
-  // Takes one of `list` with its parts: those of `rank`, by default of its own.
+  // Sets `checkpoint` to `chosen`, which is in `list`, and `parts` to the parts that `rank` saved.
+  // The default is the checkpoint's own rank.
   void Choose(const CheckpointList& list, const db::Checkpoint& chosen,
               std::optional<int32_t> rank);
   StatusOr<v1::FindCheckpointResponse> ToResponse(Transaction& tx) const;
 };
 
-// NotFound: it is in the trash.
+// NotFound: the checkpoint is in the trash.
 StatusOr<FoundCheckpoint> TakeCheckpoint(Transaction& tx, const db::Checkpoint& checkpoint);
 
 // As FindCheckpoint.

@@ -1,4 +1,4 @@
-// What an experiment's metrics come to, for searches and listings.
+// Computes the summaries of an experiment's metrics, for searches and listings.
 #pragma once
 
 #include <optional>
@@ -10,16 +10,16 @@
 
 namespace trackd {
 
-// Among the metrics, the one with this tag has the experiment's last step as its value.
+// The metric with this tag is a placeholder that holds the experiment's last step.
 inline constexpr std::string_view kStepTag = "";
 
 enum class MetricDepth : uint8_t {
-  // What is at hand without reading a history. Leaves out some of `min`, `max` and `best`.
+  // Only what is known without reading a whole series. Leaves out some of `min`, `max` and `best`.
   kQuick,
   kFull,
 };
 
-// Works them out, by mode and tag: all, or only those with one tag.
+// Computes all metrics, or only those with `tag`. They are sorted by mode and tag.
 StatusOr<std::vector<v1::Metric>> WorkOutMetrics(Transaction& tx, ExperimentId experiment,
                                                  std::optional<std::string_view> tag,
                                                  MetricDepth depth);
@@ -27,7 +27,7 @@ StatusOr<std::vector<v1::Metric>> WorkOutMetrics(Transaction& tx, ExperimentId e
 // Fills in the params and the other details, with the saved metrics if they are current.
 Status LoadDetails(Transaction& tx, db::Experiment& experiment, MetricDepth depth);
 
-// Saves the metrics of some experiments that have come to rest. Returns whether more wait.
+// Saves the metrics of some experiments that are no longer running. Returns whether more remain.
 StatusOr<bool> SaveMetricsAtRest(Store& store);
 
 }  // namespace trackd

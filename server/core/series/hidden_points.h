@@ -10,18 +10,19 @@
 
 namespace trackd {
 
-// For a series that has just got points from `source` that did not continue it.
+// Call this when a series has just received points from `source` that did not continue it.
 Status WarnOfStepsThatDoNotRise(Transaction& tx, const db::Series& series, const db::Source& source,
                                 Notices& notices);
 
 struct HiddenPoints {
-  // As Notices takes them.
+  // These are the arguments for Notices::Warn.
   std::string topic;
   std::string text;
 };
 
-// What only the end of a writer shows: a step that never rose, or an attempt that hides far more of
-// the earlier ones than it has replaced. It reads curves, so keep it out of a write.
+// Finds the problems that show only when a writer ends: a step that never rose, or an attempt that
+// hides far more earlier points than it replaced. It reads curves, so do not call it in a write
+// transaction.
 StatusOr<std::vector<HiddenPoints>> FindHiddenPoints(Transaction& tx, const db::Source& writer);
 
 }  // namespace trackd

@@ -18,12 +18,12 @@ class ReducedSeries {
 
   v1::Reduction reduction() const { return reduction_; }
 
-  // The last step that every rank has passed, ranks that have ended aside. None while some rank
-  // has yet to pass any.
+  // The last step that every rank has passed, ignoring ranks that have ended. Unset while some rank
+  // has not passed any.
   std::optional<int64_t> horizon() const { return horizon_; }
 
-  // The last point, without reading the whole curve where the ranks keep pace. Empty if there is
-  // none.
+  // Returns the last point, or nothing if there is none. If the ranks keep pace with each other, it
+  // does not read the whole curve.
   StatusOr<Columns> ReadEnd() const;
 
   // The points from `from_step` up to the horizon.
@@ -32,7 +32,8 @@ class ReducedSeries {
  private:
   explicit ReducedSeries(const SeriesReader& reader) : reader_(&reader) {}
 
-  // A track whose attempt had too few ranks to include all that there have been.
+  // A track from an attempt with fewer ranks than the experiment has had. It supersedes the points
+  // of the ranks that it lacked.
   struct Smaller {
     Track track;
     int32_t world_size = 0;

@@ -14,7 +14,7 @@ namespace trackd {
 // Reads the curves of one experiment within one transaction.
 class SeriesReader {
  public:
-  // How far each source is read. Sources that are not named are not read at all.
+  // The position up to which each source is read. Sources that are not listed are not read.
   using Positions = std::map<SourceId, int64_t>;
 
   static StatusOr<SeriesReader> Open(Transaction& tx, ExperimentId experiment);
@@ -25,10 +25,10 @@ class SeriesReader {
   // 0, unless the experiment's processes were given higher ranks only.
   int32_t LowestRank() const;
 
-  // All that is stored.
+  // The positions that cover everything stored.
   const Positions& acknowledged() const { return acknowledged_; }
 
-  // A track as the timeline rule takes it.
+  // Converts a stored track to the form that the timeline rule takes.
   Track ToTrack(const db::TrackStart& stored) const;
 
   // The tracks that have a point within `positions`, oldest attempt first.
@@ -40,8 +40,8 @@ class SeriesReader {
   struct Window {
     int64_t from_step = kFirstStep;
     int64_t to_step = INT64_MAX;
-    // Within each of these, all points but the extremes may be left out. The first and the last
-    // point of the window are always there.
+    // Within each stretch, all points except the extremes may be left out. The first and the last
+    // point of the window are always included.
     std::optional<Stretches> stretches;
   };
   // The visible points in a window. Sets `thinned` if it has left any out.
@@ -50,8 +50,8 @@ class SeriesReader {
   // Every point, superseded or not, by attempt and as written.
   StatusOr<Columns> ReadAll(SeriesId series) const;
 
-  // Makes the summary and the last source current: works them out anew if the series is stale, and
-  // else adds the points that it lacks. Call it once for each copy. Saves nothing.
+  // Updates the summary and the last source in `series`. It recomputes them if the series is stale,
+  // and otherwise adds the deferred points. Call it only once for each copy. Saves nothing.
   Status Refresh(db::Series& series) const;
 
  private:
@@ -66,7 +66,7 @@ class SeriesReader {
   AttemptOrder order_;
   std::map<SourceId, db::Source> sources_;
   Positions acknowledged_;
-  // By source, once asked for.
+  // Cached by source on first use.
   mutable std::map<SourceId, Batch> deferred_points_;
 };
 

@@ -10,7 +10,7 @@
 
 namespace trackd {
 
-// Of all an experiment's ranks together.
+// The most series that an experiment may have, over all its ranks.
 inline constexpr int64_t kMaxSeries = 1'000'000;
 
 struct NewPoints {
@@ -21,17 +21,17 @@ struct NewPoints {
   Columns points;
 };
 
-// Stores points of `source` whose positions lie above the acknowledged one, acknowledges `end`, and
-// keeps the series' summaries. Each series may be given once. The caller saves `source`.
+// Stores points of `source` whose positions are above the acknowledged one, acknowledges `end`, and
+// maintains the series' summaries. Each series may appear only once. The caller saves `source`.
 Status WritePoints(Transaction& tx, db::Source& source, std::vector<NewPoints> all, int64_t end,
                    Notices& notices);
 
-// Records that the sources with these owners go on from a checkpoint at `step`. It saves those
+// Records that the sources with these owners resume from a checkpoint at `step`. It saves those
 // sources, so earlier copies of them are out of date.
 Status SetResumedStep(Transaction& tx, ExperimentId experiment, const std::set<std::string>& owners,
                       int64_t step);
 
-// Has the summaries of a rank worked out again, after a change in what supersedes what.
+// Marks a rank's summaries for recomputation, after a change in which source supersedes which.
 Status ReorderRank(Transaction& tx, ExperimentId experiment, int32_t rank);
 
 }  // namespace trackd

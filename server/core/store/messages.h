@@ -1,4 +1,4 @@
-// Stored things as the API's messages.
+// Converts stored data to the API's messages.
 #pragma once
 
 #include "storage/formats/columns.h"

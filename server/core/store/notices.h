@@ -8,8 +8,8 @@
 
 namespace trackd {
 
-// Records what users should know about an experiment, and passes it on in a response. Each topic is
-// told once.
+// Records what users should know about an experiment, and adds it to a response. Each topic is
+// reported only once.
 class Notices {
  public:
   using List = google::protobuf::RepeatedPtrField<v1::Notice>;
@@ -17,7 +17,7 @@ class Notices {
   Notices(Transaction& tx, ExperimentId experiment, List& told)
       : tx_(tx), experiment_(experiment), told_(told) {}
 
-  // For a person who waits for the answer: tells everything, and records nothing.
+  // For a user who is waiting for the response. Reports every notice, and records none.
   static Notices Unrecorded(Transaction& tx, List& told) { return {tx, kNoExperiment, told}; }
 
   Status Warn(std::string_view topic, std::string_view text) { return Add(topic, text, false); }

@@ -1,6 +1,6 @@
-// Where a store keeps its packs. Unless that is beside its SQLite database, the place and the
-// database hold the same owner id. So no replica writes packs where the others do not look, and no
-// gc removes another store's packs because its own index lacks them.
+// Where a store keeps its packs. Unless they are beside its SQLite database, the place and the
+// database both hold the same owner id. This keeps a replica from writing packs where the others do
+// not look, and keeps gc from removing another store's packs because its own index lacks them.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +15,7 @@ namespace trackd {
 struct PackPlace {
   // s3://BUCKET/PREFIX, or a folder.
   std::string location;
-  // The others are for S3.
+  // The remaining fields are for S3.
   std::string endpoint;
   bool use_instance_role = false;
   int64_t cache_bytes = 256 << 20;
@@ -23,18 +23,19 @@ struct PackPlace {
 
 StatusOr<std::unique_ptr<PackStore>> OpenPackStore(const PackPlace& place);
 
-// Empty if the place has none.
+// Empty if the place has no owner id.
 StatusOr<std::string> ReadPacksOwnerId(PackStore& packs);
 
 std::string NewPacksOwnerId(const std::string& store_id);
 
-// Makes the place that of the store which `tx` is of. It replaces only an owner id that starts with
-// `replaceable`, which an interrupted call has left.
-// FailedPrecondition: it has the owner id or the packs of another.
+// Claims the place for the store that `tx` belongs to. It replaces an existing owner id only if
+// that starts with `replaceable`, which means that an interrupted call left it.
+// FailedPrecondition: the place has the owner id or the packs of another store.
 Status ClaimPackPlace(Transaction& tx, PackStore& packs, const std::string& location,
                       const std::string& owner_id, std::string_view replaceable);
 
-// Claims the place if the store has no packs yet. FailedPrecondition: it keeps them elsewhere.
+// Checks that the place belongs to the store, and claims it if the store has no packs yet.
+// FailedPrecondition: the store keeps its packs elsewhere.
 Status CheckPackPlace(Database& database, PackStore& packs, const std::string& location);
 
 }  // namespace trackd

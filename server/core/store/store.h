@@ -24,23 +24,23 @@ inline constexpr std::string_view kMigratedDatabaseName = "metadata.db.migrated"
 // Keeps any other server off a data folder for as long as the result is open.
 StatusOr<File> LockDataFolder(const Path& folder);
 
-// The metadata and the packs. The other folders of server/core hold the operations
-// on it; those that take a request do what service.proto says of the call of that name. All are
-// thread-safe.
+// A store: the metadata database and the packs. The other folders of server/core hold the
+// operations on it. Those that take a request implement the call of the same name in service.proto.
+// All are thread-safe.
 class Store {
  public:
   struct Options {
-    // Has the export, and whatever is not placed elsewhere. A guest may not need one.
+    // Holds the export, and whatever is not placed elsewhere. A guest may not need a folder.
     Path folder;
     // The address of PostgreSQL, where any number of servers may share the store. Empty for SQLite.
     std::string database;
-    // Its location is empty for the folder.
+    // An empty location means that the packs are in `folder`.
     PackPlace packs;
     // A writer that is silent for this long is lost.
     Seconds lease{30};
     std::shared_ptr<const Clock> clock = std::make_shared<Clock>();
-    // Leaves the folder free for a server, or works beside the one that has it. A guest leaves a
-    // store of an earlier release as it is, and can then use only its tokens, chunks and packs.
+    // A guest does not lock the folder, so a server may use it at the same time. A guest does not
+    // upgrade a store from an earlier release, and can then use only its tokens, chunks and packs.
     bool as_guest = false;
     bool create = true;
   };
@@ -51,8 +51,8 @@ class Store {
 
   // Brings a store of an earlier release up to date. Open does that, except for a guest.
   Status Upgrade();
-  // For a guest that reads all of a store: if that is of an earlier release, goes on with an
-  // upgraded copy of its database, and returns true. Call it before any other thread has the store.
+  // For a guest that reads a whole store. If the store is from an earlier release, switches to an
+  // upgraded copy of its database and returns true. Call it before any other thread uses the store.
   StatusOr<bool> UseUpgradedCopyIfOld();
 
   Database& database() { return *database_; }
@@ -63,7 +63,8 @@ class Store {
   // While the result is held, no process collects garbage: every pack and chunk stays. Waits for a
   // collection that is under way.
   StatusOr<std::unique_ptr<HeldLock>> KeepPacks();
-  // The same for the one that collects. Aborted: another has kept it waiting for `patience`.
+  // Takes the same lock exclusively, for the garbage collector.
+  // Aborted: somebody else has held it for all of `patience`.
   StatusOr<std::unique_ptr<HeldLock>> TakePacks(Seconds patience);
 
   const std::string& id() const { return id_; }
@@ -74,7 +75,8 @@ class Store {
   // Whether other servers may be writing to it.
   bool is_shared() const { return !options_.database.empty(); }
 
-  // Since when writers could be heard: a time without the database does not count against leases.
+  // The time since which the server could receive heartbeats. A database outage does not count
+  // against leases.
   double listening_since() const { return listening_since_; }
   void NoteOutage() { listening_since_ = Now(); }
 
@@ -99,7 +101,7 @@ class Store {
   std::string id_;
 };
 
-// With its location filled in.
+// Returns options.packs with the default location filled in.
 PackPlace PackPlaceOf(const Store::Options& options);
 
 }  // namespace trackd

@@ -18,10 +18,11 @@ struct BackupReport {
   std::vector<std::string> damaged_packs;
 };
 
-// Makes `folder` a data folder with one moment's state of the store, which a server may be serving.
-// Only packs that it lacks are copied, and each is verified. Until the very end, an earlier backup
-// there stays whole. InvalidArgument: it holds something else than a backup of this store.
-// DataLoss: the earlier backup has what is now damaged in the store, and so is not replaced.
+// Makes `folder` a data folder with a snapshot of the store, which a server may be using. Only the
+// packs that the folder lacks are copied, and each is verified. An earlier backup in the folder
+// stays intact until the very end.
+// InvalidArgument: the folder holds something other than a backup of this store.
+// DataLoss: the earlier backup has data that is now damaged in the store, so it is not replaced.
 StatusOr<BackupReport> BackUp(Store& store, const Path& folder);
 
 }  // namespace trackd

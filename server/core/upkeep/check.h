@@ -8,20 +8,20 @@
 
 namespace trackd {
 
-// Verifies a whole store, also while a server has it.
+// Verifies a whole store, even while a server is using it.
 
 struct CheckReport {
   int64_t experiments = 0;
   int64_t chunks = 0;
   int64_t chunk_bytes = 0;
-  // Chunks that were damaged, and are now as in the backup.
+  // The number of damaged chunks that were repaired from the backup.
   int64_t healed = 0;
-  // Of the database, and of packs.
+  // Describes the damage in the database and in packs.
   std::vector<std::string> damage;
 
   struct Touched {
     v1::Experiment experiment;
-    // What of it cannot be read.
+    // The parts of the experiment that cannot be read.
     std::vector<std::string> parts;
   };
   std::vector<Touched> touched;
@@ -29,8 +29,8 @@ struct CheckReport {
   bool IsClean() const { return damage.empty() && touched.empty(); }
 };
 
-// Records which chunks are damaged, so that clients send them again. First takes those from
-// `backup`, unless that is null.
+// Records which chunks are damaged, so that clients send them again. If `backup` is not null, it
+// first repairs them from there.
 StatusOr<CheckReport> CheckStore(Store& store, Store* backup = nullptr);
 
 }  // namespace trackd

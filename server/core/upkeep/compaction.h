@@ -9,27 +9,28 @@
 namespace trackd {
 
 enum class CompactionScope : uint8_t {
-  // A running experiment's tail is left to grow into blocks of a good size.
+  // Leaves the tails of running experiments, so that they grow into blocks of a good size.
   kEndedExperiments,
   kEverything,
 };
 
-// Turns tails of points into blocks and inline log bytes into packs, and frees their space.
-// Changes nothing that a reader sees. Two at once do the same work twice.
+// Turns tails (the newest, uncompressed points) into blocks and inline log bytes into packs, and
+// frees their space. Readers see no change. Two concurrent calls only duplicate the work.
 Status Compact(Store& store, CompactionScope scope);
 
-// Works out and saves the summaries of series that were rewound or written by several sources.
-// Until then, each reader does that work itself.
+// Recomputes and saves the summaries of series that went back to an earlier step, or that several
+// sources wrote. Until then, each reader computes them itself.
 Status RefreshSummaries(Store& store);
 
-// The two halves of that, between which others write: a read, and a short write.
+// RefreshSummaries has two halves: DraftSummaries in a read transaction, and SaveSummaries in a
+// short write transaction. Others may write in between.
 struct SummaryDraft {
   db::Series series;
-  // Of its experiment, when it was read.
+  // The experiment's db::CountReorderings at the time of the read.
   int64_t reorderings = 0;
 };
 StatusOr<std::vector<SummaryDraft>> DraftSummaries(Transaction& tx, std::span<const SeriesId> ids);
-// A series whose draft no longer holds stays stale.
+// A series whose draft is out of date stays stale.
 Status SaveSummaries(Transaction& tx, std::vector<SummaryDraft> drafts);
 
 }  // namespace trackd

@@ -6,7 +6,7 @@
 namespace trackd {
 
 // Empties the trash, finds the chunks that are still in use, and deletes the others pack by pack.
-// A commit that races with it either is seen in time, or finds its chunks missing.
+// If a commit races with it, either gc sees the commit in time, or the commit finds chunks missing.
 StatusOr<v1::CollectGarbageResponse> CollectGarbage(Store& store,
                                                     const v1::CollectGarbageRequest& request);
 

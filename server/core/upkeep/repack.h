@@ -1,5 +1,5 @@
-// Giving back the disk space of chunks that the index no longer has.
-// Each step leaves the store whole, and the next collection goes on from there.
+// Frees the disk space of chunks that are no longer in the index. Each step leaves the store
+// consistent, and the next collection continues from there.
 #pragma once
 
 #include <set>
@@ -14,10 +14,10 @@
 
 namespace trackd {
 
-// What a pack would take if it held only these chunks; 0 for none.
+// The size of a pack that holds only these chunks; 0 if there are none.
 int64_t PackSizeFor(std::span<const db::Chunk> chunks);
 
-// The bytes of a pack, with zeros in place of those of its `chunks` that cannot be read.
+// Reads a pack, with zeros in place of any of its `chunks` that cannot be read.
 StatusOr<std::string> ReadWhatIsLeft(PackStore& packs, const db::Pack& pack,
                                      std::span<const db::Chunk> chunks);
 
@@ -25,8 +25,8 @@ StatusOr<std::string> ReadWhatIsLeft(PackStore& packs, const db::Pack& pack,
 // `notices`.
 Status Repack(Store& store, std::span<const std::string> packs, Notices::List& notices);
 
-// Removes those of `packs` that have no chunks, once no read can still use them. Returns the names.
-// `taken` is from Store::TakePacks.
+// Removes those of `packs` that have no chunks, once no read can still use them, and returns their
+// names. `taken` is the lock from Store::TakePacks.
 StatusOr<std::set<std::string>> RemoveEmptyPacks(Store& store, HeldLock& taken,
                                                  std::span<const std::string> packs);
 
