@@ -10,18 +10,18 @@
 
 namespace trackd {
 
-// Connections that are opened when they are needed, and kept for as long as their IsIdle() holds.
+// A pool of connections. They are opened on demand, and kept for as long as their IsIdle() is true.
 // Thread-safe.
 template <typename Connection>
 class ConnectionPool {
  public:
   using Open = std::function<StatusOr<std::unique_ptr<Connection>>()>;
-  // Gives the connection back when it goes. It must not outlive the pool.
+  // Returns the connection to the pool when it is destroyed. It must not outlive the pool.
   using Loan = std::unique_ptr<Connection, std::function<void(Connection*)>>;
 
   ConnectionPool(size_t most, Open open) : open_(std::move(open)), free_(most) {}
 
-  // Waits while the most are lent.
+  // Waits while `most` connections are in use.
   StatusOr<Loan> Borrow() {
     std::unique_ptr<Connection> connection = TakePlace();
     if (!connection || !connection->IsIdle()) {
@@ -37,7 +37,7 @@ class ConnectionPool {
   }
 
  private:
-  // Null if the place has no connection yet.
+  // Reserves a slot in the pool. Returns null if the slot has no connection yet.
   std::unique_ptr<Connection> TakePlace() {
     std::unique_lock lock(mutex_);
     returned_.wait(lock, [this] { return free_ > 0; });

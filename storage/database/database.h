@@ -1,5 +1,5 @@
-// The interface behind which a SQL engine stands. The queries are in storage/tables, written in
-// the SQL that the engines have in common, with parameters as ?1, ?2, ...
+// The interface to a SQL engine. The queries are in storage/tables. They use only the SQL that the
+// engines have in common, with parameters written as ?1, ?2, ...
 #pragma once
 
 #include <absl/functional/function_ref.h>
@@ -94,15 +94,15 @@ class Transaction {
   // The engine may fetch all rows first.
   virtual Status Scan(std::string_view sql, SqlValues values, Visit visit) = 0;
 
-  // The same for a query of which `visit` may want only the start, or whose rows may not fit into
-  // memory. It fetches them as they are needed.
+  // Like Scan, but fetches rows as they are needed. Use it if `visit` may stop early, or if the
+  // rows may not fit in memory.
   virtual Status Stream(std::string_view sql, SqlValues values, Visit visit) = 0;
 
   // For a statement whose rows are not needed. Its error may come from a later call instead.
   virtual Status Execute(std::string_view sql, SqlValues values) = 0;
   Status Execute(std::string_view sql) { return Execute(sql, {}); }
 
-  // Returns any error that Execute has not.
+  // Returns any error that Execute has not reported yet.
   virtual Status Flush() = 0;
 
   template <typename Parse, typename T = std::invoke_result_t<Parse, Row&>>
@@ -139,19 +139,19 @@ class Transaction {
   }
 };
 
-// The locks that the processes which share a database have in common.
+// The locks that are shared among all processes that use a database.
 enum class LockName : uint8_t {
-  // Garbage collection has it alone; those that need every pack to stay share it.
+  // Garbage collection holds it exclusively. Work that needs every pack to stay holds it shared.
   kPacks,
   kCompaction,
 };
 
-// Held until it is destroyed, which must be before its database is.
+// The lock is held until this is destroyed, which must happen before the database is destroyed.
 class HeldLock {
  public:
   virtual ~HeldLock() = default;
 
-  // Unavailable: it was lost at some time, as when the engine restarted.
+  // Unavailable: the lock was lost at some point, as when the engine restarted.
   virtual Status Check() = 0;
 };
 
@@ -165,23 +165,24 @@ class Database {
   // Runs `work` on one snapshot. Never waits for a writer.
   virtual Status Read(Work work) = 0;
 
-  // Runs `work` as if alone, maybe on another thread, and keeps all its changes or none. They are
-  // on disk once OK is returned. ResourceExhausted: the disk is full. Unavailable: they may have
-  // been kept or not.
+  // Runs `work` in isolation, possibly on another thread, and keeps all its changes or none. They
+  // are on disk once OK is returned. ResourceExhausted: the disk is full. Unavailable: it is
+  // unknown whether the changes were kept.
   virtual Status Write(Work work) = 0;
 
-  // The same for small work that many ask for all the time. While they do, it may wait some
-  // milliseconds for others to share its commit.
+  // Like Write, for small and frequent writes. While there are many, it may wait a few milliseconds
+  // so that others can share its commit.
   virtual Status WriteUnhurried(Work work) = 0;
 
   // Returns once every Read that a server has begun has ended, so that none sees an older state.
   virtual Status AwaitReads() = 0;
 
-  // Null if another holds it, be it in this process, unless both share it.
+  // Returns null if somebody else holds the lock, even in this process, unless both locks are
+  // shared.
   virtual StatusOr<std::unique_ptr<HeldLock>> TryLock(LockName name, bool shared) = 0;
 
-  // Gives the space of deleted rows back to the file system. Without `await_reads`, a Read that is
-  // under way may put that off until a later call.
+  // Gives the space of deleted rows back to the file system. Without `await_reads`, a Read in
+  // progress may postpone that until a later call.
   virtual Status ReleaseFreeSpace(bool await_reads) = 0;
 
   // In bytes.
@@ -193,7 +194,7 @@ class Database {
   // Writes one snapshot to a new SQLite file, which is on disk once OK is returned.
   virtual Status CopyTo(const Path& path) = 0;
 
-  // How many of the steps in schema.h the database has taken.
+  // The number of the steps in schema.h that have been applied to the database.
   virtual StatusOr<int64_t> GetVersion(Transaction& tx) const = 0;
   virtual Status SetVersion(Transaction& tx, int64_t version) const = 0;
   virtual const ColumnTypes& column_types() const = 0;

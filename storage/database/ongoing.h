@@ -7,11 +7,11 @@
 
 namespace trackd {
 
-// Work of one kind that is under way. Waiting for it holds up nothing that begins later.
-// Thread-safe.
+// Tracks work in progress, so that a caller can wait for it. Waiting does not delay work that
+// begins later. Thread-safe.
 class Ongoing {
  public:
-  // One piece of that work, for as long as this lives.
+  // Marks one piece of work as in progress until it is destroyed.
   class Work {
    public:
     explicit Work(Ongoing& all) : all_(all) {
@@ -31,7 +31,7 @@ class Ongoing {
     uint64_t number_ = 0;
   };
 
-  // Returns once all that had begun has ended.
+  // Returns once all work that began before this call has ended.
   void Await() {
     std::unique_lock lock(mutex_);
     ended_.wait(lock, [this, begun = begun_] { return open_.empty() || *open_.begin() > begun; });

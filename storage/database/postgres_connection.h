@@ -12,12 +12,12 @@ struct pg_result;
 
 namespace trackd {
 
-// One session and its prepared statements. Execute only queues its statement, which then goes with
-// the next that needs an answer. Text is sent as bytea, which takes any bytes and sorts as SQLite
-// does. Used by one thread at a time.
+// One session and its prepared statements. Execute only queues its statement, which is sent with
+// the next statement that needs an answer. Text is sent as bytea, which accepts any bytes and sorts
+// as SQLite does. Used by one thread at a time.
 class PostgresConnection final : public Transaction {
  public:
-  // `url` is as libpq takes it. No error holds its password.
+  // `url` is a libpq connection string. Errors never include its password.
   static StatusOr<std::unique_ptr<PostgresConnection>> Open(const std::string& url);
   ~PostgresConnection() override;
 
@@ -46,9 +46,9 @@ class PostgresConnection final : public Transaction {
   Status ErrorOf(const pg_result* result) const;
 
   pg_conn* const connection_;
-  // Their names, by SQL and the types of the parameters.
+  // The names of the prepared statements, keyed by the SQL and the types of the parameters.
   std::map<std::string, std::string> statements_;
-  // For each result that is due, the statement that it prepares, or nothing.
+  // For each pending result, the statement that it prepares, or an empty string.
   std::vector<std::string> due_;
   int64_t names_ = 0;
 };

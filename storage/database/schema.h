@@ -1,4 +1,4 @@
-// The steps that make a store's tables, and raise their version. schema.cc has them.
+// The steps that create a store's tables and upgrade them. The steps themselves are in schema.cc.
 #pragma once
 
 #include <cstdint>
@@ -13,15 +13,16 @@ inline constexpr int64_t kSchemaVersion = 2;
 struct ColumnTypes {
   // A primary key that the engine fills in.
   std::string_view row_id;
-  // The same, but never used again once its row is deleted: work may have read it earlier.
+  // The same, but an id is never reused after its row is deleted, since other work may still hold
+  // it.
   std::string_view lasting_row_id;
   // Both have 64 bits.
   std::string_view integer;
   std::string_view real;
-  // Both take any bytes, and sort them as bytes.
+  // Both accept any bytes, and sort bytewise.
   std::string_view text;
   std::string_view bytes;
-  // Follows a table that is best stored in the order of its primary key.
+  // The suffix for a table that is best stored in the order of its primary key.
   std::string_view keyed;
   // Whether an index can hold a whole param.
   bool indexes_long_values = false;

@@ -33,11 +33,11 @@ class SqliteConnection final : public Transaction {
   // Runs several statements that have no parameters.
   Status RunScript(const std::string& sql);
 
-  // Has the database use a WAL, or on a shared disk a rollback journal, with which reads and
-  // writes wait for each other. Converts a database that has the other kind.
+  // Makes the database use a WAL. On a shared disk it uses a rollback journal instead, with which
+  // reads and writes wait for each other. Converts a database that has the other kind.
   Status ChooseJournal();
 
-  // Replaces all that `target` has by one snapshot.
+  // Replaces the contents of `target` with a snapshot of this database.
   Status CopyTo(SqliteConnection& target);
 
   // Whether it is in no transaction. Some errors make SQLite roll back by itself.
@@ -58,7 +58,7 @@ class SqliteConnection final : public Transaction {
   sqlite3* db_;
   const Path path_;
   bool sync_failed_ = false;
-  // A statement is taken out while it runs.
+  // A statement is removed from this map while it runs.
   std::map<std::string, Statement, std::less<>> statements_;
 };
 

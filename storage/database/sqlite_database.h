@@ -9,9 +9,9 @@
 
 namespace trackd {
 
-// Opens the database as it is, or creates it in `new_version`. Several processes may have it open.
-// `on_commit` is called after each group of writes, on a writer's thread, and must be quick.
-// FailedPrecondition: the database is of a later release.
+// Opens the database without upgrading it, or creates it with the schema `new_version`. Several
+// processes may have it open. `on_commit` is called after each group of writes, on a writer's
+// thread, and must be quick. FailedPrecondition: the database is from a later release.
 StatusOr<std::unique_ptr<Database>> OpenSqliteDatabase(const Path& path,
                                                        std::function<void()> on_commit,
                                                        int64_t new_version = kSchemaVersion);

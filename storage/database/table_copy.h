@@ -22,13 +22,13 @@ struct Table {
   std::vector<Column> columns;
 };
 
-// Each comes after those that it refers to.
+// Each table comes after the tables that it refers to.
 StatusOr<std::vector<Table>> ListSqliteTables(Transaction& sqlite);
 
-// `to` must be as it was created. It becomes the same store as `from`.
+// `to` must be newly created. It becomes the same store as `from`.
 Status CopyRows(std::span<const Table> tables, Transaction& from, Transaction& to);
 
-// The same for the same rows, in any order and on any engine.
+// Equal for the same rows, in any order and on any engine.
 struct Fingerprint {
   int64_t rows = 0;
   uint64_t sum = 0;

@@ -7,12 +7,12 @@
 
 namespace trackd {
 
-// Takes the steps up to `version`, each in one transaction with its number. So a kill at any point
-// leaves a whole database of some version, and any number of processes may do this at once.
-// Returns the version that it found.
+// Applies the steps up to `version`. Each step commits together with its version number, so a kill
+// at any point leaves a consistent database, and any number of processes may do this at once.
+// Returns the version that the database had before.
 StatusOr<int64_t> UpgradeDatabase(Database& database, int64_t version);
 
-// Makes the tables of `version` and the store's id, unless the database has any version.
+// Creates the tables of `version` and the store's id, unless the database already has a version.
 Status CreateTables(const Database& database, Transaction& tx, int64_t version);
 
 }  // namespace trackd

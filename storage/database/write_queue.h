@@ -11,8 +11,8 @@
 
 namespace trackd {
 
-// Has writes share commits: whoever finds no commit under way makes one for all that have queued
-// up, with one fsync. Thread-safe.
+// Groups writes into shared commits. A caller that finds no commit in progress commits all queued
+// writes, with one fsync. Thread-safe.
 class WriteQueue {
  public:
   // Runs `group` in one transaction and commits it. Never called twice at once.
@@ -24,7 +24,7 @@ class WriteQueue {
         commit_(std::move(commit)),
         on_commit_(std::move(on_commit)) {}
 
-  // Database::Write, or WriteUnhurried.
+  // Implements Database::Write if `hurried` is set, and otherwise WriteUnhurried.
   Status Run(Database::Work work, bool hurried);
 
  private:

@@ -7,11 +7,11 @@
 namespace trackd {
 
 // Embeddings are values of a series, but TensorBoard's projector reads them from files that a
-// config names. This writes the files; FilePublisher writes the configs, from the state.
+// config names. This code writes those files. FilePublisher writes the configs, from the export's
+// state.
 
-// Applies the edits of embeddings among `changes` to the files and to step.state, and has the step
-// remove the files of those that are superseded. Returns whether there were any such edits.
-// Repeating it does no harm.
+// Applies the edits of embeddings in `changes` to the files and to step.state, and makes the step
+// remove the files of superseded embeddings. Returns whether there were any such edits. Idempotent.
 StatusOr<bool> UpdateEmbeddings(const v1::ReadChangesResponse& changes,
                                 const Path& experiment_folder, internal::ExportStep& step);
 

@@ -9,8 +9,9 @@
 
 namespace trackd {
 
-// Writes edits as the records of one event file, so that both of TensorBoard's loaders apply them
-// alike, live or from the start. A new encoder may continue any file that an encoder wrote.
+// Writes edits as the records of one event file, so that both of TensorBoard's loaders give the
+// same result, whether they follow the file live or read it from the start. A new encoder may
+// continue any file that an encoder wrote.
 class EventEncoder {
  public:
   // The record with which the file must begin.
@@ -24,7 +25,7 @@ class EventEncoder {
   void EncodeScalars(std::span<const v1::SeriesEdit* const> together, std::string& out);
   void EncodeEvents(const v1::SeriesEdit& edit, std::string& out);
 
-  // The last step written of each tag. Of other tags, the file may hold anything.
+  // The last step that this encoder wrote for each tag. For other tags, the file may hold anything.
   std::unordered_map<std::string, int64_t> last_steps_;
 };
 

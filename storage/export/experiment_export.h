@@ -10,8 +10,8 @@
 
 namespace trackd {
 
-// Brings one experiment's folder up to date, a page of changes at a time. All that must last is in
-// the ExportFolder, so an instance may be dropped at any time, and must be after an error.
+// Brings one experiment's folder up to date, one page of changes at a time. All lasting state is in
+// the ExportFolder, so an instance may be dropped at any time. It must be dropped after an error.
 class ExperimentExport {
  public:
   enum class Progress : uint8_t {
@@ -19,8 +19,8 @@ class ExperimentExport {
     kBehind,
     // The folder is damaged, or was written from another store. It must be removed.
     kBroken,
-    // It holds HParams records that no longer hold. It must be removed too, and this instance
-    // should be the one to rebuild it.
+    // The folder has HParams records that are out of date. It must be removed too, and this same
+    // instance should rebuild it.
     kStale,
   };
 
@@ -32,24 +32,25 @@ class ExperimentExport {
         experiment_id_(std::move(experiment_id)),
         with_system_(with_system) {}
 
-  // `live_experiments` says how many share the exporter's time.
+  // `live_experiments` is the number of experiments that share the exporter's time.
   StatusOr<Progress> Advance(size_t live_experiments);
 
-  // How long to wait before the next Advance. Two sources that write one series far apart in step
-  // have it sent anew at every point, which would soon fill the disk.
+  // How long to wait before the next Advance. If two sources write one series at very different
+  // steps, every point causes the series to be sent again, which would soon fill the disk.
   Seconds Rest() const;
 
  private:
   StatusOr<v1::DescribeExperimentResponse> Describe();
-  // Decides whether the HParams sessions must be apart. False if it is too late.
+  // Decides whether the HParams sessions need separate runs (see hparams.h). Returns false if they
+  // do, but records have already been written in the usual place.
   StatusOr<bool> PlaceSessions(const v1::ReadChangesResponse& changes,
                                internal::ExportState& state);
   void CountRepairs(const v1::ReadChangesResponse& changes);
   void EncodeEdits(const v1::ReadChangesResponse& changes, internal::ExportStep& step);
-  // False if records that were written are stale.
+  // Returns false if records that were already written are out of date.
   StatusOr<bool> RefreshHParams(const v1::ReadChangesResponse& changes, size_t live_experiments,
                                 internal::ExportStep& step);
-  // Notes what a running TensorBoard has read of a folder that is rebuilt for its HParams.
+  // Returns kStale, and remembers the event files that a running TensorBoard may have read.
   Progress GiveUp(const internal::ExportState& state);
   void LeaveReplacedFilesEmpty(const internal::ExportStep& step);
 
@@ -60,14 +61,14 @@ class ExperimentExport {
   const bool with_system_;
   std::map<Path, EventEncoder> encoders_;  // By run.
 
-  double repaired_points_ = 0;  // Lately.
+  double repaired_points_ = 0;  // Counts only recent repairs.
   Stopwatch since_repair_;
 
   v1::Status hparams_status_ = v1::STATUS_UNSPECIFIED;
   Stopwatch since_hparams_;
   Seconds hparams_took_{0};
   int rebuilds_for_params_ = 0;
-  // The event files that such a rebuild has yet to replace, by run.
+  // The event files that a rebuild after kStale has yet to replace, by run.
   std::map<std::string, Path> replaced_files_;
 };
 

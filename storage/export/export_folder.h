@@ -11,19 +11,19 @@ namespace trackd {
 
 inline constexpr int32_t kExportVersion = 2;
 
-// The event files of an export, and what it knows of each experiment in its .trackd folder.
+// The event files of an export, and each experiment's export state in the .trackd folder.
 //
-// A step is written down before it is carried out, so after the death of the process Recover()
-// completes it with identical bytes, and a TensorBoard that has read half a record carries on.
-// Nothing is synced: what a power cut breaks is noticed by IsIntact() and rebuilt.
-// Not thread-safe.
+// Each step is recorded before it is carried out. If the process dies, Recover() completes the step
+// with identical bytes, so a TensorBoard that has read half a record can continue. Nothing is
+// synced. IsIntact() detects what a power cut breaks, and that is then rebuilt. Not thread-safe.
 class ExportFolder {
  public:
   // Creates the folder if need be. A new export is closed to other users.
   // FailedPrecondition: another process is writing to it.
   static StatusOr<ExportFolder> Open(const Path& root);
 
-  // Whether `root` is missing, empty or an export. An exporter removes what is in its way.
+  // Whether `root` is missing, empty or an export. Check this, because an exporter removes whatever
+  // is in its way.
   static bool IsFreeToUse(const Path& root);
 
   // Whether the folder was deleted or replaced since Open().

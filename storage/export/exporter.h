@@ -11,12 +11,12 @@
 
 namespace trackd {
 
-// Keeps a folder that TensorBoard reads current with a store. It continues where an earlier
-// exporter stopped, however that ended, and rebuilds what was deleted or damaged. Trouble with one
-// experiment does not hold up the others. Not thread-safe.
+// Keeps a folder for TensorBoard up to date with a store. It continues where an earlier exporter
+// stopped, even after a crash, and rebuilds what was deleted or damaged. A problem with one
+// experiment does not delay the others. Not thread-safe.
 class Exporter {
  public:
-  // When the folder of an experiment that is not selected goes. Until then it is kept current.
+  // When to remove the folder of an experiment that is not selected. Until then it is kept current.
   enum class Pruning : uint8_t { kNever, kAtStart, kAlways };
 
   struct Options {
@@ -24,16 +24,16 @@ class Exporter {
     Warn warn;
     Selection selection;
     Pruning pruning = Pruning::kAlways;
-    // How long a folder stays away before it is rebuilt. TensorBoard forgets a run only if it is
-    // missing at a reload, by default every 5 s.
+    // How long a removed folder stays missing before it is rebuilt. TensorBoard forgets a run only
+    // if it is missing at a reload, which happens every 5 s by default.
     Seconds absence{6};
   };
 
   // `feed` must outlive the exporter. FailedPrecondition: another process exports to the folder.
   static StatusOr<std::unique_ptr<Exporter>> Open(Feed& feed, Options options);
 
-  // Takes each experiment that has changed one page further, and checks a few of the others.
-  // Returns whether more can be done at once. Call it at least once a second.
+  // Exports one more page of each experiment that has changed, and checks a few of the others.
+  // Returns whether more work is ready now. Call it at least once a second.
   StatusOr<bool> Poll();
 
   // Whether the last Poll() left nothing to do, now or later.
@@ -68,12 +68,12 @@ class Exporter {
 
   std::string store_id_;
   int64_t revision_ = 0;
-  // All are by experiment id.
+  // These maps are keyed by experiment id.
   std::map<std::string, std::string> folders_;
   std::map<std::string, SteadyClock::time_point> due_;
   std::map<std::string, Active> active_;
 
-  std::map<std::string, Stopwatch> dropped_;  // Lately.
+  std::map<std::string, Stopwatch> dropped_;  // Only the recently dropped ones.
 
   Stopwatch since_selection_;
   Seconds selection_interval_{0};

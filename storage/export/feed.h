@@ -21,8 +21,8 @@ class Feed {
   virtual StatusOr<v1::ReadLogFileResponse> ReadLogFile(const v1::ReadLogFileRequest& request) = 0;
 };
 
-// Every page of a listing as one, up to `limit` experiments. Its revision is that of the first
-// page.
+// Fetches and merges all pages of a listing, up to `limit` experiments. The result has the revision
+// of the first page.
 StatusOr<v1::ListExperimentsResponse> ListAllExperiments(Feed& feed,
                                                          v1::ListExperimentsRequest request,
                                                          int64_t limit = INT64_MAX);

@@ -1,14 +1,15 @@
 // An experiment's rows in TensorBoard's HParams tab.
 //
-// A row is a start record with the params and an end record with the status. Its metrics are the
-// last scalars at and below the records' run, so the records go to the experiment's top folder,
-// merged with any that a log folder brought there. The tab keeps only the first of each kind. So
-// the end record waits for the end, and an experiment whose records have become wrong is rebuilt.
+// A row, or "session", is a start record with the params and an end record with the status. Its
+// metrics are the last scalars in the records' run and the runs below it. The records therefore go
+// to the experiment's top folder, merged with any that the user's log folder has there. The tab
+// keeps only the first record of each kind. So the end record is not written until the experiment
+// ends, and an experiment whose records have become wrong is rebuilt.
 //
-// The tab fails for all runs if a metric of one has a step beyond 32 bits. An experiment with such
-// wide steps, or whose params keep changing, has its sessions apart instead: each in a small run
-// "hparams-N", with the last value of each metric as "final/[mode/]tag" at step 0. When params or
-// status change, that run is replaced under the next number.
+// The tab fails for all runs if any metric has a "wide" step, which does not fit in 32 bits. If an
+// experiment has wide steps, or its params keep changing, its sessions are kept apart instead. Each
+// gets a small run "hparams-N", with the last value of each metric as "final/[mode/]tag" at step 0.
+// When the params or the status change, that run is replaced by one with the next number.
 #pragma once
 
 #include "trackd/internal/export_state.pb.h"
@@ -16,10 +17,10 @@
 
 namespace trackd {
 
-// Keeps what `state` needs of a log folder's session record. Ignores other edits.
+// If `edit` is a session record from a log folder, saves what is needed of it in `state`.
 void NoteSessionRecord(const v1::SeriesEdit& edit, internal::ExportState& state);
 
-// Whether the edit is such a record, and is left to UpdateHParams rather than passed on.
+// Whether `edit` is such a record, and UpdateHParams writes it instead of it being passed on.
 bool IsRewrittenSessionRecord(const v1::SeriesEdit& edit, const internal::ExportState& state);
 
 bool HasWideSteps(const v1::ReadChangesResponse& changes);
@@ -27,8 +28,8 @@ bool HasWideSteps(const v1::DescribeExperimentResponse& description);
 
 enum class HParamsUpdate : uint8_t { kDone, kParamsAreStale, kStatusIsStale };
 
-// Adds to `step` whatever brings the experiment's rows up to date. If records that cannot be taken
-// back are stale, it says which, and the experiment must be rebuilt.
+// Adds to `step` whatever brings the experiment's rows up to date. If records that cannot be
+// replaced are out of date, the result says which, and the experiment must be rebuilt.
 HParamsUpdate UpdateHParams(const v1::DescribeExperimentResponse& description,
                             internal::ExportStep& step);
 

@@ -12,7 +12,7 @@ namespace trackd {
 
 inline constexpr std::string_view kProjectorConfigName = "projector_config.pbtxt";
 
-// The folder for a project or an experiment of this name. Different names may give the same.
+// The folder for a project or an experiment of this name. Different names may give one folder.
 std::string FolderName(std::string_view name);
 
 // "rank-N", or nothing for rank 0.

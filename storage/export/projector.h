@@ -11,7 +11,8 @@ namespace trackd {
 // that is missing or malformed. This finds the part of a config that is safe to publish.
 class ProjectorCheck {
  public:
-  // `config` itself if all of it is safe in `folder`; else without the embeddings that are not.
+  // Returns `config` without the embeddings that are not safe in `folder`. If all are safe, returns
+  // it unchanged.
   std::string SafeConfig(const std::string& config, const Path& folder);
 
  private:
@@ -23,7 +24,7 @@ class ProjectorCheck {
 
   bool IsUsableTensor(const Path& path, int64_t elements);
 
-  // A config is looked at again whenever a file arrives, and tensors are large.
+  // A cache, because a config is checked again whenever a file arrives, and tensors are large.
   std::map<Path, Verdict> verdicts_;
 };
 

@@ -13,15 +13,14 @@ namespace trackd {
 // Reports trouble that does not stop the export.
 using Warn = std::function<void(const std::string&)>;
 
-// Puts the files of a log folder that are not event files where their plugins find them. Each
-// appears whole or not at all; only a large file that has grown is extended in place.
+// Copies a log folder's files, other than event files, to where TensorBoard's plugins look for
+// them. Each file appears atomically, except that a large file that has grown is extended in place.
 class FilePublisher {
  public:
   FilePublisher(Feed& feed, const Warn& warn) : feed_(feed), warn_(warn) {}
 
-  // Repeating it does no harm. A file that cannot be written is skipped with a warning, unless
-  // waiting may help.
-  // Projector configs also name the embeddings in `state`.
+  // Idempotent. A file that cannot be written is skipped with a warning, unless a later retry may
+  // succeed. The projector configs that it writes also list the embeddings in `state`.
   Status Publish(const v1::ReadChangesResponse& changes, const Path& experiment_folder,
                  internal::ExportState& state);
 

@@ -11,18 +11,18 @@ namespace trackd {
 // Which experiments an export holds. The default is all.
 struct Selection {
   std::string project;
-  // All must match.
+  // An experiment must match all of these.
   std::vector<std::string> filters;
-  // Of those, only the running ones and this many that changed last.
+  // If set, keeps only the running matches and this many of the most recently changed ones.
   std::optional<size_t> recent;
-  // Whether they come with their system metrics.
+  // Whether to export the system metrics too.
   bool with_system = false;
 
   bool IsAll() const { return project.empty() && filters.empty() && !recent; }
 };
 
-// The selected experiments, without params. If `changed_after` is above 0, only those that changed
-// after that revision, which are recent by that alone.
+// Lists the selected experiments, without params. If `changed_after` is above 0, lists only those
+// that changed after that revision, and all of those count as recent.
 StatusOr<v1::ListExperimentsResponse> ListSelected(Feed& feed, const Selection& selection,
                                                    int64_t changed_after);
 

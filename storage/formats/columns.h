@@ -12,7 +12,7 @@ struct Columns {
   std::vector<double> times;
   // Where each point is in its source. For an event file, the offset at which its record ends.
   std::vector<int64_t> positions;
-  // For a series that is not scalar, the size of that record.
+  // For a series that is not scalar, each value is the size of the point's record.
   std::vector<double> values;
 
   size_t size() const { return steps.size(); }

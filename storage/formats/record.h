@@ -7,14 +7,14 @@
 
 namespace trackd {
 
-// A longer record is taken for damage.
+// A longer record is treated as damage.
 inline constexpr size_t kMaxRecordBytes = size_t{1} << 30;
 
 struct Record {
   enum class State : uint8_t { kWhole, kIncomplete, kDamaged };
   State state = State::kIncomplete;
-  // With its framing; 0 if its length is damaged. For an incomplete record, how many bytes it takes
-  // to learn more.
+  // The size including the framing, or 0 if the length field is damaged. For an incomplete record,
+  // the number of bytes that are needed to learn more.
   size_t size = 0;
   std::string_view payload;
 };
@@ -22,12 +22,13 @@ struct Record {
 // Examines the record with which `bytes` starts.
 Record FirstRecord(std::string_view bytes);
 
-// Walks over records and damage, in a time that grows only in line with the input.
+// Iterates over records and damaged regions, in time linear in the input.
 class RecordScanner {
  public:
   explicit RecordScanner(std::string_view bytes);
 
-  // Damage has a size here: the distance to the next possible record. Stays at an incomplete one.
+  // For damage, `size` is the distance to the next possible record. Does not advance past an
+  // incomplete record.
   Record Next();
 
   // Where the next one starts.
@@ -36,7 +37,7 @@ class RecordScanner {
  private:
   const std::string_view bytes_;
   size_t offset_ = 0;
-  // How many more bytes may be checksummed in vain.
+  // How many more bytes may be checksummed without finding a record.
   size_t patience_;
 };
 

@@ -54,8 +54,8 @@ inline const TensorType* FindTensorType(std::string_view name) {
   return found == kTensorTypes.end() ? nullptr : found;
 }
 
-// How many elements an array of this shape has. None if an axis is negative, or they are absurdly
-// many.
+// The number of elements in an array of this shape. Returns nothing if an axis is negative, or if
+// the number is absurdly large.
 inline std::optional<size_t> CountElements(std::span<const int64_t> shape) {
   constexpr int64_t kMost = int64_t{1} << 48;
   int64_t count = 1;

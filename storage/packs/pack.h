@@ -25,10 +25,10 @@ class PackBuilder {
 };
 
 inline constexpr size_t kPackHeaderBytes = 8;
-// What a pack takes for each chunk besides its encoding.
+// The bytes that a pack needs for each chunk, in addition to the encoded chunk.
 inline constexpr size_t kChunkHeaderBytes = Digest::kSize + 4;
 
-// FailedPrecondition: the pack is of a later release. DataLoss: it is no pack.
+// FailedPrecondition: the pack is from a later release. DataLoss: it is not a pack.
 Status CheckPackHeader(std::string_view name, std::string_view header);
 
 }  // namespace trackd

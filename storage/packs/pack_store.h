@@ -25,7 +25,7 @@ class PackStore {
     std::string name;
     int64_t size = 0;
   };
-  // Every pack, and what an interrupted Put has left, under a name that Remove takes.
+  // Lists every pack, and the remains of interrupted Puts, under names that Remove accepts.
   virtual StatusOr<std::vector<Listed>> List() = 0;
 
   // A missing pack is no error.

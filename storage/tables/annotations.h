@@ -1,4 +1,4 @@
-// Queries on what is said of an experiment: params, labels, notes, origin, retention and notices.
+// Queries on an experiment's params, labels, notes, origin, retention and notices.
 #pragma once
 
 #include <optional>
@@ -15,17 +15,17 @@ Status PutLabel(Transaction& tx, ExperimentId experiment, std::string_view label
 Status DeleteLabel(Transaction& tx, ExperimentId experiment, std::string_view label);
 Status PutNotes(Transaction& tx, ExperimentId experiment, std::string_view notes);
 
-// The checkpoint from which it started, if any.
+// The origin is the checkpoint from which the experiment started, if any.
 StatusOr<CheckpointId> GetOrigin(Transaction& tx, ExperimentId experiment);
 Status SetOrigin(Transaction& tx, ExperimentId experiment, CheckpointId checkpoint);
 
-// kNoExperiment stands for the project's default. None removes the policy.
+// kNoExperiment sets the project's default. An unset `retention` removes the policy.
 Status SetRetention(Transaction& tx, std::string_view project, ExperimentId experiment,
                     const std::optional<v1::Retention>& retention);
 StatusOr<std::optional<v1::Retention>> FindRetention(Transaction& tx, std::string_view project,
                                                      ExperimentId experiment);
 
-// Fills in the params and the other details, but for the metrics.
+// Fills in the params and the other details, except the metrics.
 Status LoadDetails(Transaction& tx, Experiment& experiment);
 
 // An experiment has one notice per topic. False if it had one already.

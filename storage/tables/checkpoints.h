@@ -19,12 +19,12 @@ struct Checkpoint {
   bool complete = true;
   // It came back from the trash.
   bool restored = false;
-  // A user has moved it to the trash, rather than retention.
+  // A user, and not retention, has moved it to the trash.
   bool removed = false;
   bool purged = false;
   // An experiment that is not in the trash started from it.
   bool started_from = false;
-  // Without `attempt` and `best`.
+  // Its `attempt` and `best` fields are not set.
   v1::Checkpoint info;
 
   bool has_content() const { return tree || !info.external_uri().empty(); }
@@ -33,41 +33,41 @@ struct Checkpoint {
 
 // Sets `checkpoint.id`. Metrics and aliases are put separately.
 Status InsertCheckpoint(Transaction& tx, Checkpoint& checkpoint);
-// Saves all that InsertCheckpoint does, `restored`, `removed` and trashed_at; but no id, step or
-// shard count.
+// Saves the same fields as InsertCheckpoint except the id, the step and the shard count. Also saves
+// `restored`, `removed` and trashed_at.
 Status UpdateCheckpoint(Transaction& tx, const Checkpoint& checkpoint);
 
-// Both also return one that is in the trash or purged. NotFound: there is none.
+// Both also find a checkpoint that is in the trash or purged. NotFound: there is none.
 StatusOr<Checkpoint> GetCheckpoint(Transaction& tx, CheckpointId id);
 StatusOr<Checkpoint> GetCheckpoint(Transaction& tx, std::string_view uid);
 
-// Those that are not in the trash, in no particular order.
+// Lists the checkpoints that are not in the trash, in no particular order.
 StatusOr<std::vector<Checkpoint>> ListCheckpoints(Transaction& tx, ExperimentId experiment);
-// Also those that retention has moved to the trash.
+// Also includes the checkpoints that retention has moved to the trash.
 StatusOr<std::vector<Checkpoint>> ListUnremovedCheckpoints(Transaction& tx,
                                                            ExperimentId experiment);
-// Also those in the trash.
+// Includes the checkpoints in the trash.
 StatusOr<std::vector<Checkpoint>> ListIncompleteCheckpoints(Transaction& tx,
                                                             ExperimentId experiment, int64_t step);
 
-// The next four leave out purged ones, and the first three all that is in the trash. An empty
-// project means any.
+// The next four functions leave out purged checkpoints, and the first three also leave out
+// everything in the trash. An empty project means any.
 StatusOr<std::vector<Checkpoint>> FindCheckpointsByIdPrefix(Transaction& tx,
                                                             std::string_view project,
                                                             std::string_view prefix);
-// The one that got the alias last comes first.
+// The checkpoint that most recently got the alias comes first.
 StatusOr<std::vector<Checkpoint>> FindCheckpointsByAlias(Transaction& tx, std::string_view project,
                                                          std::string_view alias);
-// The projects in which that finds any.
+// The projects in which FindCheckpointsByAlias finds a checkpoint.
 StatusOr<std::vector<std::string>> ListProjectsWithAlias(Transaction& tx, std::string_view project,
                                                          std::string_view alias);
-// Those that are in the trash by themselves.
+// Lists the checkpoints that were moved to the trash individually, not with their experiment.
 StatusOr<std::vector<Checkpoint>> ListTrashedCheckpoints(Transaction& tx, std::string_view project);
 
 Status PutCheckpointMetric(Transaction& tx, CheckpointId checkpoint, std::string_view name,
                            double value, bool replace);
 
-// Takes it from the experiment's checkpoint that had it.
+// If another checkpoint of the experiment has the alias, it moves to this one.
 Status PutAlias(Transaction& tx, const Checkpoint& checkpoint, std::string_view name, double now);
 Status DeleteAlias(Transaction& tx, CheckpointId checkpoint, std::string_view name);
 
@@ -78,9 +78,9 @@ struct Shard {
   SourceId writer = kNoSource;
   // By the host's clock.
   double created_at = 0;
-  // None if it has no files, and once the checkpoint is complete.
+  // Unset if the shard has no files, or once the checkpoint is complete.
   std::optional<int64_t> tree;
-  // For the checkpoint, once that is complete.
+  // The checkpoint gets these aliases once it is complete.
   std::vector<std::string> aliases;
 };
 

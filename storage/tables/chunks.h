@@ -1,5 +1,5 @@
-// Queries on the index of packs and chunks. A chunk is stored once; a project sees it only if it
-// sent it.
+// Queries on the index of packs and chunks. A chunk is stored once, but is visible only to the
+// projects that uploaded it.
 #pragma once
 
 #include <optional>
@@ -15,7 +15,8 @@ struct Pack {
   std::string name;
   int64_t size = 0;
   double created_at = 0;
-  // Whether anything has ever used one of its chunks. Until then, its upload may be going on.
+  // Whether anything has ever used one of its chunks. Until then, an upload may still be in
+  // progress.
   bool claimed = false;
 };
 
@@ -23,7 +24,7 @@ Status InsertPack(Transaction& tx, const Pack& pack);
 Status ClaimPack(Transaction& tx, std::string_view name);
 StatusOr<std::vector<Pack>> ListPacks(Transaction& tx);
 StatusOr<bool> HasPack(Transaction& tx, std::string_view name);
-// It must have no chunks.
+// The pack must have no chunks.
 Status DeletePack(Transaction& tx, std::string_view name);
 
 struct ChunkLocation {
@@ -31,7 +32,7 @@ struct ChunkLocation {
   int64_t offset = 0;
   int64_t stored_size = 0;
   int64_t plain_size = 0;
-  // It was found not to be there, and takes the place of the next copy that is sent.
+  // The stored copy was found to be unusable. The next copy that is uploaded replaces it.
   bool damaged = false;
 };
 
@@ -40,15 +41,15 @@ struct Chunk {
   ChunkLocation location;
 };
 
-// With a project, finds only the chunks that it sees.
+// With a project, finds only the chunks that are visible to that project.
 StatusOr<std::optional<ChunkLocation>> FindChunk(Transaction& tx, const Digest& digest,
                                                  std::optional<std::string_view> project);
 
-// In the order in which they lie there.
+// Lists the chunks in their order within the pack.
 StatusOr<std::vector<Chunk>> ListChunksOfPack(Transaction& tx, std::string_view pack);
 
-// Both do nothing the second time, but that the former replaces a damaged chunk. The latter also
-// does nothing if there is no such chunk.
+// Both are idempotent, except that InsertChunk replaces a damaged chunk. ShowChunkToProject does
+// nothing if there is no such chunk.
 Status InsertChunk(Transaction& tx, const Chunk& chunk);
 Status ShowChunkToProject(Transaction& tx, const Digest& digest, std::string_view project);
 
@@ -57,18 +58,19 @@ Status MoveChunk(Transaction& tx, const Chunk& chunk);
 Status SetChunkDamaged(Transaction& tx, const Chunk& chunk);
 StatusOr<int64_t> CountDamagedChunks(Transaction& tx);
 
-// Spares those that a log file has.
+// Skips the chunks that a log file uses.
 Status DeleteChunks(Transaction& tx, std::span<const Digest> digests);
 
-// Rises whenever chunks are deleted. While it stays, a chunk that was found is still there.
+// Rises whenever chunks are deleted. While it is unchanged, a chunk that was found still exists.
 StatusOr<int64_t> CountSweeps(Transaction& tx);
 
-// Rises before packs that the index lacks are removed. While it stays, a new pack is still there.
+// Rises before unindexed packs are removed. While it is unchanged, a newly written pack still
+// exists.
 StatusOr<int64_t> CountUnindexedPackSweeps(Transaction& tx);
 Status AddUnindexedPackSweep(Transaction& tx);
 
-// The id that the place of this store's packs holds too. Empty where they lie beside a SQLite
-// database.
+// The owner id, which is also stored beside the packs to show which store they belong to. Empty if
+// the packs are beside a SQLite database.
 StatusOr<std::string> GetPacksOwnerId(Transaction& tx);
 Status SetPacksOwnerId(Transaction& tx, std::string_view owner_id);
 

@@ -1,6 +1,7 @@
 // Queries on deferred summaries. Most appends of a live job add a few points to the same curves as
-// the one before. While that lasts, the points only go into the source's tail. The rows of their
-// series are neither read nor written, and so their summaries lack these points for a while.
+// the previous append. While that lasts, the points go only into the source's tail (see points.h).
+// The rows of their series are neither read nor written, so the summaries lack these points for a
+// while.
 #pragma once
 
 #include "storage/database/database.h"
@@ -25,7 +26,7 @@ struct DeferredSummaries {
 };
 
 StatusOr<std::optional<DeferredSummaries>> FindDeferredSummaries(Transaction& tx, SourceId source);
-// The source must have none.
+// The source must not already have deferred summaries.
 Status DeferSummaries(Transaction& tx, SourceId source, const DeferredSummaries& deferred);
 
 // The points that the summaries lack. Empty if none are deferred.

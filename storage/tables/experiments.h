@@ -20,7 +20,7 @@ StatusOr<StoreInfo> GetStoreInfo(Transaction& tx);
 
 struct Experiment {
   ExperimentId id = kNoExperiment;
-  // Deleted from the trash.
+  // Permanently deleted from the trash.
   bool purged = false;
   int64_t series_count = 0;
   v1::Experiment info;  // Without params and other details.
@@ -28,7 +28,7 @@ struct Experiment {
   bool trashed() const { return info.trashed_at() > 0; }
 };
 
-// Both also return one that is in the trash or purged. NotFound: there is none.
+// Both also find an experiment that is in the trash or purged. NotFound: there is none.
 StatusOr<Experiment> GetExperiment(Transaction& tx, ExperimentId id);
 StatusOr<Experiment> GetExperiment(Transaction& tx, std::string_view uid);
 
@@ -40,7 +40,7 @@ enum class Match : uint8_t {
   kIdPrefix,
 };
 
-// Newest first, with those that are in the trash or purged. An empty project means any.
+// Newest first, including experiments that are in the trash or purged. An empty project means any.
 StatusOr<std::vector<Experiment>> FindExperiments(Transaction& tx, std::string_view project,
                                                   Match match, std::string_view text);
 
@@ -50,7 +50,7 @@ struct ExperimentRange {
   int64_t changed_after = 0;
   // Start after the experiment with this id, if given.
   std::string after;
-  // Unless `changed_after` is given, this one is included even if it is in the trash.
+  // Unless `changed_after` is given, this experiment is included even if it is in the trash.
   ExperimentId also = kNoExperiment;
 };
 
@@ -58,7 +58,7 @@ struct ExperimentRange {
 Status ScanExperiments(Transaction& tx, const ExperimentRange& range,
                        absl::FunctionRef<StatusOr<bool>(ExperimentId)> visit);
 
-// Those that are not purged, in the trash or not. An empty project means any.
+// Includes the experiments in the trash. An empty project means any.
 StatusOr<std::vector<Experiment>> ListUnpurgedExperiments(Transaction& tx,
                                                           std::string_view project);
 

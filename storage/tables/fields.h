@@ -31,28 +31,28 @@ enum class Field : uint8_t {
   kParam
 };
 
-// Visits each value that the field has, by rising experiment. The row holds the value: a status as
-// its number, a param as JSON. `name` says which param.
+// Visits each value of the field, in order of experiment id. The row holds the value: a status as
+// its number, a param as JSON. For kParam, `name` says which param.
 Status ScanField(Transaction& tx, Field field, std::string_view name,
                  std::optional<ExperimentId> experiment,
                  absl::FunctionRef<void(ExperimentId experiment, Row& row)> visit);
 
-// The metrics of an experiment are worked out and saved once it has come to rest. Any change to the
-// experiment outdates them.
+// An experiment's metrics are computed and saved once it is no longer running. Any change to the
+// experiment makes them outdated.
 
-// Those whose saved metrics are outdated, rising.
+// Lists the experiments whose saved metrics are outdated, in order of id.
 StatusOr<std::vector<ExperimentId>> ListUnsummarized(Transaction& tx, bool even_running);
 
 // Does nothing if the experiment has changed since `revision`.
 Status SaveMetrics(Transaction& tx, ExperimentId experiment, int64_t revision,
                    std::span<const v1::Metric> metrics);
 
-// None if they are outdated.
+// Returns nothing if the saved metrics are outdated.
 StatusOr<std::optional<std::vector<v1::Metric>>> LoadMetrics(Transaction& tx,
                                                              ExperimentId experiment);
 
-// Visits the saved metrics with this tag, outdated or not, by rising experiment. The message is
-// reused, and has no tag.
+// Visits the saved metrics with this tag, even outdated ones, in order of experiment id. The
+// message is reused, and has no tag.
 Status ScanMetrics(Transaction& tx, std::string_view tag, std::optional<ExperimentId> experiment,
                    absl::FunctionRef<void(ExperimentId experiment, const v1::Metric&)> visit);
 

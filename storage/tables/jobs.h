@@ -9,7 +9,7 @@
 namespace trackd::db {
 
 struct JobGroup {
-  // The id that the processes gave, which stands for them.
+  // The experiment id that the processes gave, which identifies the group.
   std::string uid;
   int64_t restart_count = 0;
   ExperimentId experiment = kNoExperiment;
@@ -18,7 +18,7 @@ struct JobGroup {
   std::string params;
 };
 
-// `family` stands for a job, a project and a name. Oldest first.
+// `family` identifies a combination of a job, a project and a name. Oldest first.
 StatusOr<std::vector<JobGroup>> ListJobGroups(Transaction& tx, std::string_view family);
 Status InsertJobGroup(Transaction& tx, std::string_view family, const JobGroup& group);
 

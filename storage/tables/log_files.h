@@ -24,11 +24,12 @@ struct LogFile {
   std::optional<SourceId> source;
   int64_t size = 0;
   uint32_t crc = 0;
-  // Where the first record starts that is not yet indexed, and the size at which it will be whole.
+  // The offset of the first record that is not yet indexed, and the file size that will complete
+  // it.
   int64_t parsed = 0;
   int64_t parse_again_at = 0;
-  // Its size when its sender last said that it was complete, and the store's revision the first
-  // and the last time; 0 for never.
+  // The size at which its sender last declared it complete, and the store's revision at the first
+  // and the last such declaration. They are 0 if it was never complete.
   int64_t complete_size = 0;
   int64_t first_complete_revision = 0;
   int64_t complete_revision = 0;
@@ -36,21 +37,22 @@ struct LogFile {
 
 // Sets `file.id`.
 Status InsertLogFile(Transaction& tx, LogFile& file);
-// Saves the size and all that follows it.
+// Saves `size` and all the fields after it.
 Status UpdateLogFile(Transaction& tx, const LogFile& file);
 // NotFound: there is none.
 StatusOr<LogFile> GetLogFile(Transaction& tx, std::string_view uid);
 // The newest `limit` versions, newest first.
 StatusOr<std::vector<LogFile>> ListLogFileVersions(Transaction& tx, std::string_view key,
                                                    int limit);
-// Those that were last complete after `revision`, in that order.
+// Lists the files whose complete_revision is above `revision`, in the order of that field.
 StatusOr<std::vector<LogFile>> ListLogFiles(Transaction& tx, ExperimentId experiment,
                                             int64_t revision);
 // Whether a file that is not an event file has this place.
 StatusOr<bool> IsPlaceTaken(Transaction& tx, ExperimentId experiment, int32_t rank,
                             std::string_view place);
 
-// A range of a log file: a chunk, or a few bytes that lie in the database until there are more.
+// A range of a log file. It is either a chunk, or a few "inline" bytes that stay in the database
+// until there are more.
 struct Extent {
   int64_t end = 0;
   int64_t size = 0;
@@ -67,11 +69,12 @@ Status InsertExtent(Transaction& tx, int64_t file, const Extent& extent);
 // The extent that holds the byte at `offset`. DataLoss: there is none.
 StatusOr<Extent> GetExtent(Transaction& tx, int64_t file, int64_t offset);
 
-// Files with inline extents: of at least `bytes` in all, or of experiments that are not running.
+// Lists the files whose inline extents total at least `bytes`, and any with inline extents whose
+// experiment is not running.
 StatusOr<std::vector<int64_t>> ListLogFilesToPack(Transaction& tx, int64_t bytes);
-// In order, until they hold `bytes`.
+// Lists a file's inline extents in order, until they total `bytes`.
 StatusOr<std::vector<Extent>> ListInlineExtents(Transaction& tx, int64_t file, int64_t bytes);
-// Deletes the inline extents that fill [begin, end). False if they no longer do.
+// Deletes the inline extents that cover [begin, end). Returns false if they no longer cover it.
 StatusOr<bool> DeleteInlineExtents(Transaction& tx, int64_t file, int64_t begin, int64_t end);
 
 }  // namespace trackd::db

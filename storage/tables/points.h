@@ -1,5 +1,5 @@
-// Queries on points. A source's newest points lie uncompressed in its tail, one row per append;
-// compaction turns the tail into one block per series. Positions stay as they are throughout.
+// Queries on points. A source's newest points are stored uncompressed in its "tail", with one row
+// per append. Compaction turns the tail into one block per series. Positions never change.
 #pragma once
 
 #include "storage/database/database.h"
@@ -27,12 +27,12 @@ struct PointsPage {
 StatusOr<PointsPage> ReadPointsAfter(Transaction& tx, SourceId source, int64_t after, int64_t until,
                                      size_t enough);
 
-// Where a reader can do with the Outline of a block, which is far cheaper than its points.
+// Says for which blocks a reader needs only the Outline, which is far cheaper than the points.
 struct Thinning {
-  // Blocks that begin after this step.
+  // The outline is enough for blocks that begin after this step.
   int64_t to_step = INT64_MAX;
-  // Blocks that end at or before to_step, lie within one of these, and of which no point is
-  // superseded: by its own source, or from the step `cut` on.
+  // It is also enough for a block that ends at or before to_step, lies within one stretch, and has
+  // no superseded point. Points are superseded by their own source, or from the step `cut` on.
   std::optional<Stretches> stretches;
   int64_t cut = INT64_MAX;
 };

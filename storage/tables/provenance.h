@@ -15,7 +15,7 @@ Status InsertProvenance(Transaction& tx, SourceId writer, const v1::Provenance& 
 Status PutPackage(Transaction& tx, SourceId writer, std::string_view name,
                   std::string_view version);
 
-// Without writer_id. None if nothing is recorded.
+// The result has no writer_id. Returns nothing if nothing is recorded.
 StatusOr<std::optional<v1::Provenance>> FindProvenance(Transaction& tx, SourceId writer);
 
 }  // namespace trackd::db

@@ -1,4 +1,4 @@
-// Queries that delete for good, and that tell how much there is to delete.
+// Queries that delete data permanently, and that measure how much there is to delete.
 #pragma once
 
 #include <vector>
@@ -7,7 +7,8 @@
 
 namespace trackd::db {
 
-// From now on it takes nothing more, and cannot be restored. Its rows go with PurgeSome.
+// Marks the experiment as purged: it accepts no more data, and cannot be restored. PurgeSome then
+// deletes its rows.
 Status BeginPurge(Transaction& tx, ExperimentId experiment);
 
 // The purged experiments that still have rows.
@@ -16,14 +17,14 @@ StatusOr<std::vector<ExperimentId>> ListExperimentsToPurge(Transaction& tx);
 // Deletes a bounded number of a purged experiment's rows. Returns whether more are left.
 StatusOr<bool> PurgeSome(Transaction& tx, ExperimentId experiment);
 
-// Does nothing unless it is in the trash.
+// Does nothing unless the checkpoint is in the trash.
 Status PurgeCheckpoint(Transaction& tx, CheckpointId checkpoint);
 
-// What an experiment has besides trees.
+// The size of an experiment's data, other than its trees.
 struct RowUsage {
   int64_t points = 0;
   int64_t log_bytes = 0;
-  // Points and the ends of log files, as they lie in the database.
+  // The bytes in the database: the points, and the inline ends of log files.
   int64_t stored_bytes = 0;
 };
 

@@ -30,7 +30,7 @@ struct PathClaim {
   std::string checkpoint_uid;
 };
 
-// Those of running writers whose experiments are not in the trash.
+// Lists the claims of running writers whose experiments are not in the trash.
 StatusOr<std::vector<PathClaim>> ListPathClaims(Transaction& tx, std::string_view path_id);
 Status DeleteEndedPathClaims(Transaction& tx, std::string_view path_id);
 // Replaces the writer's earlier claim on that path.

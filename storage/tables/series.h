@@ -1,4 +1,4 @@
-// Queries on series and on tracks, each source's part in a series.
+// Queries on series and on tracks. A track is what one source wrote to one series.
 #pragma once
 
 #include <optional>
@@ -16,7 +16,7 @@ struct SeriesName {
   int32_t rank = 0;
   std::string mode;
   std::string tag;
-  // If not, each point refers to a record of an event file.
+  // If false, each point refers to a record of an event file.
   bool scalar = true;
 };
 
@@ -24,19 +24,19 @@ struct Series {
   SeriesId id{};
   ExperimentId experiment = kNoExperiment;
   SeriesName name;
-  // Its tag was already in use by a series of the other kind.
+  // When the series was created, one of the other kind (scalar or not) already had its tag.
   bool shadowed = false;
   v1::Reduction reduction = v1::REDUCTION_NONE;
-  // Points ever written, and how often a source went back to its lowest step.
+  // The number of points ever written, and how often a source went back to its lowest step.
   int64_t written = 0;
   int64_t start_overs = 0;
-  // A point did not simply continue the curve, so the next two must be worked out again.
+  // A point did not simply continue the curve, so `last_source` and `summary` must be recomputed.
   bool stale = false;
   // The source of the curve's last point.
   SourceId last_source = kNoSource;
   CurveSummary summary;
   std::string metadata;
-  // Unless it is scalar.
+  // Set only if the series is not scalar.
   v1::ValueKind kind = v1::VALUE_KIND_OTHER;
 
   void Extend(const Columns& points) {
@@ -50,8 +50,8 @@ StatusOr<std::optional<Series>> FindSeries(Transaction& tx, ExperimentId experim
 StatusOr<Series> GetSeries(Transaction& tx, SeriesId id);
 // By rank, mode and tag.
 StatusOr<std::vector<Series>> ListSeries(Transaction& tx, ExperimentId experiment);
-// For each mode and tag, or only those with one tag, the scalar series of the lowest rank that has
-// it.
+// For each mode and tag, lists the scalar series of the lowest rank that has it. If `tag` is given,
+// lists only the series with that tag.
 StatusOr<std::vector<Series>> ListLowestRankSeries(Transaction& tx, ExperimentId experiment,
                                                    std::optional<std::string_view> tag);
 // The scalar series of one rank that are stale or show fewer points than were written.
@@ -76,8 +76,8 @@ Status InsertSeries(Transaction& tx, Series& series);
 Status UpdateSeries(Transaction& tx, const Series& series);
 
 StatusOr<std::vector<SeriesId>> ListStaleSeries(Transaction& tx);
-// Makes stale the series of one rank to which several sources wrote, and counts that as a
-// reordering. Update its deferred summaries first.
+// Marks as stale the series of one rank that several sources wrote to, and raises CountReorderings.
+// Update the rank's deferred summaries first.
 Status InvalidateSharedSeries(Transaction& tx, ExperimentId experiment, int32_t rank);
 // Rises whenever a summary that was worked out earlier may have become wrong without a new point.
 StatusOr<int64_t> CountReorderings(Transaction& tx, ExperimentId experiment);
@@ -88,7 +88,8 @@ struct TrackStart {
   SourceId source = kNoSource;
   int64_t first_position = 0;
   int64_t min_step = 0;
-  // The lowest of its steps above the one that its source resumed from, if it has both.
+  // The lowest of its steps above the step that its source resumed from. Unset if the source did
+  // not resume, or if there is no such step.
   std::optional<int64_t> min_new_step;
 };
 

@@ -26,14 +26,14 @@ struct Source {
   double started_at = 0;
   double alive_until = 0;
   double clock_offset = 0;
-  // All that it sent up to this position is stored.
+  // Everything that the source sent up to this position is stored.
   int64_t acknowledged_position = 0;
-  // The points that wait for compaction, and at most how many of them one series has.
+  // How many points wait for compaction, and an upper bound on how many of them one series has.
   int64_t tail_points = 0;
   int64_t tail_depth = 0;
-  // The highest step at which a series ended in its last append.
+  // The highest of the series' last steps in the source's most recent append.
   int64_t newest_step = 0;
-  // The `attempt` of the writer whose points or file it is.
+  // The `attempt` of the writer that owns these points or this file.
   std::string owner;
   SourceSteps steps;
 };
@@ -53,7 +53,8 @@ struct Writer {
   std::string command;
   std::string token_name;
   bool runs_elsewhere = false;
-  // 0 unless its experiment is in the trash or purged. Read with it, to spare each append a query.
+  // 0 unless its experiment is in the trash or purged. It is read with the writer, to save a query
+  // in each append.
   double experiment_trashed_at = 0;
 
   bool forked() const { return source.attempt != source.uid; }
@@ -66,7 +67,7 @@ Status InsertSource(Transaction& tx, Source& source);
 Status UpdateSource(Transaction& tx, const Source& source);
 StatusOr<Source> GetSource(Transaction& tx, SourceId id);
 StatusOr<std::vector<Source>> ListSources(Transaction& tx, ExperimentId experiment);
-// Whether its rank has another source of its kind.
+// Whether the source's rank has another source with the same `from_file`.
 StatusOr<bool> HasOtherSource(Transaction& tx, const Source& source);
 // Sources with a tail: all, or only those of experiments that are not running.
 StatusOr<std::vector<SourceId>> ListSourcesWithTail(Transaction& tx, bool even_running);

@@ -32,8 +32,8 @@ struct Column {
   Written written = Written::kByInsert;
 };
 
-// Each gives `get` and `set`: for a member, for one that holds bytes, for a float64 that is stored
-// as its bits, and for a field of the message `info`.
+// Each macro expands to `get` and `set`. They are for a plain member, a member that holds bytes, a
+// double that is stored as its bits, and a field of the message `info`.
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a member's name.
 #define TRACKD_MEMBER(member)                       \
   [](const auto& r) { return SqlValue(r.member); }, \
@@ -53,8 +53,8 @@ struct Column {
 template <typename Record>
 class Table {
  public:
-  // The first column is the key. A name may begin with the alias of a table in `joined`, which is
-  // what follows the table's name in a SELECT.
+  // The first column is the key. `joined` is the SQL that follows the table's name in a SELECT. A
+  // column's name may begin with the alias of a table in `joined`.
   Table(std::string_view name, std::vector<Column<Record>> columns, std::string_view joined = "")
       : columns_(std::move(columns)) {
     std::vector<std::string_view> all;
@@ -94,7 +94,7 @@ class Table {
   Status Insert(Transaction& tx, const Record& record) const {
     return tx.Execute(insert_, ValuesOf(record, Written::kByInsert));
   }
-  // For a table whose key the engine gives. Sets `record.id`.
+  // For a table whose key the engine generates. Sets `record.id`.
   Status InsertAndSetId(Transaction& tx, Record& record) const {
     ASSIGN_OR_RETURN(record.id,
                      tx.Value<decltype(record.id)>(insert_ + " RETURNING id",
@@ -105,7 +105,7 @@ class Table {
     return tx.Execute(update_, ValuesOf(record, Written::kByUpdate));
   }
 
-  // For a query that reads several tables: the columns, and the record that they hold.
+  // For a query that reads several tables: names() lists the columns, and Read parses them.
   const std::string& names() const { return names_; }
   Record Read(Row& row) const {
     Record record;

@@ -10,8 +10,8 @@
 
 namespace trackd::db {
 
-// Queries on access tokens, of which only the digests are stored, and on what they are checked
-// against.
+// Queries on access tokens, and on the projects that they are checked against. Only the digests of
+// tokens are stored.
 
 struct Token {
   std::string name;
@@ -26,11 +26,11 @@ struct Token {
 };
 
 Status InsertToken(Transaction& tx, const Digest& digest, Token token);
-// Both also give those that are revoked or expired.
+// Both include tokens that are revoked or expired.
 StatusOr<std::optional<Token>> FindToken(Transaction& tx, const Digest& digest);
 StatusOr<std::vector<Token>> ListTokens(Transaction& tx);
 StatusOr<bool> HasTokens(Transaction& tx);
-// False if none of that name was still to be revoked.
+// Returns false if there was no unrevoked token of that name.
 StatusOr<bool> RevokeToken(Transaction& tx, std::string_view name, double now);
 
 enum class Owned : uint8_t { kExperiment, kWriter, kCheckpoint, kLogFile };

@@ -13,30 +13,30 @@ struct Tree {
   v1::Blob blob;
   int64_t file_count = 0;
   int64_t size = 0;
-  // The Digest::key() of every chunk that it needs, its own included. So the garbage collector
-  // reads no pack, and a damaged one misleads it in nothing.
+  // The Digest::key() of every chunk that the tree needs, including those that store the tree
+  // itself. The garbage collector therefore reads no pack, and a damaged pack cannot mislead it.
   std::vector<uint64_t> chunk_keys;
 };
 
-// Returns its id, which is above all others if it is new.
+// Returns the tree's id. A new tree gets an id above all others.
 StatusOr<int64_t> PutTree(Transaction& tx, const Tree& tree);
 
-// Without chunk_keys.
+// Does not fill in chunk_keys.
 StatusOr<Tree> GetTree(Transaction& tx, int64_t id);
 
 StatusOr<std::vector<uint64_t>> GetChunkKeys(Transaction& tx, int64_t tree);
 
-// Rising.
+// Lists the ids above `id`, in ascending order.
 StatusOr<std::vector<int64_t>> ListTreesAfter(Transaction& tx, int64_t id);
 
-// Those that no checkpoint, shard or provenance names.
+// Deletes the trees that no checkpoint, shard or provenance refers to.
 Status DeleteUnusedTrees(Transaction& tx);
 
 // One use of a tree by an experiment.
 struct TreeUse {
   int64_t tree = 0;
   int64_t size = 0;
-  // None for code.
+  // kNoCheckpoint if the tree is code.
   CheckpointId checkpoint = kNoCheckpoint;
 };
 

@@ -20,7 +20,8 @@ class Digest {
 
   const std::string& bytes() const { return bytes_; }
   std::string hex() const;
-  // Its first 8 bytes: enough to tell which chunks are in use, since a clash only keeps garbage.
+  // The first 8 bytes. They are enough to tell which chunks are in use, since a collision only
+  // keeps some garbage.
   uint64_t key() const { return Load<uint64_t>(bytes_.data()); }
 
   auto operator<=>(const Digest&) const = default;
@@ -31,7 +32,8 @@ class Digest {
   std::string bytes_;
 };
 
-// Like DerivedId, for where somebody could gain from choosing parts that give another's id.
+// Like DerivedId, but cryptographic. Use it where somebody could gain by choosing parts that give
+// another object's id.
 std::string UnforgeableId(std::initializer_list<std::string_view> parts);
 
 }  // namespace trackd

@@ -5,11 +5,11 @@
 
 namespace trackd {
 
-// Succeeds only if laying out the tree in a folder cannot reach outside it or write one path twice.
-// Otherwise InvalidArgument, naming the path; also if it has more than kMaxTreeEntries.
+// Parses a tree, and checks that writing it to a folder cannot reach outside that folder or write a
+// path twice. InvalidArgument names the bad path, or says that there are more than kMaxTreeEntries.
 StatusOr<v1::Tree> ParseTree(const std::string& serialized);
 
-// Whether two entries would be laid out alike, their modes aside.
+// Whether two entries have the same type and content. Permissions are ignored.
 bool HaveSameContent(const v1::Tree::Entry& a, const v1::Tree::Entry& b);
 
 int64_t SizeOf(const v1::Blob& blob);

@@ -18,7 +18,7 @@ struct EventIndex {
     Columns points;
     // The serialized metadata of its first value that has any.
     std::string metadata;
-    // That of its first value that tells, unless it is scalar.
+    // For a series that is not scalar, the kind of its first value whose kind is known.
     v1::ValueKind kind = v1::VALUE_KIND_OTHER;
   };
   struct Skipped {
@@ -31,7 +31,7 @@ struct EventIndex {
   std::map<std::string, Series, std::less<>> others;
   // The first few places where something was unusable.
   std::vector<Skipped> skipped;
-  // When the events were written, if there were any.
+  // The times of the first and the last event, if there were any.
   std::optional<double> first_time;
   double last_time = 0;
   // Where the next, incomplete record starts, and the file size at which to look at it again.
@@ -39,20 +39,20 @@ struct EventIndex {
   int64_t parse_again_at = 0;
 };
 
-// Indexes `bytes`, which lie at `offset` in their file and start at a record. Skips damage, and
-// everything that is not to reach an export: headers, session logs, HParams experiment records.
+// Indexes `bytes`, which are at `offset` in their file and start at a record. Skips damage, and
+// records that must not reach an export: headers, session logs and HParams experiment records.
 EventIndex IndexEvents(std::string_view bytes, int64_t offset);
 
 // How much of a file ExamineStart needs.
 inline constexpr size_t kFingerprintBytes = 64 << 10;
 
 struct EventFileStart {
-  // What identifies the file under any name: the digest of its first records. Empty as long as it
-  // holds nothing but headers, which two files may well have in common.
+  // The digest of the file's first records, which identifies it under any name. Empty while the
+  // file holds only headers, since two files may well have the same headers.
   std::string fingerprint;
   // Whether those records include damage.
   bool damaged = false;
-  // When the first was written, or 0.
+  // The time of the first record, or 0.
   double time = 0;
 };
 

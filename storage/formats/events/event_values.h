@@ -16,7 +16,7 @@ inline constexpr std::string_view kGraphTag = "__run_graph__";
 // False if the payload of a record is no event.
 bool ParseEvent(std::string_view payload, tb::Event& event);
 
-// An event with nothing but tags and simple values, as nearly all are. Views point into its
+// An event that has only tags and simple values, as nearly all events do. The views point into its
 // payload.
 struct PlainScalars {
   double wall_time = 0;
@@ -24,7 +24,8 @@ struct PlainScalars {
   std::vector<std::pair<std::string_view, float>> values;
 };
 
-// Several times faster than ParseEvent. False for any other payload. Tags are not checked.
+// Several times faster than ParseEvent. Returns false unless the event has this form. Tags are not
+// checked.
 bool ParsePlainScalars(std::string_view payload, PlainScalars& scalars);
 
 const std::string& TagOf(const tb::Value& value);

@@ -8,13 +8,12 @@
 
 namespace trackd {
 
-// Turns the values of event files, in any of the forms that writers have given them, into the
-// API's.
+// Converts the values in event files, in any of the forms that writers use, to the API's values.
 
-// VALUE_KIND_OTHER also for a tensor without metadata, which is of its series' kind.
+// A tensor without metadata also gives VALUE_KIND_OTHER. Its real kind is that of its series.
 v1::ValueKind KindOf(const tb::Value& value);
 
-// Without step and time. A malformed value comes out as VALUE_KIND_OTHER, and empty.
+// Does not set the step or the time. A malformed value gives an empty VALUE_KIND_OTHER.
 v1::Value DecodeValue(const tb::Value& value, v1::ValueKind series_kind);
 
 // None unless `value` is an embedding whose parts fit together.

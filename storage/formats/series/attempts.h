@@ -1,5 +1,6 @@
-// Which source is a restart of which. The answer depends only on what the sources say about
-// themselves, never on the order in which they arrived.
+// Decides which source is a restart of which. A source is a writer's points, or one version of an
+// event file. The answer depends only on what the sources say about themselves, never on the order
+// in which they arrived.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +16,8 @@ namespace trackd {
 struct Lifetime {
   double start = 0;
   double until = 0;
-  // Orders lifetimes that start together. Equal only for a process and its forked children.
+  // Breaks ties between lifetimes that start together. Only a process and its forked children have
+  // equal names.
   std::string name;
   // Within one non-empty launch, a higher count is a restart whatever the times say.
   std::string launch;
@@ -43,7 +45,7 @@ class AttemptOrder {
 
  private:
   std::vector<SourceId> sources_;
-  std::vector<Lifetime> lifetimes_;  // By place.
+  std::vector<Lifetime> lifetimes_;  // Indexed like sources_.
   std::map<SourceId, size_t> places_;
 };
 

@@ -1,4 +1,4 @@
-// Fewer points that still show a curve's spikes.
+// Reduces a curve to fewer points that still show its spikes.
 #pragma once
 
 #include <limits>
@@ -7,7 +7,7 @@
 
 namespace trackd {
 
-// The points of a curve that stand for it: the first, the last, the lowest, the highest and the
+// Returns the points that represent a curve: the first, the last, the lowest, the highest and the
 // first NaN. Steps must rise.
 Columns Outline(const Columns& curve);
 
@@ -20,13 +20,13 @@ struct Stretches {
   int64_t first_step = INT64_MIN;
   double width = std::numeric_limits<double>::infinity();
 
-  // The step must not lie before the first.
+  // Returns the index of the stretch that holds `step`, which must not be below first_step.
   size_t PlaceOf(int64_t step) const;
 };
 
-// At most `max_points` of the curve's own points: the first, the last, and the lowest and highest
-// of each of equal stretches of steps. A stretch with a NaN keeps one in place of the extreme that
-// lies nearer to the point before.
+// Returns at most `max_points` of the curve's original points: the first, the last, and the lowest
+// and highest of each stretch. A stretch that has a NaN keeps one NaN instead of the extreme that
+// is closer to the preceding point.
 Columns Downsample(const Columns& curve, size_t max_points);
 
 }  // namespace trackd

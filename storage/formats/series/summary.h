@@ -8,7 +8,7 @@
 
 namespace trackd {
 
-// What a curve comes to, so that listings need not read it.
+// The summary of a curve, so that listings need not read its points.
 struct CurveSummary {
   int64_t count = 0;
   int64_t last_step = 0;
@@ -17,7 +17,7 @@ struct CurveSummary {
   double min = std::numeric_limits<double>::quiet_NaN();
   double max = std::numeric_limits<double>::quiet_NaN();
 
-  // Takes in points that continue the curve.
+  // Adds points that continue the curve.
   void Extend(const Columns& points) {
     if (points.empty()) return;
     count += static_cast<int64_t>(points.size());

@@ -20,7 +20,7 @@ namespace trackd {
 
 inline constexpr int64_t kFirstStep = INT64_MIN;
 
-// What decides how much of earlier attempts a source supersedes.
+// The facts that decide how much of the earlier attempts a source supersedes.
 struct SourceSteps {
   // The step of the checkpoint that it resumed from.
   std::optional<int64_t> resumed;
@@ -29,7 +29,8 @@ struct SourceSteps {
 
   bool IsBeyondCheckpoint(int64_t step) const { return !resumed || step > *resumed; }
   bool CanSupersede() const { return distinct > 1; }
-  // Track::supersedes_from, given a track's lowest step and its lowest beyond the checkpoint.
+  // Computes Track::supersedes_from from a track's lowest step, and its lowest step beyond the
+  // checkpoint.
   std::optional<int64_t> SupersedesFrom(int64_t min_step,
                                         std::optional<int64_t> min_new_step) const {
     if (!CanSupersede()) return std::nullopt;
@@ -37,29 +38,31 @@ struct SourceSteps {
   }
 };
 
-// One source's part in a series. Where a function takes several, the oldest attempt comes first.
+// A track is what one source wrote to one series. Functions that take several tracks expect the
+// oldest attempt first.
 struct Track {
   SourceId source = kNoSource;
   bool from_file = false;
   int64_t first_position = 0;
   // The lowest step that it ever wrote.
   int64_t min_step = 0;
-  // From this step on, it supersedes earlier attempts. Below it, it replaces them step for step.
+  // From this step on, the track supersedes all points of earlier attempts. Below it, each of its
+  // points replaces only the point at the same step.
   std::optional<int64_t> supersedes_from;
   // Added to its times before they are compared with another source's.
   double clock_offset = 0;
 };
 
-// For each track, the step from which on the others supersede its points, if they do.
+// For each track, returns the step from which other tracks supersede its points, if they do.
 std::vector<std::optional<int64_t>> SupersededFrom(std::span<const Track> tracks,
                                                    const AttemptOrder& order);
 
-// Whether each track takes over from the one before at a single step. If not, some hide single
-// points of others.
+// Whether each track takes over from the previous one at a single step. If not, some tracks hide
+// individual points of others.
 bool AreConsecutive(std::span<const Track> tracks, const AttemptOrder& order);
 
-// Whether a point of `source` beyond its checkpoint supersedes all that `rivals` have at and after
-// its step. It may be among the rivals itself.
+// Whether a point of `source` beyond its checkpoint supersedes all points that `rivals` have at and
+// after its step. `rivals` may include `source`.
 bool SupersedesAll(SourceId source, const SourceSteps& steps, std::span<const SourceId> rivals,
                    const AttemptOrder& order);
 
@@ -71,7 +74,8 @@ struct Effect {
   // those at and after its step.
   std::optional<int64_t> resolve_from;
 };
-// For the points that `source` has written after a position, of which `lowest_step` is the lowest.
+// Returns the effect of the points that `source` wrote after `after_position`. `lowest_step` is the
+// lowest of their steps.
 Effect EffectOfNewPoints(std::span<const Track> tracks, SourceId source, int64_t after_position,
                          int64_t lowest_step, const AttemptOrder& order);
 
@@ -83,12 +87,13 @@ struct Curve {
 };
 
 // Applies the rule, and returns the visible points at steps >= `from_step`. `written[i]` holds the
-// points of `tracks[i]` in the order written; it may omit all before one at or below `from_step`.
+// points of `tracks[i]` in the order written. It may omit everything that was written before a
+// point at or below `from_step`.
 Curve ResolveTimeline(std::span<const Track> tracks, std::vector<Columns> written,
                       const AttemptOrder& order, int64_t from_step);
 
-// The points of a curve that none of `others` supersedes. These are tracks of another series, as
-// when a restart with fewer ranks goes on without the rank that wrote the curve.
+// Returns the points of `curve` that none of `others` supersedes. `others` are tracks of another
+// series, as when a job restarts with fewer ranks and without the rank that wrote the curve.
 Columns WithoutSuperseded(Curve curve, std::span<const Track> others, const AttemptOrder& order);
 
 }  // namespace trackd

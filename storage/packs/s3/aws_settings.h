@@ -21,19 +21,19 @@ StatusOr<AwsSettings> FindAwsSettings();
 struct AwsCredentials {
   std::string key_id;
   std::string secret;
-  // Only of temporary ones.
+  // Set only for temporary credentials.
   std::string session_token;
 };
 
 // Looks for credentials again each minute, since they are rotated. Thread-safe.
 class AwsCredentialSource {
  public:
-  // `ask_instance` lets it turn to the instance metadata service where there are no others.
+  // With `ask_instance`, it asks the instance metadata service if it finds no other credentials.
   explicit AwsCredentialSource(bool ask_instance) : ask_instance_(ask_instance) {}
 
-  // Keeps to the last ones while it finds none.
+  // If it finds no credentials, it keeps returning the last ones that it found.
   StatusOr<AwsCredentials> Get();
-  // Has the next Get look again.
+  // Makes the next Get look for credentials again.
   void Doubt();
 
  private:

@@ -10,7 +10,7 @@
 
 namespace trackd {
 
-// Pieces of packs, of which those go first that were not asked for the longest. Thread-safe.
+// A least-recently-used cache of blocks of packs. Thread-safe.
 class BlockCache {
  public:
   // The pack's name, and where in it the block begins.
@@ -46,7 +46,7 @@ class BlockCache {
   using Entries = std::list<std::pair<Key, Block>>;
   using Index = std::map<Key, Entries::iterator>;
 
-  // With its bookkeeping.
+  // The block's memory use, including its bookkeeping.
   static size_t CostOf(const Block& block) { return block->capacity() + 400; }
 
   void Erase(Index::iterator entry) {

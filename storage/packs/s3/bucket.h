@@ -13,14 +13,14 @@ namespace trackd {
 
 inline constexpr std::string_view kS3Scheme = "s3://";
 
-// The objects below one prefix of an S3 bucket. What may pass is tried again for a few seconds;
-// then it is Unavailable, as is every refusal, since an operator can mend that. Thread-safe.
+// The objects below one prefix of an S3 bucket. Transient errors are retried for a few seconds, and
+// then give Unavailable. So does every refusal, since an operator can fix its cause. Thread-safe.
 class Bucket {
  public:
   struct Options {
     // s3://BUCKET/PREFIX
     std::string url;
-    // Of a store other than Amazon's. Empty for what AwsSettings says.
+    // The URL of an object store other than Amazon's. If empty, AwsSettings decides.
     std::string endpoint;
     bool use_instance_role = false;
   };
@@ -28,7 +28,7 @@ class Bucket {
   // Sends nothing yet.
   static StatusOr<std::unique_ptr<Bucket>> Open(const Options& options);
 
-  // The store verifies the bytes, and keeps all or none.
+  // The object store verifies the bytes, and keeps all or none.
   Status Put(std::string_view name, std::string_view bytes);
 
   // Fewer than `size` bytes only at the object's end. NotFound: there is no such object.
@@ -41,7 +41,7 @@ class Bucket {
     std::string name;
     int64_t size = 0;
   };
-  // Without those below a further slash.
+  // Leaves out objects whose names have another slash after the prefix.
   StatusOr<std::vector<Object>> List();
 
  private:

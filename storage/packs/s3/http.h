@@ -26,9 +26,9 @@ struct HttpRequest {
     std::string secret;
   };
   std::optional<Signer> signer;
-  // Empty for the system's.
+  // The certificate authorities to trust. Empty for the system's.
   std::string authorities_file;
-  // For a service of this machine's own: no proxy, and little patience.
+  // For a service that is local to this machine. Uses no proxy, and a short timeout.
   bool is_local = false;
 };
 
@@ -37,7 +37,7 @@ struct HttpResponse {
   std::string body;
 };
 
-// Follows no redirect. Unavailable: there was no whole answer.
+// Does not follow redirects. Unavailable: no complete response arrived.
 StatusOr<HttpResponse> SendHttp(const HttpRequest& request);
 
 // Leaves only letters, digits and -._~ as they are.
