@@ -19,7 +19,7 @@ enum class EndStatus : uint8_t { kFinished = 2, kFailed = 3, kKilled = 4 };
 struct Ending {
   EndStatus status = EndStatus::kFinished;
   std::string reason;
-  // The process may be about to exit, and its exit code then replaces this ending.
+  // The process may be about to exit, and a non-zero exit code then replaces this ending.
   bool provisional = false;
   // The log folder existed at the end.
   bool has_logs = false;

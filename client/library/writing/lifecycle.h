@@ -10,8 +10,8 @@ class Run;
 // Ends `run` according to the exit code if the process exits before Forget(run).
 void EndAtExit(std::shared_ptr<Run> run);
 
-// From now on, the exit code applies to `run` only if the process exits right away, as after a
-// return from main.
+// From now on, `run` is amended only if the process exits right away with a non-zero code, as after
+// a return from main.
 void AmendAtPromptExit(const Run& run);
 
 void Forget(const Run& run);

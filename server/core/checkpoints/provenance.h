@@ -16,8 +16,9 @@ StatusOr<v1::CommitProvenanceResponse> CommitProvenance(Store& store,
 // Oldest first.
 StatusOr<std::vector<v1::Provenance>> ListProvenance(Transaction& tx, const Roster& roster);
 
-// Returns the provenance of the last writer that started before the checkpoint was saved, or else
-// of the first writer. Prefers writers that have code. Without a checkpoint, returns the last one.
+// Returns the provenance of the attempt that saved the checkpoint, else of the last writer that
+// started before it was saved, else of the first writer. If any writer has code, only those with
+// code count. Without a checkpoint, returns the last one.
 StatusOr<v1::Provenance> FindProvenanceOf(Transaction& tx, ExperimentId experiment,
                                           const db::Checkpoint* checkpoint);
 
