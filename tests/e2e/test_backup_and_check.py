@@ -10,7 +10,9 @@ from harness import BIN, eventually, files_in, noise, wait_until
 
 def save(world, name, content):
     (world.work / "m").write_bytes(content)
-    world.python(f"exp = trackd.init({name!r}); exp.log({{'x': 1}}); exp.checkpoint('m')")
+    # Without system metrics, whose event file the server would put into a pack at some later time.
+    init = f"trackd.init({name!r}, system_metrics=False)"
+    world.python(f"exp = {init}; exp.log({{'x': 1}}); exp.checkpoint('m')")
 
 
 def packs(data):

@@ -68,7 +68,10 @@ def test_the_same_logs_are_stored_once(world, server):
     write(world.work / "logs/trace.bin", os.urandom(3_000_000))
     world.track("import", "logs", "--name", "a")
     world.track("import", "logs", "--name", "b")
-    assert 3_000_000 < size_of(server.data / "packs") < 3_100_000
+    # The end of a file waits in the database until the server packs it.
+    wait_until(lambda: size_of(server.packs) > 3_000_000)
+    server.stop()
+    assert size_of(server.packs) < 3_100_000
 
 
 def test_a_folder_without_event_files_is_refused(world, server):

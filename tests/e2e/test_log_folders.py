@@ -55,8 +55,8 @@ def test_files_that_grow_together_merge_and_a_later_one_rewinds(world, watcher, 
     write(logs / "tfevents.1", header() + scalars([0, 2, 4], 1))
     write(logs / "tfevents.2", header(START + 1) + scalars([1, 3], 2, start=START + 1))
     expect_curve(world, [(0, 1), (1, 2), (2, 1), (3, 2), (4, 1)])
-    write(logs / "tfevents.0", header(START + 9) + scalars([2], 3, start=START + 9))
-    expect_curve(world, [(0, 1), (1, 2), (2, 3)])
+    write(logs / "tfevents.0", header(START + 9) + scalars([1, 2], 3, start=START + 9))
+    expect_curve(world, [(0, 1), (1, 3), (2, 3)])
 
 
 def test_a_file_that_is_renamed_or_deleted_is_kept_once(world, watcher, logs):

@@ -101,10 +101,10 @@ def test_the_cpp_example_learns(world, server):
     assert [checkpoint["step"] for checkpoint in shown["checkpoints"]] == [199]
 
 
-def test_a_late_rank_of_the_example_starts_from_the_checkpoint_of_another(world, server):
+def test_a_new_rank_of_the_example_starts_from_the_checkpoint_of_another(world, server):
     command = [sys.executable, ROOT / "client/examples/train.py", "--steps"]
     for rank, steps in enumerate(["200", "210"]):
-        world.run([*command, steps], settings={"RANK": str(rank), "WORLD_SIZE": "2"})
+        world.run([*command, steps], settings={"RANK": str(rank), "WORLD_SIZE": str(rank + 1)})
     points = world.curve("spirals", "loss", "--mode", "train", "--rank", "1")
     assert [step for step, _ in points] == list(range(201, 211))
 

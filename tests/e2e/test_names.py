@@ -8,7 +8,8 @@ UNSET = {"TRACKD_PROJECT": None}
 
 
 def train(world, project, name="base"):
-    script = f'trackd.init("{name}").checkpoint(".", 1, aliases="prod")'
+    (world.work / "m").write_text("weights")
+    script = f'trackd.init("{name}").checkpoint("m", 1, aliases="prod")'
     world.python(script, TRACKD_PROJECT=project)
 
 
@@ -30,7 +31,7 @@ def test_a_name_that_several_projects_have_is_refused(world, server):
     for command in CHANGES:
         refusal = world.track(*command, code=2, **UNSET).stderr
         assert '"one"' in refusal and '"two"' in refusal
-    world.track("rm", "base", "-p", "two", **UNSET)
+    world.track("rm", "base", "-p", "two", "--force", **UNSET)
     assert projects(world) == ["one"]
 
 
@@ -39,14 +40,15 @@ def test_the_project_of_the_working_folder_comes_first(world, server):
     assert world.json("show", "base", **UNSET)["project"] == "work"
     assert world.json("show", "only-there", **UNSET)["project"] == "other"
     world.track("rm", "only-there", code=3, **UNSET)
-    world.track("rm", "-f", "name = base", **UNSET)
+    world.track("rm", "--filter", "name = base", "--force", **UNSET)
     assert projects(world) == ["other", "other"]
 
 
 def test_an_id_is_not_taken_for_a_name(world, server):
     world.python("""
+        open("m", "w").close()
         with trackd.init(key="training") as training:
-            training.checkpoint(".", 7)
+            training.checkpoint("m", 7)
         trackd.init(name=training.id).finish()
         resumed = trackd.init(key="training")
         assert resumed.restore().step == 7

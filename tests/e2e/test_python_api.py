@@ -77,7 +77,7 @@ def test_bad_input_warns_once_and_costs_nothing_else(world, server):
             exp.log({"x": 9}, step=step, mode="../up")
         assert exp.checkpoint("missing") is False
         assert exp.checkpoint(5) is False
-        assert exp.flush() and exp.finish() and exp.finish()
+        assert not (exp.flush() or exp.finish() or exp.finish())  # A checkpoint was lost.
         exp.log({"x": 9})
     """)
     assert world.curve("a", "x") == [(0, 0), (1, 1), (2, 2)]

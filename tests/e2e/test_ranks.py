@@ -199,6 +199,7 @@ def test_each_independent_task_of_an_srun_gets_what_a_lone_training_does(world, 
         saving = Checkpoint("../m", lambda path: open(path, "w").close())
         trackd.Recorder(exp, [saving]).end_epoch(1)
     """
+    (world.work / "train.py").write_text(script)
     srun(world, script, tasks=2)
     for shown in map(world.show, ("t0", "t1")):
         assert shown["provenance"][0]["code"] and shown["provenance"][0]["packages"]

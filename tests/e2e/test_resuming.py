@@ -96,7 +96,7 @@ def test_restore_keeps_a_file_of_which_there_is_no_other_copy(world, server):
     write(world.work / "m", b"newer")
     second = job(world)
     second.do("exp.restore()")
-    assert sorted(files_in(world.work).values()) == [b"2", b"newer"]
+    assert sorted(files_in(world.work).values()) == [b"*\n", b"2", b"newer"]  # And a .gitignore.
     assert ".trackd-replaced" in second.stderr
 
 

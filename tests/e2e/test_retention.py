@@ -20,7 +20,8 @@ def save(step, loss, **options):
 def store(world, name, **files):
     for path, content in files.items():
         write(world.work / name / path, content)
-    world.python(f'trackd.init("{name}").checkpoint("{name}")')
+    # Without system metrics, whose event file the server would put into a pack at some later time.
+    world.python(f'trackd.init("{name}", system_metrics=False).checkpoint("{name}")')
 
 
 def comes_back(world, name):
@@ -48,13 +49,13 @@ def test_the_best_the_last_and_the_wanted_stay(world, server):
 
 
 def test_a_project_has_a_default_and_nothing_goes_without_one(world, server):
-    for init in ('"a"', '"own", keep_last=3', '"elsewhere", project="q"'):
+    for init in ('"a"', '"own", keep_last=2', '"elsewhere", project="q"'):
         world.trainer(init).do(SAVE + "for step in range(4): save(step, step)")
     assert "2 checkpoints would go" in world.track("retention", "--keep-best", 1, "-n").stdout
     assert world.steps("a") == [0, 1, 2, 3]
     world.track("retention", "--keep-best", 1)
     world.trainer('"later"').do(SAVE + "for step in range(4): save(step, step)")
-    assert [world.steps(name) for name in ("a", "later", "own")] == [[0, 3], [0, 3], [1, 2, 3]]
+    assert [world.steps(name) for name in ("a", "later", "own")] == [[0, 3], [0, 3], [0, 2, 3]]
     assert len(world.connect().experiment("elsewhere").checkpoints()) == 4
     assert "keeps the best 1 and the last 1" in world.track("retention").stdout
 

@@ -27,7 +27,7 @@ TRAIN = f"""
 """
 ARGUMENTS = (
     *("--hub-token", f"t-{MARK}", f"--url=redis://:u-{MARK}@host", f"wandb.key=w-{MARK}"),
-    *("-p", f"p-{MARK}", "--password", "training", "--secret=1234", "--max-tokens", "512"),
+    *("--password", "training", "--secret=1234", "--max-tokens", "512"),
 )
 
 
@@ -35,10 +35,10 @@ def holders_of_secrets(folder):
     return [name for name, data in files_in(folder).items() if MARK.encode() in data]
 
 
-def check_training(world, *launcher):
+def check_training(world, launcher=(), arguments=()):
     (world.work / "train.py").write_text(textwrap.dedent(TRAIN))
     settings = {"TRACKD_OFFLINE": 1, "HUB_TOKEN": f"e-{MARK}"}
-    done = world.run([*launcher, sys.executable, "train.py", *ARGUMENTS], 1, settings)
+    done = world.run([*launcher, sys.executable, "train.py", *arguments, *ARGUMENTS], 1, settings)
     assert f"\np-{MARK}\n" in done.stdout
     assert holders_of_secrets(world.spool) == []
 
@@ -57,16 +57,17 @@ def check_training(world, *launcher):
 
 
 def test_in_a_python_program(world, server):
-    check_training(world)
+    # Only a param tells that this argument is a secret.
+    check_training(world, arguments=("-p", f"p-{MARK}"))
 
 
 def test_under_track_run_which_learns_of_the_programs_params(world, server):
-    check_training(world, BIN / "track", "run", "--name", "a", "--")
+    check_training(world, launcher=(BIN / "track", "run", "--name", "a", "--"))
 
 
 def test_one_that_the_other_stream_cuts_in_two(world, server):
     script = """
-        printf %s "${2%t}"; until "$3" logs a | grep -q waits; do echo waits >&2; done; echo t
+        printf %s "${2%t}"; until "$3" logs a 2>&1 | grep -q waits; do echo waits >&2; done; echo t
     """
     words = ("sh", "-c", script, "sh", "--password", f"p-{MARK}", BIN / "track")
     assert world.track("run", "--name", "a", "--", *words).stdout == f"p-{MARK}\n"

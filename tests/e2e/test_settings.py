@@ -42,7 +42,7 @@ def test_the_file_sets_what_the_variables_set(world, server):
     (world.work / "deep").mkdir()
 
     done = world.python("os.chdir('deep'); trackd.init(path='..').log({'x': 1}); print('private')")
-    assert "no snapshot" in done.stderr
+    assert "above the limit of 10 B" in done.stderr
     assert world.track("run", "--", "echo", "private").stdout == "private\n"
     assert world.json("ls") == []
     status = json.loads(world.track("status", "--json", code=1).stdout)
@@ -105,7 +105,8 @@ def test_names_are_resolved_by_the_system_and_a_program_inherits_nothing_of_that
     # Only the C library takes this for 127.0.0.1.
     assert world.json("ls", TRACKD_SERVER=server.address.replace("127.0.0.1", "127.1")) == []
     unset = {"GRPC_VERBOSITY": None, "GRPC_DNS_RESOLVER": None}
-    assert "GRPC_" not in world.track("run", "--", "env", **unset).stdout
+    inherited = world.track("run", "--", "env", **unset).stdout
+    assert "PATH=" in inherited and not any(name in inherited for name in unset)
 
 
 @pytest.fixture

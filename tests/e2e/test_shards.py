@@ -45,7 +45,8 @@ def test_different_bytes_at_one_path_are_an_error_that_names_it(world, server):
     assert not ranks[1].ask('shard(1, config="other")')
     assert 'ranks 0 and 1 saved different content as "ckpt/config"' in ranks[1].stderr
     assert "ckpt/config" in world.show("a")["notices"][0]["text"]
-    assert all(rank.ask("shard(2)") for rank in ranks)
+    # Once a checkpoint has been lost, flush stays False.
+    assert [rank.ask("shard(2)") for rank in ranks] == [True, False]
     assert world.steps("a") == [2]
     world.track("rm", "a@1")
     assert world.show("a")["incomplete_checkpoints"] == []

@@ -21,7 +21,7 @@ def test_a_wall_time_comes_back(world, server):
     assert "wall_time is not finite" in done.stderr
     times = [point["wall_time"] for point in world.json("scalars", "a", "x")]
     assert times == [START, START + 1, START + 3]
-    assert world.connect().experiment("a").values("t")[0].wall_time == 1000
+    assert world.connect().experiment("a").values("t").wall_times == [1000]
     assert world.show("a")["duration"] < 600
 
 
@@ -37,7 +37,7 @@ def test_a_pushed_experiment_that_runs_is_not_lost(world, server):
     team = world.serve("--lease", "1")
     trainer = world.trainer('"a"')
     trainer.do("exp.log({'x': 1}); exp.flush()")
-    world.track("push", "a", "--to", team.address)
+    world.track("push", "a", "--from", server.address, "--server", team.address)
     silent = world.trainer('"silent"', TRACKD_SERVER=team.address)
     world.kill_agents()
 

@@ -309,8 +309,8 @@ def test_a_killed_job_and_its_restart_show_one_series(world, boards):
         eventually(lambda board=board: set(own) <= set(projector(board, "p/a/eval") or ()), True)
     wait_until(lambda: not world.daemons("agent"))
 
-    world.python(script.format(steps=[3], name="new"))
-    assert world.connect().experiment("a").values("t", "eval").values == ["old", "old", "new"]
+    world.python(script.format(steps=[2, 3], name="new"))
+    assert world.connect().experiment("a").values("t", "eval").values == ["old", "new", "new"]
     for board in boards:
         eventually(
             lambda board=board: sorted(projector(board, "p/a/eval") or ()),
@@ -318,7 +318,7 @@ def test_a_killed_job_and_its_restart_show_one_series(world, boards):
         )
         eventually(
             lambda b=board: [t["text"] for t in b.get("plugin/text/text", run="p/a/eval", tag="t")],
-            ["<p>old</p>", "<p>old</p>", "<p>new</p>"],
+            ["<p>old</p>", "<p>new</p>", "<p>new</p>"],
         )
     assert len(list(world.folder.glob("data-1/export/p/a/eval/.embeddings/*"))) == 3
 
