@@ -95,7 +95,9 @@ def test_a_flood_is_pushed_back_and_a_job_beside_it_loses_nothing(world):
     chunk = {"digest": hashlib.sha256(piece).digest(), "encoded": b"\0" + piece}
     request = request_class("PutChunks")(project="p", chunks=[chunk] * 15).SerializeToString()
     trainer = world.trainer('"a"')
-    assert trainer.ask("exp.checkpoint(metrics={'x': 0}) and exp.flush()")
+    # An agent's first requests are so small that they wait in no queue.
+    (world.work / "first").write_bytes(os.urandom(20 << 20))
+    assert trainer.ask("exp.checkpoint('first', 0) and exp.flush()")
     # Stands in for a slow disk: no write is committed while this is held.
     with (
         (server.data / "metadata.db-turn").open() as turn,
@@ -107,7 +109,7 @@ def test_a_flood_is_pushed_back_and_a_job_beside_it_loses_nothing(world):
         (refused,) = wait_until(lambda: [sent for sent in flood if sent.done()])
         assert refused.code().name == "RESOURCE_EXHAUSTED"
         assert "grpc-retry-pushback-ms" in dict(refused.trailing_metadata())
-        trainer.do("exp.log({'x': 1}); exp.checkpoint('m')")
+        trainer.do("exp.log({'x': 1}); exp.checkpoint('m', 1)")
         wait_until(lambda: server.log.read_text().count("is busy") > 1)
         assert world.status("a") == "running"
         fcntl.flock(turn, fcntl.LOCK_UN)
