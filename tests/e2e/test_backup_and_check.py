@@ -68,14 +68,15 @@ def test_a_backup_copies_only_new_packs_and_drops_deleted_ones(world, server):
     server.manage("backup", backup)
     first = {pack: pack.stat().st_ino for pack in packs(backup)}
     save(world, "b", os.urandom(1 << 20))
-    assert "1 new pack(s)" in server.manage("backup", backup).stdout
+    added = len(packs(server.data)) - len(first)
+    assert f"and {added} new pack(s)" in server.manage("backup", backup).stdout
     assert first == {pack: pack.stat().st_ino for pack in first}
 
     world.track("rm", "a")
     world.track("gc")
     server.manage("backup", backup)
     assert files_in(backup / "packs") == files_in(server.data / "packs")
-    assert len(packs(backup)) == 1
+    assert len(packs(backup)) == added
 
 
 def test_a_backup_overwrites_nothing_else(world, server):

@@ -211,7 +211,7 @@ def test_params_labels_notes_and_the_name_change_later(world, server):
         """,
         TRACKD_OFFLINE=1,
     ).stderr
-    assert 'param "huge" has' in said
+    assert 'param "huge" is too large' in said
     world.track("sync")
     stored = world.connect().experiment("b")
     assert (stored.params, stored.labels, stored.notes) == (

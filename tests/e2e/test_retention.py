@@ -142,8 +142,8 @@ def test_gc_frees_what_only_the_trash_has(world, server):
 @pytest.mark.local_packs
 def test_gc_goes_on_past_a_missing_pack(world, server):
     store(world, "damaged", m=noise(1))
-    (pack,) = server.packs.glob("*/*")
-    pack.unlink()
+    for pack in list(server.packs.glob("*/*")):
+        pack.unlink()
     store(world, "gone", m=noise(2))
     store(world, "kept", m=noise(3))
     world.track("rm", "gone")

@@ -18,6 +18,10 @@ def value_of(attempt, step):
     return attempt * 100_000 + step
 
 
+def attempt_of(value):
+    return value // 100_000
+
+
 def weights_of(name, value):
     return random.Random(f"{name} {value}").randbytes(300_000)
 

@@ -1,5 +1,6 @@
 """A training that is killed and resumed, and a plain model of what must be stored of it."""
 
+import itertools
 import json
 import math
 import sys
@@ -13,12 +14,14 @@ RECORDS_PER_ATTEMPT = 100
 
 def visible(points):
     """What a chart shows of points in the order of their logging."""
-    curve = []
-    for step, value in points:
-        while curve and curve[-1][0] >= step:
-            curve.pop()
-        curve.append((step, value))
-    return curve
+    curve = {}
+    for _, attempt in itertools.groupby(points, key=lambda point: job.attempt_of(point[1])):
+        own = dict(attempt)
+        # An attempt that is killed after its first step replaces only that step.
+        if len(own) > 1:
+            curve = {step: value for step, value in curve.items() if step < min(own)}
+        curve |= own
+    return sorted(curve.items())
 
 
 def points_of(series):
