@@ -11,8 +11,8 @@ function(generate sources stem suffix)
   set(${sources} ${${sources}} ${source} PARENT_SCOPE)
 endfunction()
 
-foreach(stem v1/model v1/feed v1/checkpoints v1/upkeep v1/values v1/service
-             internal/export_state tb/event tb/hparams tb/projector)
+foreach(stem v1/model v1/charts v1/feed v1/checkpoints v1/upkeep v1/values v1/service
+             internal/export_state internal/tiles tb/event tb/hparams tb/projector)
   generate(messages trackd/${stem} pb --cpp_out=${generated})
 endforeach()
 add_library(trackd_messages STATIC ${messages})

@@ -22,6 +22,8 @@
   X(ListExperiments)          \
   X(FindExperiment)           \
   X(DescribeExperiment)       \
+  X(ReadCharts)               \
+  X(ListAliases)              \
   X(ListValueSeries)          \
   X(ReadValues)               \
   X(ReadWriterPoints)         \

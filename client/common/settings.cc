@@ -36,6 +36,7 @@ constexpr auto kSettingRows = std::to_array<SettingRow>({
     {"server", "TRACKD_SERVER", SettingType::kText, "url uri address host endpoint tracking_uri"},
     {"project", "TRACKD_PROJECT", SettingType::kText, "namespace"},
     {"key", "TRACKD_KEY", SettingType::kText},
+    {"group", "TRACKD_GROUP", SettingType::kText, "run_group"},
     {"token_file", "TRACKD_TOKEN_FILE", SettingType::kPath, "token_path"},
     {"ca", "TRACKD_CA", SettingType::kPath, "cacert authority"},
     {"cert", "TRACKD_CERT", SettingType::kPath, "certificate"},

@@ -145,7 +145,9 @@ Experiment* Start(const Texts& texts, const Numbers& numbers, const JsonByName& 
       .on_progress = ShowProgress,
       .interrupted = Interrupted,
       .track_program = text("track_program"),
-      .parent_writer_id = text("parent_writer_id")};
+      .parent_writer_id = text("parent_writer_id"),
+      .group = text("group"),
+      .fork_from = text("fork_from")};
   return WithoutGil([&] { return new Experiment(Init(options)); });
 }
 
@@ -161,12 +163,6 @@ bool Checkpoint(Experiment& experiment, const nb::bytes& path, std::optional<int
                                   .by_reference = by_reference};
   const std::string file = ToString(path);
   return WithoutGil([&] { return experiment.Checkpoint(file, options); });
-}
-
-void Update(Experiment& experiment, const JsonByName& params, Names add_labels, Names remove_labels,
-            std::optional<std::string> notes, std::optional<std::string> name) {
-  experiment.Update({ToParams(params), std::move(add_labels), std::move(remove_labels),
-                     std::move(notes), std::move(name)});
 }
 
 // Raises the exception of trackd/_errors.py that has the same name.
@@ -276,7 +272,7 @@ void Define(nb::module_& module) {
            nb::arg().none(), nb::arg().none())
       .def("checkpoint", Checkpoint, nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(),
            nb::arg(), nb::arg(), nb::arg(), nb::arg())
-      .def("update", Update, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none())
+      .def("update", &Experiment::Update)
       .def("record_packages", &Experiment::RecordPackages)
       .def("last_checkpoint", LastCheckpoint)
       .def("stored", Stored)

@@ -29,6 +29,8 @@ auto Waiting(Result (Object::*method)(Arguments...) const) {
   };
 }
 
+const char* NameOf(Goal goal) { return goal == Goal::kMaximize ? "maximize" : "minimize"; }
+
 nb::list ToBytesList(const std::vector<std::string>& all) {
   nb::list list;
   for (const std::string& bytes : all) list.append(ToBytes(bytes));
@@ -86,7 +88,11 @@ void DefineResults(nb::module_& module) {
       .def_ro("best", &MetricSummary::best)
       .def_ro("mode", &MetricSummary::mode)
       .def_ro("tag", &MetricSummary::tag)
-      .def_ro("of_checkpoints", &MetricSummary::of_checkpoints)
+      .def_ro("has_curve", &MetricSummary::has_curve)
+      .def_prop_ro("goal",
+                   [](const MetricSummary& metric) {
+                     return metric.goal ? MaybeText(NameOf(*metric.goal)) : std::nullopt;
+                   })
       .def("is_called", [](const MetricSummary& metric, std::string_view name) {
         return NamesMetric(name, metric.mode, metric.tag);
       });
@@ -118,6 +124,51 @@ void DefineResults(nb::module_& module) {
       .def_prop_ro("path", [](const StoredLogFile& file) { return ToBytes(file.path); });
 }
 
+void DefineCharts(nb::module_& module) {
+  nb::class_<ChartLine> line(module, "ChartLine");
+  line.def_ro("label", &ChartLine::label)
+      .def_ro("experiment_ids", &ChartLine::experiment_ids)
+      .def_ro("mode", &ChartLine::mode)
+      .def_prop_ro("count", [](const ChartLine& self) { return ToArray("q", self.count); });
+  for (const auto& [name, column] : {std::pair("x", &ChartLine::x),
+                                     {"mean", &ChartLine::mean},
+                                     {"min", &ChartLine::min},
+                                     {"max", &ChartLine::max},
+                                     {"std", &ChartLine::deviation},
+                                     {"nonfinite_x", &ChartLine::nonfinite_x}}) {
+    line.def_prop_ro(
+        name, [member = column](const ChartLine& self) { return ToArray("d", self.*member); });
+  }
+  nb::class_<Chart>(module, "Chart")
+      .def_ro("x", &Chart::x)
+      .def_ro("exact", &Chart::exact)
+      .def_ro("lines", &Chart::lines);
+}
+
+void DefineEdit(nb::module_& module) {
+  nb::class_<Edit>(module, "Edit");
+  module.def("edit", [](const JsonByName& params, const Names& add, const Names& remove,
+                        const MaybeText& notes, const MaybeText& name, const MaybeText& group,
+                        const std::map<std::string, double>& summary) {
+    return Edit{ToParams(params), add, remove, notes, name, group, summary};
+  });
+  module.def("definition",
+             [](const std::string& name, const std::string& x, std::optional<bool> maximize) {
+               MetricDefinition definition{name, x};
+               if (maximize) definition.goal = *maximize ? Goal::kMaximize : Goal::kMinimize;
+               return Edit{.definitions = {definition}};
+             });
+}
+
+nb::list AliasTuples(const std::vector<AliasMove>& moves) {
+  nb::list tuples;
+  for (const auto& [alias, project, experiment_id, experiment_name, checkpoint_id, step, time, user,
+                    removed] : moves)
+    tuples.append(nb::make_tuple(alias, project, experiment_id, experiment_name, checkpoint_id,
+                                 step, time, user, removed));
+  return tuples;
+}
+
 void DefineCheckpoint(nb::module_& module) {
   using Self = const StoredCheckpoint&;
   nb::class_<StoredCheckpoint>(module, "StoredCheckpoint")
@@ -137,7 +188,7 @@ void DefineCheckpoint(nb::module_& module) {
                    [](Self self) -> nb::object {
                      if (!self.primary_metric) return nb::none();
                      const auto& [name, goal] = *self.primary_metric;
-                     return nb::make_tuple(name, goal == Goal::kMaximize ? "maximize" : "minimize");
+                     return nb::make_tuple(name, NameOf(goal));
                    })
       .def("files", [](Self self) { return ToBytesList(Waiting(&StoredCheckpoint::Files)(self)); })
       .def("open",
@@ -173,6 +224,8 @@ void DefineExperiment(nb::module_& module) {
       .def_ro("labels", &StoredExperiment::labels)
       .def_ro("notes", &StoredExperiment::notes)
       .def_ro("started_from_checkpoint_id", &StoredExperiment::started_from_checkpoint_id)
+      .def_ro("group", &StoredExperiment::group)
+      .def_ro("is_fork", &StoredExperiment::is_fork)
       .def_prop_ro("params_json", [](Self self) { return Param::Object(self.params).json(); })
       .def("scalars",
            [](Self self, Text tag, Text mode, Rank rank, MaybeStep from, MaybeStep to,
@@ -192,11 +245,13 @@ void DefineExperiment(nb::module_& module) {
       .def("open", [](Self self, const StoredLogFile& file) { return OpenFile{self.Open(file)}; })
       .def("describe_as_json", Waiting(&StoredExperiment::DescribeAsJson))
       .def("refreshed", Waiting(&StoredExperiment::Refreshed))
-      .def("update",
-           [](Self self, const JsonByName& params, const Names& add, const Names& remove,
-              const MaybeText& notes, const MaybeText& name) {
-             return Waiting(&StoredExperiment::Update)(
-                 self, {ToParams(params), add, remove, notes, name});
+      .def("update", Waiting(&StoredExperiment::Update))
+      .def("chart",
+           [](Self self, Text tag, const Names& ids, const MaybeText& mode, Rank rank, Text x,
+              std::optional<double> from, std::optional<double> to, int buckets,
+              const Names& group_by, double smoothing) {
+             return Waiting(&StoredExperiment::Chart)(
+                 self, tag, {ids, {}, mode, rank, x, from, to, buckets, group_by, smoothing});
            })
       .def("remove", Remove<StoredExperiment>);
 }
@@ -205,6 +260,8 @@ void DefineExperiment(nb::module_& module) {
 
 void DefineReading(nb::module_& module) {
   DefineResults(module);
+  DefineCharts(module);
+  DefineEdit(module);
   DefineCheckpoint(module);
   DefineExperiment(module);
   nb::class_<Client>(module, "Client")
@@ -214,7 +271,12 @@ void DefineReading(nb::module_& module) {
              return Waiting(&Client::Experiments)(client, {filters, sort, limit, after});
            })
       .def("experiment", Waiting(&Client::Experiment))
-      .def("checkpoint", Waiting(&Client::Checkpoint));
+      .def("checkpoint", Waiting(&Client::Checkpoint))
+      .def("aliases",
+           [](const Client& client) { return AliasTuples(Waiting(&Client::Aliases)(client)); })
+      .def("alias_history", [](const Client& client, const std::string& alias) {
+        return AliasTuples(Waiting(&Client::AliasHistory)(client, alias));
+      });
   module.def("connect",
              [](const nb::bytes& server, const nb::bytes& project, const nb::bytes& track_program) {
                return Connect({.server = ToString(server),

@@ -15,7 +15,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunManifest, experiment_id, proj
                                                 params, renumber_steps, job, logs_path, destination,
                                                 offline, keep_best, keep_last, start_from,
                                                 system_interval, exit_timeout, launcher, id_reuse,
-                                                own_key)
+                                                own_key, forks, group)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(WriterManifest, id, parent_id, rank, world_size,
                                                 host, process, user, command, started_at, launch,
                                                 restart_count, logs_folder_id)
@@ -25,8 +25,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CheckpointManifest, id, sequence
                                                 path, logged_step)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ProvenanceManifest, has_code, has_diff, git_commit,
                                                 git_branch, git_dirty)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DefinitionManifest, name, x, goal)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(EditManifest, sequence, params, add_labels,
-                                                remove_labels, notes, name, packages, losses)
+                                                remove_labels, notes, name, packages, losses, group,
+                                                summary, definitions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Binding, store_id, destination)
 
 namespace {

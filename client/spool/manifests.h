@@ -36,6 +36,9 @@ struct RunManifest {
   int32_t keep_best = -1;
   int32_t keep_last = -1;
   std::string start_from;
+  // The experiment is a fork of start_from.
+  bool forks = false;
+  std::string group;
   // Seconds between the agent's measurements of the machine; 0 for none.
   double system_interval = 0;
   // Once the run's processes are gone, the agent gives up after this many seconds without progress.
@@ -94,6 +97,13 @@ struct ProvenanceManifest {
   bool git_dirty = false;
 };
 
+struct DefinitionManifest {
+  std::string name;
+  std::string x;
+  // The number of the API's enum.
+  int32_t goal = 0;
+};
+
 // As EditExperimentRequest.
 struct EditManifest {
   int64_t sequence = 0;
@@ -103,6 +113,9 @@ struct EditManifest {
   // Each holds at most one string.
   std::vector<std::string> notes;
   std::vector<std::string> name;
+  std::vector<std::string> group;
+  std::map<std::string, double> summary;
+  std::vector<DefinitionManifest> definitions;
   std::map<std::string, std::string> packages;
   // Messages about data that the library did not store. It has already warned the user.
   std::vector<std::string> losses;

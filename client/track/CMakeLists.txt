@@ -13,7 +13,9 @@ trackd_folder(trackd_helper helper UNITY PUBLIC trackd_delivery trackd_query)
 trackd_folder(trackd_importers importers UNITY
   PUBLIC trackd_chunks
   PRIVATE absl::time LibArchive::LibArchive nlohmann_json::nlohmann_json)
-trackd_folder(trackd_terminal terminal UNITY PUBLIC trackd_query PRIVATE nlohmann_json::nlohmann_json)
+trackd_folder(trackd_terminal terminal UNITY
+  PUBLIC trackd_query
+  PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml)
 trackd_folder(trackd_transfer transfer UNITY PUBLIC trackd_delivery trackd_importers trackd_terminal)
 
 trackd_folder(track commands PROGRAM SUBFOLDERS UNITY

@@ -30,6 +30,7 @@ SECTIONS = {
         "StoredExperiment",
         "StoredCheckpoint",
         "Series",
+        "AliasMove",
     ],
     "Stored values": [
         "ValueSeries",

@@ -69,6 +69,8 @@ StatusOr<db::Token> Api::Admit(const Call& call, std::string_view secret,
       if (!token.project.empty()) opening.set_start_within_project(true);
       opening.mutable_writer()->set_token_name(token.name);
     }
+    if (request.GetDescriptor() == v1::EditCheckpointRequest::descriptor() && !token.name.empty())
+      static_cast<v1::EditCheckpointRequest&>(request).set_user(token.name);
     return token;
   });
 }

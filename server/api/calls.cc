@@ -5,6 +5,8 @@
 
 #include "proto/calls.h"
 #include "server/api/scopes.h"
+#include "server/core/charts/charts.h"
+#include "server/core/checkpoints/aliases.h"
 #include "server/core/checkpoints/checkpoints.h"
 #include "server/core/checkpoints/provenance.h"
 #include "server/core/checkpoints/retention.h"
@@ -110,6 +112,8 @@ constexpr std::array kCalls = {
     TRACKD_CALL(FindCheckpoint, kRead, kQuery),
     TRACKD_CALL(DescribeExperiment, kRead, kQuery),
     TRACKD_CALL(ReadScalars, kRead, kQuery),
+    TRACKD_CALL(ReadCharts, kRead, kQuery),
+    TRACKD_CALL(ListAliases, kRead, kQuery),
     TRACKD_CALL(ListValueSeries, kRead, kQuery),
     TRACKD_CALL(ReadValues, kRead, kQuery),
     TRACKD_CALL(ReadWriterPoints, kRead, kQuery),

@@ -16,7 +16,8 @@ inline Scope ScopeOf(v1::HelloRequest& /*request*/) { return {}; }
 Scope ScopeOf(
     OneOf<v1::ListExperimentsRequest, v1::FindExperimentRequest, v1::FindCheckpointRequest,
           v1::FindMissingChunksRequest, v1::PutChunksRequest, v1::GetChunksRequest,
-          v1::ListTrashRequest, v1::MeasureUsageRequest, v1::CollectGarbageRequest> auto& request) {
+          v1::ReadChartsRequest, v1::ListAliasesRequest, v1::ListTrashRequest,
+          v1::MeasureUsageRequest, v1::CollectGarbageRequest> auto& request) {
   return {.project = request.mutable_project()};
 }
 

@@ -351,7 +351,24 @@ ALTER TABLE tracks ADD COLUMN min_new_step {integer};
 ALTER TABLE checkpoints ADD COLUMN path {bytes};
 ALTER TABLE checkpoints ADD COLUMN logged_step {integer};
 ALTER TABLE checkpoints ADD COLUMN removed {integer} NOT NULL DEFAULT 0;
+ALTER TABLE experiments ADD COLUMN group_name {text} NOT NULL DEFAULT '';
+ALTER TABLE experiments ADD COLUMN is_fork {integer} NOT NULL DEFAULT 0;
+ALTER TABLE sources ADD COLUMN first_point_at {real} NOT NULL DEFAULT 0;
+ALTER TABLE sources ADD COLUMN last_point_at {real} NOT NULL DEFAULT 0;
+ALTER TABLE sources ADD COLUMN generation {integer} NOT NULL DEFAULT 0;
+ALTER TABLE sources ADD COLUMN points_of {integer};
+ALTER TABLE sources ADD COLUMN last_shown_step {integer} NOT NULL DEFAULT 9223372036854775807;
+ALTER TABLE tracks ADD COLUMN points_of {integer};
+ALTER TABLE blocks ADD COLUMN min_step {integer};
+ALTER TABLE aliases ADD COLUMN given_by {text} NOT NULL DEFAULT '';
 
+CREATE INDEX inherited_sources ON sources (points_of) WHERE points_of IS NOT NULL;
+DROP INDEX blocks_by_series;
+CREATE INDEX blocks_by_series ON blocks (series, source, end_position, min_step);
+
+UPDATE experiments SET summarized = 0
+  WHERE id IN (SELECT experiment FROM series WHERE visible >= 32768);
+UPDATE sources SET first_point_at = started_at, last_point_at = alive_until;
 UPDATE sources SET owner = attempt WHERE from_file = 0;
 ALTER TABLE sources RENAME COLUMN mark TO acknowledged_position;
 ALTER TABLE streaks RENAME TO deferred_summaries;
@@ -371,6 +388,49 @@ CREATE TABLE path_claims (
   checkpoint_uid {text} NOT NULL,
   PRIMARY KEY (path_id, writer)
 ) {keyed};
+
+CREATE TABLE tile_indexes (
+  series {integer} NOT NULL REFERENCES series,
+  axis {text} NOT NULL,
+  data {bytes} NOT NULL,
+  PRIMARY KEY (series, axis)
+);
+
+CREATE TABLE tiles (
+  series {integer} NOT NULL REFERENCES series,
+  axis {text} NOT NULL,
+  level {integer} NOT NULL,
+  number {integer} NOT NULL,
+  data {bytes} NOT NULL,
+  PRIMARY KEY (series, axis, level, number)
+);
+
+CREATE TABLE metric_definitions (
+  experiment {integer} NOT NULL REFERENCES experiments,
+  name {text} NOT NULL,
+  x {text} NOT NULL,
+  goal {integer} NOT NULL,
+  PRIMARY KEY (experiment, name)
+) {keyed};
+
+CREATE TABLE summary_values (
+  experiment {integer} NOT NULL REFERENCES experiments,
+  name {text} NOT NULL,
+  value_bits {integer} NOT NULL,
+  PRIMARY KEY (experiment, name)
+) {keyed};
+
+CREATE TABLE alias_moves (
+  id {row_id},
+  name {text} NOT NULL,
+  checkpoint {integer} NOT NULL REFERENCES checkpoints,
+  moved_at {real} NOT NULL,
+  moved_by {text} NOT NULL,
+  removed {integer} NOT NULL
+);
+CREATE INDEX alias_moves_by_name ON alias_moves (name);
+INSERT INTO alias_moves (name, checkpoint, moved_at, moved_by, removed)
+  SELECT name, checkpoint, given_at, given_by, 0 FROM aliases;
 )";
 
 // New stores take all of these, and old ones the rest. A step that has been released never changes.

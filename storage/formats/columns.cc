@@ -30,11 +30,18 @@ void Columns::KeepPositions(int64_t after, int64_t until) {
 void Columns::KeepSteps(int64_t from, int64_t to) {
   const auto within = [&](int64_t step) { return step >= from && step <= to; };
   if (std::ranges::all_of(steps, within)) return;
-  Columns kept;
+  size_t kept = 0;
   for (size_t i = 0; i < size(); ++i) {
-    if (within(steps[i])) kept.AddFrom(*this, i);
+    if (!within(steps[i])) continue;
+    times[kept] = times[i];
+    positions[kept] = positions[i];
+    values[kept] = values[i];
+    steps[kept++] = steps[i];
   }
-  *this = std::move(kept);
+  steps.resize(kept);
+  times.resize(kept);
+  positions.resize(kept);
+  values.resize(kept);
 }
 
 bool Columns::StepsRise() const {

@@ -5,18 +5,25 @@
 namespace trackd::db {
 namespace {
 
+// Reads an experiment's id and name, a checkpoint's id and step, and whether it is a fork.
+v1::Origin ReadOrigin(Row& row) {
+  v1::Origin origin;
+  origin.set_experiment_id(row.Text());
+  origin.set_experiment_name(row.Text());
+  origin.set_checkpoint_id(row.Text());
+  origin.set_step(row.Int());
+  origin.set_is_fork(row.Bool());
+  return origin;
+}
+
 Status LoadOrigin(Transaction& tx, Experiment& experiment) {
-  return tx.Scan(
-      "SELECT e.uid, e.name, c.uid, c.step FROM checkpoints c JOIN experiments e ON e.id = "
-      "c.experiment WHERE c.id = (SELECT origin FROM experiments WHERE id = ?1)",
-      {experiment.id}, [&](Row& row) {
-        v1::Origin& origin = *experiment.info.mutable_started_from();
-        origin.set_experiment_id(row.Text());
-        origin.set_experiment_name(row.Text());
-        origin.set_checkpoint_id(row.Text());
-        origin.set_step(row.Int());
-        return true;
-      });
+  ASSIGN_OR_RETURN(const std::optional<v1::Origin> origin,
+                   tx.First("SELECT e.uid, e.name, c.uid, c.step, own.is_fork FROM experiments own "
+                            "JOIN checkpoints c ON c.id = own.origin "
+                            "JOIN experiments e ON e.id = c.experiment WHERE own.id = ?1",
+                            {experiment.id}, ReadOrigin));
+  if (origin) *experiment.info.mutable_started_from() = *origin;
+  return OkStatus();
 }
 
 Status LoadWriterFacts(Transaction& tx, Experiment& experiment) {
@@ -64,8 +71,25 @@ StatusOr<CheckpointId> GetOrigin(Transaction& tx, ExperimentId experiment) {
   return tx.Value<CheckpointId>("SELECT origin FROM experiments WHERE id = ?1", {experiment});
 }
 
-Status SetOrigin(Transaction& tx, ExperimentId experiment, CheckpointId checkpoint) {
-  return tx.Execute("UPDATE experiments SET origin = ?2 WHERE id = ?1", {experiment, checkpoint});
+Status SetOrigin(Transaction& tx, ExperimentId experiment, CheckpointId checkpoint, bool is_fork) {
+  return tx.Execute("UPDATE experiments SET origin = ?2, is_fork = ?3 WHERE id = ?1",
+                    {experiment, checkpoint, is_fork});
+}
+
+StatusOr<std::optional<int64_t>> FindForkStep(Transaction& tx, ExperimentId experiment) {
+  return tx.Value<std::optional<int64_t>>(
+      "SELECT step FROM checkpoints WHERE id = (SELECT origin FROM experiments WHERE id = ?1 AND "
+      "is_fork = 1)",
+      {experiment});
+}
+
+StatusOr<std::vector<v1::Origin>> ListDescendants(Transaction& tx, const Experiment& experiment) {
+  return tx.All(
+      "SELECT e.uid, e.name, c.uid, c.step, e.is_fork FROM checkpoints c JOIN experiments e ON "
+      "e.origin = c.id "
+      "WHERE c.experiment = ?1 AND e.project = ?2 AND e.trashed_at = 0 ORDER BY c.step, "
+      "e.created_at LIMIT 1000",
+      {experiment.id, experiment.info.project()}, ReadOrigin);
 }
 
 Status SetRetention(Transaction& tx, std::string_view project, ExperimentId experiment,

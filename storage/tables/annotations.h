@@ -17,7 +17,11 @@ Status PutNotes(Transaction& tx, ExperimentId experiment, std::string_view notes
 
 // The origin is the checkpoint from which the experiment started, if any.
 StatusOr<CheckpointId> GetOrigin(Transaction& tx, ExperimentId experiment);
-Status SetOrigin(Transaction& tx, ExperimentId experiment, CheckpointId checkpoint);
+Status SetOrigin(Transaction& tx, ExperimentId experiment, CheckpointId checkpoint, bool is_fork);
+// The step of that checkpoint, if the experiment is a fork.
+StatusOr<std::optional<int64_t>> FindForkStep(Transaction& tx, ExperimentId experiment);
+// As DescribeExperimentResponse has them.
+StatusOr<std::vector<v1::Origin>> ListDescendants(Transaction& tx, const Experiment& experiment);
 
 // kNoExperiment sets the project's default. An unset `retention` removes the policy.
 Status SetRetention(Transaction& tx, std::string_view project, ExperimentId experiment,

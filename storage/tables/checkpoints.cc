@@ -170,17 +170,6 @@ Status PutCheckpointMetric(Transaction& tx, CheckpointId checkpoint, std::string
       {checkpoint, name, std::bit_cast<int64_t>(value), replace});
 }
 
-Status PutAlias(Transaction& tx, const Checkpoint& checkpoint, std::string_view name, double now) {
-  return tx.Execute(
-      "INSERT INTO aliases VALUES (?1, ?2, ?3, ?4) "
-      "ON CONFLICT (experiment, name) DO UPDATE SET checkpoint = ?3, given_at = ?4",
-      {checkpoint.experiment, name, checkpoint.id, now});
-}
-
-Status DeleteAlias(Transaction& tx, CheckpointId checkpoint, std::string_view name) {
-  return tx.Execute("DELETE FROM aliases WHERE checkpoint = ?1 AND name = ?2", {checkpoint, name});
-}
-
 Status InsertShard(Transaction& tx, const Shard& shard) {
   std::string aliases;
   for (const std::string& alias : shard.aliases) PutSized(aliases, alias);

@@ -67,10 +67,6 @@ StatusOr<std::vector<Checkpoint>> ListTrashedCheckpoints(Transaction& tx, std::s
 Status PutCheckpointMetric(Transaction& tx, CheckpointId checkpoint, std::string_view name,
                            double value, bool replace);
 
-// If another checkpoint of the experiment has the alias, it moves to this one.
-Status PutAlias(Transaction& tx, const Checkpoint& checkpoint, std::string_view name, double now);
-Status DeleteAlias(Transaction& tx, CheckpointId checkpoint, std::string_view name);
-
 // One rank's part of a checkpoint.
 struct Shard {
   std::string uid;

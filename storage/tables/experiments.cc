@@ -15,6 +15,7 @@ const Table<Experiment>& Experiments() {
                                             {"project", TRACKD_INFO(project)},
                                             {"name", TRACKD_INFO(name)},
                                             {"join_key", TRACKD_INFO(key)},
+                                            {"group_name", TRACKD_INFO(group)},
                                             {"folder", TRACKD_INFO(export_folder)},
                                             {"created_at", TRACKD_INFO(created_at)},
                                             {"status", TRACKD_INFO(status)},
@@ -120,6 +121,10 @@ Status SetExperimentCreatedAt(Transaction& tx, ExperimentId id, double time) {
 
 Status SetExperimentName(Transaction& tx, ExperimentId id, std::string_view name) {
   return tx.Execute("UPDATE experiments SET name = ?2 WHERE id = ?1", {id, name});
+}
+
+Status SetExperimentGroup(Transaction& tx, ExperimentId id, std::string_view group) {
+  return tx.Execute("UPDATE experiments SET group_name = ?2 WHERE id = ?1", {id, group});
 }
 
 Status SetExperimentTrashedAt(Transaction& tx, ExperimentId id, double time) {

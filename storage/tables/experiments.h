@@ -71,6 +71,7 @@ StatusOr<ExperimentId> InsertExperiment(Transaction& tx, const v1::Experiment& i
 Status SetExperimentStatus(Transaction& tx, ExperimentId id, v1::Status status);
 Status SetExperimentCreatedAt(Transaction& tx, ExperimentId id, double time);
 Status SetExperimentName(Transaction& tx, ExperimentId id, std::string_view name);
+Status SetExperimentGroup(Transaction& tx, ExperimentId id, std::string_view group);
 // 0 takes it out of the trash.
 Status SetExperimentTrashedAt(Transaction& tx, ExperimentId id, double time);
 

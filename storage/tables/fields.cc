@@ -20,6 +20,8 @@ FieldSource SourceOf(Field field) {
       return {"id", "name", kOwn};
     case Field::kKey:
       return {"id", "join_key", "experiments WHERE join_key <> ''"};
+    case Field::kGroup:
+      return {"id", "group_name", "experiments WHERE group_name <> ''"};
     case Field::kProject:
       return {"id", "project", kOwn};
     case Field::kStatus:

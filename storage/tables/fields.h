@@ -17,6 +17,7 @@ enum class Field : uint8_t {
   kId,
   kName,
   kKey,
+  kGroup,
   kProject,
   kStatus,
   kCreated,

@@ -30,9 +30,9 @@ Status InsertRows(Transaction& tx, SourceId source, const Batch& batch, int64_t 
     const bool outlined = points.size() >= kShortestOutlined && points.StepsRise();
     const std::string outline = outlined ? EncodeBatch({{SeriesId(), Outline(points)}}) : "";
     RETURN_IF_ERROR(tx.Execute(
-        "INSERT INTO blocks VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+        "INSERT INTO blocks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
         {source, end, series, axis, outlined ? std::optional(Bytes{outline}) : std::nullopt,
-         Bytes{EncodeValues(points)}}));
+         Bytes{EncodeValues(points)}, std::ranges::min(points.steps)}));
   }
   return OkStatus();
 }
@@ -115,9 +115,14 @@ Status AppendPoints(Transaction& tx, Source& source, const Batch& batch, int64_t
   if (batch.empty()) return OkStatus();
   size_t depth = 0;
   source.newest_step = INT64_MIN;
+  if (source.first_point_at == 0 && source.last_point_at == 0)
+    source.first_point_at = source.last_point_at = batch.begin()->second.times.front();
   for (const auto& [series, points] : batch) {
     depth = std::max(depth, points.size());
     source.newest_step = std::max(source.newest_step, points.steps.back());
+    const auto [first, last] = std::ranges::minmax(points.times);
+    source.first_point_at = std::min(source.first_point_at, first);
+    source.last_point_at = std::max(source.last_point_at, last);
   }
   source.tail_depth += static_cast<int64_t>(depth);
   source.tail_points += static_cast<int64_t>(CountPoints(batch));
@@ -188,28 +193,55 @@ StatusOr<Columns> ReadTrack(Transaction& tx, SeriesId series, SourceId source, i
                             }));
   if (wants_more) {
     RETURN_IF_ERROR(tx.Stream(
-        "SELECT outline, axis, end_position FROM blocks WHERE series = ?1 AND source = ?2 "
-        "ORDER BY end_position DESC",
-        {series, source}, [&](Row& row) -> StatusOr<bool> {
+        "SELECT end_position, outline, axis FROM blocks WHERE series = ?1 AND source = ?2 AND "
+        "(min_step <= ?3 OR min_step IS NULL) ORDER BY end_position DESC",
+        {series, source, thinning.to_step}, [&](Row& row) -> StatusOr<bool> {
+          const int64_t end = row.Int();
+          const std::string_view encoded = row.View();
           ASSIGN_OR_RETURN(std::optional<Columns> outline,
-                           UsableOutline(row.View(), from_step, thinning));
+                           UsableOutline(end <= until ? encoded : "", from_step, thinning));
           if (outline) {
             const int64_t first = outline->steps.front();
             if (thinned != nullptr && first <= thinning.to_step && first < thinning.cut)
               *thinned = true;
             return take(*std::move(outline));
           }
-          const int64_t axis = row.Int();
-          ASSIGN_OR_RETURN(Columns block, ReadBlock(tx, series, source, row.Int(), axis));
+          ASSIGN_OR_RETURN(Columns block, ReadBlock(tx, series, source, end, row.Int()));
           return take(std::move(block));
         }));
   }
+  if (newest_first.size() == 1) return std::move(newest_first.front());
   Columns written;
   size_t count = 0;
   for (const Columns& piece : newest_first) count += piece.size();
   written.Reserve(count);
   for (const Columns& piece : std::views::reverse(newest_first)) written.Append(piece);
   return written;
+}
+
+StatusOr<int64_t> LowestStepAfter(Transaction& tx, SeriesId series, SourceId source,
+                                  int64_t position) {
+  ASSIGN_OR_RETURN(const auto in_blocks,
+                   tx.Value<std::optional<int64_t>>("SELECT min(min_step) FROM blocks WHERE series "
+                                                    "= ?1 AND source = ?2 AND end_position > ?3",
+                                                    {series, source, position}));
+  Batch tail;
+  RETURN_IF_ERROR(tx.Scan("SELECT batch FROM tails WHERE source = ?1 AND end_position > ?2",
+                          {source, position}, [&](Row& row) -> StatusOr<bool> {
+                            RETURN_IF_ERROR(DecodeBatch(row.View(), series, tail));
+                            return true;
+                          }));
+  return std::min(in_blocks.value_or(INT64_MAX),
+                  tail.empty() ? INT64_MAX : std::ranges::min(tail[series].steps));
+}
+
+StatusOr<std::vector<int64_t>> ListBlockStarts(Transaction& tx, SeriesId series, int64_t after_step,
+                                               int64_t to_step) {
+  return tx.Values(
+      "SELECT DISTINCT min_step FROM blocks WHERE series IN (SELECT coalesce(points_of, series) "
+      "FROM tracks "
+      "WHERE series = ?1) AND min_step > ?2 AND min_step <= ?3 ORDER BY min_step",
+      {series, after_step, to_step});
 }
 
 }  // namespace trackd::db

@@ -29,7 +29,7 @@ StatusOr<PointsPage> ReadPointsAfter(Transaction& tx, SourceId source, int64_t a
 
 // Says for which blocks a reader needs only the Outline, which is far cheaper than the points.
 struct Thinning {
-  // The outline is enough for blocks that begin after this step.
+  // Points after this step may be left out.
   int64_t to_step = INT64_MAX;
   // It is also enough for a block that ends at or before to_step, lies within one stretch, and has
   // no superseded point. Points are superseded by their own source, or from the step `cut` on.
@@ -42,5 +42,14 @@ struct Thinning {
 // `stretches` has left points out.
 StatusOr<Columns> ReadTrack(Transaction& tx, SeriesId series, SourceId source, int64_t until,
                             int64_t from_step, Thinning thinning = {}, bool* thinned = nullptr);
+
+// A step that no point of the track after `position` lies below. INT64_MAX if there is none.
+StatusOr<int64_t> LowestStepAfter(Transaction& tx, SeriesId series, SourceId source,
+                                  int64_t position);
+
+// The steps in (after_step, to_step] at which blocks of a series begin, in rising order. They cut a
+// long curve into pieces of bounded size.
+StatusOr<std::vector<int64_t>> ListBlockStarts(Transaction& tx, SeriesId series, int64_t after_step,
+                                               int64_t to_step);
 
 }  // namespace trackd::db

@@ -15,12 +15,13 @@ constexpr int64_t kBlocksAtOnce = 2000;
 
 // In an order that the references allow. ?1 is the experiment.
 constexpr std::array kLastRows = {
-    "DELETE FROM tails WHERE source IN (SELECT id FROM sources WHERE experiment = ?1)",
     "DELETE FROM deferred_summaries WHERE source IN (SELECT id FROM sources WHERE experiment = ?1)",
+    "DELETE FROM tiles WHERE series IN (SELECT id FROM series WHERE experiment = ?1)",
+    "DELETE FROM tile_indexes WHERE series IN (SELECT id FROM series WHERE experiment = ?1)",
     "DELETE FROM tracks WHERE series IN (SELECT id FROM series WHERE experiment = ?1)",
-    "DELETE FROM series WHERE experiment = ?1",
-    "DELETE FROM extents WHERE file IN (SELECT id FROM log_files WHERE experiment = ?1)",
-    "DELETE FROM log_files WHERE experiment = ?1",
+    "UPDATE series SET stale = 0 WHERE experiment = ?1",
+    "DELETE FROM metric_definitions WHERE experiment = ?1",
+    "DELETE FROM summary_values WHERE experiment = ?1",
     "DELETE FROM provenance WHERE writer IN (SELECT id FROM sources WHERE experiment = ?1)",
     "DELETE FROM packages WHERE writer IN (SELECT id FROM sources WHERE experiment = ?1)",
     "DELETE FROM resumptions WHERE writer IN (SELECT id FROM sources WHERE experiment = ?1)",
@@ -29,10 +30,20 @@ constexpr std::array kLastRows = {
     "DELETE FROM labels WHERE experiment = ?1",
     "DELETE FROM notes WHERE experiment = ?1",
     "DELETE FROM notices WHERE experiment = ?1",
-    "UPDATE sources SET tail_points = 0, tail_depth = 0 WHERE experiment = ?1",
     "UPDATE writers SET command = '', reason = '' WHERE source IN (SELECT id FROM sources WHERE "
     "experiment = ?1)",
 };
+
+// Run once for each source of the experiment that no fork shows. ?1 is the source.
+constexpr std::array kRowsOfSource = {
+    "DELETE FROM tails WHERE source = ?1",
+    "UPDATE sources SET tail_points = 0, tail_depth = 0 WHERE id = ?1",
+};
+
+// The log files of the experiment ?1 that no fork shows values from.
+constexpr std::string_view kUnneededFiles =
+    "SELECT id FROM log_files f WHERE experiment = ?1 AND NOT EXISTS (SELECT 1 FROM sources s JOIN "
+    "experiments e ON e.id = s.experiment WHERE s.points_of = f.source AND e.purged = 0)";
 
 // Returns whether the source had any.
 StatusOr<bool> DeleteSomeBlocks(Transaction& tx, SourceId source) {
@@ -66,7 +77,11 @@ StatusOr<std::vector<ExperimentId>> ListExperimentsToPurge(Transaction& tx) {
 StatusOr<bool> PurgeSome(Transaction& tx, ExperimentId experiment) {
   ASSIGN_OR_RETURN(
       const std::vector<SourceId> sources,
-      tx.Values<SourceId>("SELECT id FROM sources WHERE experiment = ?1", {experiment}));
+      tx.Values<SourceId>(
+          "SELECT id FROM sources own WHERE experiment = ?1 AND NOT EXISTS (SELECT 1 FROM sources "
+          "s JOIN "
+          "experiments e ON e.id = s.experiment WHERE s.points_of = own.id AND e.purged = 0)",
+          {experiment}));
   for (const SourceId source : sources) {
     ASSIGN_OR_RETURN(const bool had_blocks, DeleteSomeBlocks(tx, source));
     if (had_blocks) return true;
@@ -80,6 +95,18 @@ StatusOr<bool> PurgeSome(Transaction& tx, ExperimentId experiment) {
   for (const CheckpointId checkpoint : checkpoints)
     RETURN_IF_ERROR(PurgeCheckpoint(tx, checkpoint));
   for (const char* sql : kLastRows) RETURN_IF_ERROR(tx.Execute(sql, {experiment}));
+  for (const SourceId source : sources) {
+    for (const char* sql : kRowsOfSource) RETURN_IF_ERROR(tx.Execute(sql, {source}));
+  }
+  RETURN_IF_ERROR(tx.Execute(fmt::format("DELETE FROM extents WHERE file IN ({})", kUnneededFiles),
+                             {experiment}));
+  RETURN_IF_ERROR(tx.Execute(fmt::format("DELETE FROM log_files WHERE id IN ({})", kUnneededFiles),
+                             {experiment}));
+
+  ASSIGN_OR_RETURN(const int64_t all_sources,
+                   tx.Value("SELECT count(*) FROM sources WHERE experiment = ?1", {experiment}));
+  if (all_sources > std::ssize(sources)) return false;
+  RETURN_IF_ERROR(tx.Execute("DELETE FROM series WHERE experiment = ?1", {experiment}));
   RETURN_IF_ERROR(
       tx.Execute("UPDATE experiments SET purged = ?2 WHERE id = ?1", {experiment, kEmptied}));
   return false;

@@ -15,6 +15,8 @@ Status BeginPurge(Transaction& tx, ExperimentId experiment);
 StatusOr<std::vector<ExperimentId>> ListExperimentsToPurge(Transaction& tx);
 
 // Deletes a bounded number of a purged experiment's rows. Returns whether more are left.
+// Points and event files that a fork shows are kept, and the experiment stays in the list above
+// until its last fork is purged.
 StatusOr<bool> PurgeSome(Transaction& tx, ExperimentId experiment);
 
 // Does nothing unless the checkpoint is in the trash.

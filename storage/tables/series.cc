@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "base/names.h"
 #include "storage/tables/table.h"
 
 namespace trackd::db {
@@ -42,6 +43,7 @@ const Table<TrackStart>& TrackStarts() {
                                             {"first_position", TRACKD_MEMBER(first_position)},
                                             {"min_step", TRACKD_MEMBER(min_step)},
                                             {"min_new_step", TRACKD_MEMBER(min_new_step)},
+                                            {"points_of", TRACKD_MEMBER(points_of)},
                                         });
   return kTable;
 }
@@ -90,6 +92,28 @@ StatusOr<std::vector<Series>> ListSeriesAcrossRanks(Transaction& tx, ExperimentI
   return SeriesTable().All(
       tx, "WHERE experiment = ?1 AND mode = ?2 AND tag = ?3 AND scalar = 1 ORDER BY rank",
       {experiment, mode, tag});
+}
+
+StatusOr<std::vector<Series>> ListSeriesWithTag(Transaction& tx, ExperimentId experiment,
+                                                std::string_view tag) {
+  return SeriesTable().All(tx,
+                           "WHERE experiment = ?1 AND tag = ?2 AND scalar = 1 ORDER BY mode, rank",
+                           {experiment, tag});
+}
+
+StatusOr<std::vector<Series>> ListScalarSeriesAfter(Transaction& tx, ExperimentId experiment,
+                                                    const std::optional<SeriesName>& after,
+                                                    int64_t limit) {
+  const SeriesName start = after.value_or(SeriesName{.rank = -1});
+  return SeriesTable().All(tx,
+                           "WHERE experiment = ?1 AND scalar = 1 AND (rank, mode, tag) > (?2, ?3, "
+                           "?4) ORDER BY rank, mode, tag LIMIT ?5",
+                           {experiment, start.rank, start.mode, start.tag, limit});
+}
+
+StatusOr<int64_t> CountScalarSeries(Transaction& tx, ExperimentId experiment) {
+  return tx.Value("SELECT count(*) FROM series WHERE experiment = ?1 AND scalar = 1 AND mode <> ?2",
+                  {experiment, kSystemMode});
 }
 
 StatusOr<std::vector<ReducedTag>> ListReducedTags(Transaction& tx, ExperimentId experiment) {
@@ -143,9 +167,10 @@ StatusOr<std::vector<TrackStart>> ListTrackStartsOfSource(Transaction& tx, Exper
 
 Status PutTrackStart(Transaction& tx, const TrackStart& track) {
   return tx.Execute(
-      "INSERT INTO tracks VALUES (?1, ?2, ?3, ?4, ?5) "
+      "INSERT INTO tracks VALUES (?1, ?2, ?3, ?4, ?5, ?6) "
       "ON CONFLICT (series, source) DO UPDATE SET min_step = ?4, min_new_step = ?5",
-      {track.series, track.source, track.first_position, track.min_step, track.min_new_step});
+      {track.series, track.source, track.first_position, track.min_step, track.min_new_step,
+       track.points_of});
 }
 
 }  // namespace trackd::db

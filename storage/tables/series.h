@@ -39,6 +39,11 @@ struct Series {
   // Set only if the series is not scalar.
   v1::ValueKind kind = v1::VALUE_KIND_OTHER;
 
+  // It has no point, not even an inherited one.
+  bool is_empty() const { return last_source == kNoSource; }
+  // Only an estimate while the series is stale.
+  int64_t shown_points() const { return summary.count; }
+
   void Extend(const Columns& points) {
     written += static_cast<int64_t>(points.size());
     summary.Extend(points);
@@ -60,6 +65,16 @@ StatusOr<std::vector<Series>> ListSeriesWithHiddenPoints(Transaction& tx, Experi
 // Every rank's scalar series of one mode and tag.
 StatusOr<std::vector<Series>> ListSeriesAcrossRanks(Transaction& tx, ExperimentId experiment,
                                                     std::string_view mode, std::string_view tag);
+
+// The same for every mode, by mode and rank.
+StatusOr<std::vector<Series>> ListSeriesWithTag(Transaction& tx, ExperimentId experiment,
+                                                std::string_view tag);
+// At most `limit` scalar series, by rank, mode and tag, starting after a name if one is given.
+StatusOr<std::vector<Series>> ListScalarSeriesAfter(Transaction& tx, ExperimentId experiment,
+                                                    const std::optional<SeriesName>& after,
+                                                    int64_t limit);
+// Leaves out the system's metrics.
+StatusOr<int64_t> CountScalarSeries(Transaction& tx, ExperimentId experiment);
 
 struct ReducedTag {
   std::string mode;
@@ -91,6 +106,8 @@ struct TrackStart {
   // The lowest of its steps above the step that its source resumed from. Unset if the source did
   // not resume, or if there is no such step.
   std::optional<int64_t> min_new_step;
+  // If its source is inherited: the series under which its points are stored.
+  std::optional<SeriesId> points_of;
 };
 
 StatusOr<std::optional<TrackStart>> FindTrackStart(Transaction& tx, SeriesId series,

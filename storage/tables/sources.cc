@@ -28,6 +28,11 @@ const Table<Source>& Sources() {
                      {"owner", TRACKD_MEMBER(owner)},
                      {"resumed_step", TRACKD_MEMBER(steps.resumed), kByBoth},
                      {"distinct_steps", TRACKD_MEMBER(steps.distinct), kByBoth},
+                     {"first_point_at", TRACKD_MEMBER(first_point_at), kByBoth},
+                     {"last_point_at", TRACKD_MEMBER(last_point_at), kByBoth},
+                     {"points_of", TRACKD_MEMBER(points_of)},
+                     {"last_shown_step", TRACKD_MEMBER(last_shown_step)},
+                     {"generation", TRACKD_MEMBER(generation)},
                  });
   return kTable;
 }
@@ -88,7 +93,7 @@ StatusOr<std::vector<Source>> ListSources(Transaction& tx, ExperimentId experime
 StatusOr<bool> HasOtherSource(Transaction& tx, const Source& source) {
   return tx.Value<bool>(
       "SELECT 1 FROM sources WHERE experiment = ?1 AND rank = ?2 AND "
-      "from_file = ?3 AND id <> ?4 LIMIT 1",
+      "(from_file = ?3 OR generation < 0) AND id <> ?4 LIMIT 1",
       {source.experiment, source.rank, source.from_file, source.id});
 }
 
@@ -131,7 +136,8 @@ StatusOr<std::vector<Writer>> ListWriters(Transaction& tx, ExperimentId experime
 }
 
 StatusOr<int64_t> GetLowestRank(Transaction& tx, ExperimentId experiment) {
-  return tx.Value("SELECT min(rank) FROM sources WHERE experiment = ?1", {experiment});
+  return tx.Value("SELECT min(rank) FROM sources WHERE experiment = ?1 AND generation = 0",
+                  {experiment});
 }
 
 StatusOr<int64_t> CountRunningWriters(Transaction& tx) {

@@ -36,6 +36,18 @@ struct Source {
   // The `attempt` of the writer that owns these points or this file.
   std::string owner;
   SourceSteps steps;
+  // The lowest and the highest wall time of its points.
+  double first_point_at = 0;
+  double last_point_at = 0;
+
+  // An inherited source belongs to a fork, and has no writer. It shows the points of another
+  // experiment's source, up to its own acknowledged position and its last shown step.
+  std::optional<SourceId> points_of;
+  int64_t last_shown_step = INT64_MAX;
+  // As in Lifetime.
+  int32_t generation = 0;
+
+  bool is_inherited() const { return points_of.has_value(); }
 };
 
 struct Writer {
@@ -67,7 +79,7 @@ Status InsertSource(Transaction& tx, Source& source);
 Status UpdateSource(Transaction& tx, const Source& source);
 StatusOr<Source> GetSource(Transaction& tx, SourceId id);
 StatusOr<std::vector<Source>> ListSources(Transaction& tx, ExperimentId experiment);
-// Whether the source's rank has another source with the same `from_file`.
+// Whether the source's rank has another source that is inherited or has the same `from_file`.
 StatusOr<bool> HasOtherSource(Transaction& tx, const Source& source);
 // Sources with a tail: all, or only those of experiments that are not running.
 StatusOr<std::vector<SourceId>> ListSourcesWithTail(Transaction& tx, bool even_running);

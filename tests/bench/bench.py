@@ -8,16 +8,17 @@ import tempfile
 from pathlib import Path
 
 import calls
-import chart
+import charts
 import checkpoints
 import cluster
 import growth
 import ingest
+import peer_chart
 import queries
 import scale
 from harness.world import World
 
-PARTS = (calls, ingest, checkpoints, queries, scale, growth, cluster)
+PARTS = (calls, ingest, checkpoints, queries, charts, scale, growth, cluster)
 BENCHMARKS = {benchmark: size for part in PARTS for benchmark, size in part.BENCHMARKS.items()}
 
 
@@ -53,7 +54,7 @@ def main():
         rounds = [measure(benchmark, round(size * args.scale)) for _ in range(args.rounds)]
         medians = {name: statistics.median(one[name] for one in rounds) for name in rounds[0]}
         if args.chart and benchmark is calls.peer_logging:
-            chart.draw(medians, args.chart)
+            peer_chart.draw(medians, args.chart)
         for name, middle in medians.items():
             figures = [figures[name] for figures in rounds]
             low, high = min(figures), max(figures)

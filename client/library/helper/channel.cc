@@ -43,14 +43,22 @@ TRACKD_SENDS_ALL(Destination, address, embedded_data, token_file, authority, cer
 TRACKD_SENDS_ALL(SourceFile, path, place, mode, size)
 TRACKD_SENDS_ALL(SavedFile, source, link_target, inode, changed_at)
 TRACKD_SENDS_ALL(PrimaryMetric, name, goal)
-TRACKD_SENDS_ALL(Edit, params, add_labels, remove_labels, notes, name)
+TRACKD_SENDS_ALL(MetricDefinition, name, x, goal)
+TRACKD_SENDS_ALL(Edit, params, add_labels, remove_labels, notes, name, group, summary, definitions)
+TRACKD_SENDS_ALL(ChartOptions, experiment_ids, filters, mode, rank, x, from_x, to_x, buckets,
+                 group_by, smoothing)
+TRACKD_SENDS_ALL(ChartLine, label, experiment_ids, mode, x, mean, min, max, count, deviation,
+                 nonfinite_x)
+TRACKD_SENDS_ALL(Chart, x, exact, lines)
+TRACKD_SENDS_ALL(AliasMove, alias, project, experiment_id, experiment_name, checkpoint_id, step,
+                 time, user, removed)
 TRACKD_SENDS_ALL(CheckpointEdit, metrics, primary_metric, add_aliases, remove_aliases)
 TRACKD_SENDS_ALL(CheckoutOptions, path, code, overwrite)
 TRACKD_SENDS_ALL(ScalarsOptions, mode, rank, from_step, to_step, max_points, all)
 TRACKD_SENDS_ALL(ValuesOptions, mode, rank, from_step, to_step)
 TRACKD_SENDS_ALL(ListOptions, filters, sort, limit, after)
 TRACKD_SENDS_ALL(Series, steps, wall_times, values, downsampled)
-TRACKD_SENDS_ALL(MetricSummary, last, last_step, min, max, best, mode, tag, of_checkpoints)
+TRACKD_SENDS_ALL(MetricSummary, last, last_step, min, max, best, mode, tag, has_curve, goal)
 TRACKD_SENDS_ALL(StoredLogFile, id, path, rank, size)
 TRACKD_SENDS_ALL(ValueSeries, tag, mode, rank, kind, count, last_step)
 TRACKD_SENDS_ALL(StoredValue, step, wall_time, kind, type, shape, bytes, files, texts, label_names)
@@ -73,7 +81,8 @@ void load_minimal(const Archive& /*archive*/, Param& param, const std::string& j
 template <typename Archive>
 void serialize(Archive& archive, StoredExperiment& e) {
   archive(e.id, e.project, e.name, e.key, e.status, e.created_at, e.duration, e.step, e.user,
-          e.host, e.command, e.params, e.metrics, e.labels, e.notes, e.started_from_checkpoint_id);
+          e.host, e.command, e.params, e.metrics, e.labels, e.notes, e.started_from_checkpoint_id,
+          e.is_fork, e.group);
 }
 
 template <typename Archive>

@@ -65,6 +65,20 @@ struct Scalars {
   TRACKD_SENDS(experiment, tag, options)
 };
 
+struct Chart {
+  using Answer = trackd::Chart;
+  std::string tag;
+  ChartOptions options;
+  TRACKD_SENDS(tag, options)
+};
+
+struct Aliases {
+  using Answer = std::vector<AliasMove>;
+  // If set, the answer is this alias's history.
+  std::optional<std::string> history_of;
+  TRACKD_SENDS(history_of)
+};
+
 struct ListValues {
   using Answer = std::vector<ValueSeries>;
   ExperimentUid experiment;
@@ -230,17 +244,17 @@ struct HelperSetup {
 
 using HelperRequest =
     std::variant<ask::Experiments, ask::Experiment, ask::UpdateExperiment, ask::DescribeAsJson,
-                 ask::Scalars, ask::ListValues, ask::Values, ask::LogFiles, ask::ReadLogFile,
-                 ask::Checkpoints, ask::Checkpoint, ask::UpdateCheckpoint, ask::CheckpointFiles,
-                 ask::CheckpointFileSize, ask::ReadCheckpointFile, ask::Checkout, ask::Remove,
-                 ask::Hello, ask::LastCheckpoint, ask::SendCheckpoint, ask::SendEdit,
-                 ask::SendEnding>;
+                 ask::Scalars, ask::Chart, ask::Aliases, ask::ListValues, ask::Values,
+                 ask::LogFiles, ask::ReadLogFile, ask::Checkpoints, ask::Checkpoint,
+                 ask::UpdateCheckpoint, ask::CheckpointFiles, ask::CheckpointFileSize,
+                 ask::ReadCheckpointFile, ask::Checkout, ask::Remove, ask::Hello,
+                 ask::LastCheckpoint, ask::SendCheckpoint, ask::SendEdit, ask::SendEnding>;
 
 using HelperAnswer =
     std::variant<ask::Nothing, int64_t, std::string, std::vector<std::string>, StoredExperiment,
                  std::vector<StoredExperiment>, StoredCheckpoint, std::vector<StoredCheckpoint>,
-                 Series, std::vector<ValueSeries>, std::vector<StoredValue>,
-                 std::vector<StoredLogFile>, ask::LastCheckpoint::Answer>;
+                 Series, Chart, std::vector<AliasMove>, std::vector<ValueSeries>,
+                 std::vector<StoredValue>, std::vector<StoredLogFile>, ask::LastCheckpoint::Answer>;
 
 struct HelperWarning {
   std::string text;

@@ -43,6 +43,11 @@ Series StoredExperiment::Scalars(const std::string& tag, const ScalarsOptions& o
   return Call(helper_, ask::Scalars{{id}, tag, options});
 }
 
+Chart StoredExperiment::Chart(const std::string& tag, ChartOptions options) const {
+  if (options.experiment_ids.empty() && options.filters.empty()) options.experiment_ids = {id};
+  return Call(helper_, ask::Chart{tag, std::move(options)});
+}
+
 std::vector<ValueSeries> StoredExperiment::ListValues() const {
   return Call(helper_, ask::ListValues{{id}});
 }
@@ -102,6 +107,16 @@ StoredExperiment Client::Experiment(const std::string& reference) const {
 
 StoredCheckpoint Client::Checkpoint(const std::string& reference) const {
   return Call(helper_, ask::Checkpoint{.reference = reference});
+}
+
+Chart Client::Chart(const std::string& tag, const ChartOptions& options) const {
+  return Call(helper_, ask::Chart{tag, options});
+}
+
+std::vector<AliasMove> Client::Aliases() const { return Call(helper_, ask::Aliases()); }
+
+std::vector<AliasMove> Client::AliasHistory(const std::string& alias) const {
+  return Call(helper_, ask::Aliases{alias});
 }
 
 Client Connect(ConnectOptions options) {

@@ -173,7 +173,11 @@ Status ResolveCheckpointing(const InitOptions& options, Setup& setup) {
     return Invalid("keep_best and keep_last cannot be negative");
   setup.run.keep_best = options.keep_best.value_or(-1);
   setup.run.keep_last = options.keep_last.value_or(-1);
-  setup.run.start_from = ToUtf8(options.start_from);
+  if (!options.start_from.empty() && !options.fork_from.empty())
+    return Invalid("give start_from or fork_from, not both");
+  setup.run.forks = !options.fork_from.empty();
+  setup.run.start_from = ToUtf8(setup.run.forks ? options.fork_from : options.start_from);
+  setup.may_resume |= setup.run.forks;
   return OkStatus();
 }
 
@@ -235,6 +239,8 @@ StatusOr<Setup> ResolveSetup(const InitOptions& options) {
   ASSIGN_OR_RETURN(InitFacts init, GatherInitFacts(options, settings, params));
   RETURN_IF_ERROR(ResolveIdentity(options, std::move(init), setup));
   RETURN_IF_ERROR(ResolveCheckpointing(options, setup));
+  setup.run.group = settings.Find("group", options.group).value_or(Setting()).value;
+  RETURN_IF_ERROR(CheckLabel("the group", setup.run.group));
   setup.run.params.merge(params);
   setup.run.renumber_steps |= options.renumber_steps;
   return setup;

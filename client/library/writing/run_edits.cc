@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "client/library/setup/setup.h"
+#include "client/library/writing/edits.h"
 #include "client/library/writing/process_writer.h"
 #include "client/library/writing/provenance.h"
 #include "client/library/writing/run.h"
@@ -34,10 +35,6 @@ Status AddUnderFreeName(ProcessWriter& writer, const Path& path, const Path& log
   }
 }
 
-std::vector<std::string> AsList(const std::optional<std::string>& text) {
-  return text ? std::vector{WithoutSecrets(*text)} : std::vector<std::string>();
-}
-
 }  // namespace
 
 void Run::Introduce(const InitOptions& options) {
@@ -51,10 +48,7 @@ void Run::Introduce(const InitOptions& options) {
 }
 
 void Run::Update(const Edit& edit) {
-  EditManifest manifest{.add_labels = edit.add_labels,
-                        .remove_labels = edit.remove_labels,
-                        .notes = AsList(edit.notes),
-                        .name = AsList(edit.name)};
+  EditManifest manifest = ToManifest(edit);
   manifest.params = EncodeParams(edit.params, manifest.losses);
   Stage(std::move(manifest));
 }

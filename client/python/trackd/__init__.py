@@ -17,7 +17,7 @@ from trackd._writing.init import init
 # The rest is imported when it is first used, so that a job starts sooner.
 _LATER = {
     "_reading.checkpoint": ("StoredCheckpoint",),
-    "_reading.client": ("Client", "Experiments", "connect"),
+    "_reading.client": ("AliasMove", "Client", "Experiments", "connect"),
     "_recorders.measurement": ("Gatherer", "Measurement"),
     "_recorders.recorder": ("Recorder",),
     "_reading.series": ("Series",),
@@ -38,7 +38,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from trackd import measurements
     from trackd._reading.checkpoint import StoredCheckpoint
-    from trackd._reading.client import Client, Experiments, connect
+    from trackd._reading.client import AliasMove, Client, Experiments, connect
     from trackd._reading.experiment import StoredExperiment
     from trackd._reading.series import Series
     from trackd._reading.values import (
@@ -71,6 +71,7 @@ else:
 
 __all__ = [
     "AccessError",
+    "AliasMove",
     "Audio",
     "Client",
     "Embedding",

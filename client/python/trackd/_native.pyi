@@ -17,7 +17,8 @@ class MetricSummary:
     best: float | None
     mode: str
     tag: str
-    of_checkpoints: bool
+    has_curve: bool
+    goal: Literal["minimize", "maximize"] | None
     def is_called(self, name: str, /) -> bool: ...
 
 class Series:
@@ -44,6 +45,25 @@ class StoredValue:
     files: list[bytes]
     texts: list[str]
     label_names: list[str]
+
+class ChartLine:
+    label: str
+    experiment_ids: list[str]
+    mode: str
+    x: array[float]
+    mean: array[float]
+    min: array[float]
+    max: array[float]
+    std: array[float]
+    count: array[int]
+    nonfinite_x: array[float]
+
+class Chart:
+    x: str
+    exact: bool
+    lines: list[ChartLine]
+
+class Edit: ...
 
 class StoredLogFile:
     path: bytes
@@ -89,6 +109,8 @@ class StoredExperiment:
     user: str
     host: str
     command: str
+    group: str
+    is_fork: bool
     params_json: str
     metrics: dict[str, MetricSummary]
     labels: list[str]
@@ -105,6 +127,20 @@ class StoredExperiment:
         all: bool,
         /,
     ) -> Series: ...
+    def chart(
+        self,
+        tag: str,
+        ids: list[str],
+        mode: str | None,
+        rank: int | None,
+        x: str,
+        from_x: float | None,
+        to_x: float | None,
+        buckets: int,
+        group_by: list[str],
+        smoothing: float,
+        /,
+    ) -> Chart: ...
     def list_values(self) -> list[ValueSeries]: ...
     def values(
         self, tag: str, mode: str, rank: int | None, from_step: int | None, to_step: int | None, /
@@ -116,21 +152,15 @@ class StoredExperiment:
     def open(self, file: StoredLogFile, /) -> OpenFile: ...
     def describe_as_json(self) -> str: ...
     def refreshed(self) -> StoredExperiment: ...
-    def update(
-        self,
-        params: dict[str, str],
-        add_labels: list[str],
-        remove_labels: list[str],
-        notes: str | None,
-        name: str | None,
-        /,
-    ) -> StoredExperiment: ...
+    def update(self, edit: Edit, /) -> StoredExperiment: ...
     def remove(self, force: bool, /) -> object: ...
 
 class Client:
     def experiments(
         self, filters: list[str], sort: list[str], limit: int | None, after: str, /
     ) -> list[StoredExperiment]: ...
+    def aliases(self) -> list[tuple[Any, ...]]: ...
+    def alias_history(self, alias: str, /) -> list[tuple[Any, ...]]: ...
     def experiment(self, reference: str, /) -> StoredExperiment: ...
     def checkpoint(self, reference: str, /) -> StoredCheckpoint: ...
 
@@ -189,15 +219,7 @@ class Experiment:
         by_reference: bool,
         /,
     ) -> bool: ...
-    def update(
-        self,
-        params: dict[str, str],
-        add_labels: list[str],
-        remove_labels: list[str],
-        notes: str | None,
-        name: str | None,
-        /,
-    ) -> None: ...
+    def update(self, edit: Edit, /) -> None: ...
     def record_packages(self, versions: dict[str, str], /) -> None: ...
     def last_checkpoint(self, restore: bool, folder: bytes, /) -> StoredCheckpoint | None: ...
     def stored(self) -> StoredExperiment: ...
@@ -220,6 +242,17 @@ def start(
     /,
 ) -> Experiment: ...
 def connect(server: bytes, project: bytes, track_program: bytes, /) -> Client: ...
+def edit(
+    params: dict[str, str],
+    add_labels: list[str],
+    remove_labels: list[str],
+    notes: str | None,
+    name: str | None,
+    group: str | None,
+    summary: dict[str, float],
+    /,
+) -> Edit: ...
+def definition(name: str, x: str, maximize: bool | None, /) -> Edit: ...
 def python_is_exiting() -> None: ...
 def json_of_text(text: str, /) -> str: ...
 def warn(text: str, /) -> None: ...

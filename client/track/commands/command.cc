@@ -26,6 +26,10 @@ void Command::TakeFilters(std::vector<std::string>* filters) {
   TakeProject();
 }
 
+void Command::TakeGrouping(std::vector<std::string>* fields, std::string help) {
+  Option("-g,--group-by", "FIELD", fields, std::move(help) + "; may be repeated");
+}
+
 void Command::TakeProject() {
   Option("-p,--project", "NAME", &project_, "Look only in this project [TRACKD_PROJECT]");
 }
@@ -48,6 +52,18 @@ StatusOr<Finder> Command::Connect() {
 StatusOr<Finder> Command::ConnectToChange() {
   ASSIGN_OR_RETURN(const Finder finder, Connect());
   return finder.Strict();
+}
+
+std::vector<std::string> SplitFields(const std::vector<std::string>& given) {
+  std::vector<std::string> fields;
+  for (const std::string& text : given) {
+    // A comma between quotes is part of a name.
+    const bool has_quotes = text.find_first_of("\"'") != std::string::npos;
+    for (const std::string_view field :
+         has_quotes ? std::vector<std::string_view>{text} : Split(text, ','))
+      fields.emplace_back(field);
+  }
+  return fields;
 }
 
 void PrintJson(const Param& value) { fmt::print("{}\n", value.json()); }

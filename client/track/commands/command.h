@@ -24,7 +24,7 @@ class Command {
     std::string type;
     std::string help;
     std::variant<bool*, std::string*, std::optional<std::string>*, std::optional<int32_t>*,
-                 std::optional<int64_t>*, std::vector<std::string>*>
+                 std::optional<int64_t>*, std::optional<double>*, std::vector<std::string>*>
         target;
     bool required = false;
 
@@ -64,6 +64,7 @@ class Command {
   void TakeChoice(std::vector<std::string>* references, std::vector<std::string>* filters,
                   const char* by_default);
   void TakeFilters(std::vector<std::string>* filters);
+  void TakeGrouping(std::vector<std::string>* fields, std::string help);
   void TakeProject();
   void TakeNewProject();
   void TakeJson() { Flag("--json", &json_, "Print JSON"); }
@@ -88,6 +89,9 @@ class Command {
 };
 
 using Commands = std::vector<std::unique_ptr<Command>>;
+
+// The fields that --group-by was given, which may have commas between them.
+std::vector<std::string> SplitFields(const std::vector<std::string>& given);
 
 void PrintJson(const Param& value);
 

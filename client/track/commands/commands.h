@@ -13,6 +13,7 @@ void AddPlot(Commands& commands);
 void AddLogs(Commands& commands);
 void AddMirroring(Commands& commands);
 void AddCheckout(Commands& commands);
+void AddAliases(Commands& commands);
 void AddEditing(Commands& commands);
 void AddTrash(Commands& commands);
 void AddRetention(Commands& commands);

@@ -27,6 +27,19 @@ StatusOr<std::pair<std::string, std::string>> SplitAssignment(const std::string&
   return std::pair(ToUtf8(text.substr(0, equals)), text.substr(equals + 1));
 }
 
+Status ParseNumbers(const std::vector<std::string>& assignments,
+                    google::protobuf::Map<std::string, double>& numbers) {
+  for (const std::string& text : assignments) {
+    ASSIGN_OR_RETURN(const auto metric, SplitAssignment(text, "accuracy=0.93"));
+    const std::optional<double> value = ParseNumber<double>(metric.second);
+    if (!value)
+      return Invalid("the metric {} is {}; give a number", Quoted(metric.first),
+                     Quoted(metric.second));
+    numbers[metric.first] = *value;
+  }
+  return OkStatus();
+}
+
 class EditCommand final : public Command {
  public:
   EditCommand()
@@ -36,6 +49,9 @@ class EditCommand final : public Command {
     TakeExperiment(&reference_);
     Option("--name", "NAME", &name_, "Rename the experiment");
     Option("--notes", "TEXT", &notes_, "Replace the notes");
+    Option("--group", "NAME", &group_,
+           "Put the experiment into this group; an empty name takes it out");
+    Option("--summary", "NAME=VALUE", &summary_, "Add or replace a result that has no curve");
     Option("--label", "LABEL", &add_labels_, "Add a label");
     Option("--unlabel", "LABEL", &remove_labels_, "Remove a label");
     Option("--param", "NAME=VALUE", &params_,
@@ -44,11 +60,13 @@ class EditCommand final : public Command {
   }
 
   Status Run() override {
-    const bool edits_experiment =
-        name_ || notes_ || !add_labels_.empty() || !remove_labels_.empty() || !params_.empty();
+    const bool edits_experiment = name_ || notes_ || group_ || !summary_.empty() ||
+                                  !add_labels_.empty() || !remove_labels_.empty() ||
+                                  !params_.empty();
     if (edits_experiment == !metrics_.empty())
       return Invalid(
-          "give --metric for a checkpoint, or any of --name, --notes, --label, --unlabel and "
+          "give --metric for a checkpoint, or any of --name, --notes, --group, --summary, --label, "
+          "--unlabel and "
           "--param");
     ASSIGN_OR_RETURN(const Finder finder, ConnectToChange());
     return edits_experiment ? EditExperiment(finder) : EditCheckpoint(finder);
@@ -61,6 +79,8 @@ class EditCommand final : public Command {
     request.set_experiment_id(experiment.id());
     if (name_) request.set_name(ToUtf8(*name_));
     if (notes_) request.set_notes(ToUtf8(*notes_));
+    if (group_) request.set_group(ToUtf8(*group_));
+    RETURN_IF_ERROR(ParseNumbers(summary_, *request.mutable_summary()));
     for (const std::string& label : add_labels_) request.add_add_labels(ToUtf8(label));
     for (const std::string& label : remove_labels_) request.add_remove_labels(ToUtf8(label));
     for (const std::string& text : params_) {
@@ -83,14 +103,7 @@ class EditCommand final : public Command {
     ASSIGN_OR_RETURN(const v1::FindCheckpointResponse found, finder.Checkpoint(reference_));
     v1::EditCheckpointRequest request;
     request.set_checkpoint_id(found.checkpoint().id());
-    for (const std::string& text : metrics_) {
-      ASSIGN_OR_RETURN(const auto metric, SplitAssignment(text, "accuracy=0.93"));
-      const std::optional<double> value = ParseNumber<double>(metric.second);
-      if (!value)
-        return Invalid("the metric {} is {}; give a number", Quoted(metric.first),
-                       Quoted(metric.second));
-      (*request.mutable_metrics())[metric.first] = *value;
-    }
+    RETURN_IF_ERROR(ParseNumbers(metrics_, *request.mutable_metrics()));
     RETURN_IF_ERROR(finder.remote().EditCheckpoint(request).status());
     PrintLine(
         fmt::format("edited step {} of {}", found.checkpoint().step(), found.experiment().name()));
@@ -103,51 +116,13 @@ class EditCommand final : public Command {
   std::vector<std::string> add_labels_;
   std::vector<std::string> remove_labels_;
   std::vector<std::string> params_;
+  std::optional<std::string> group_;
+  std::vector<std::string> summary_;
   std::vector<std::string> metrics_;
-};
-
-class Alias final : public Command {
- public:
-  Alias()
-      : Command("alias", "Give a checkpoint a name, and protect it from retention",
-                "EXP@ALIAS refers to the checkpoint of EXP that has the alias. @ALIAS on its own "
-                "refers to the\n"
-                "checkpoint that got the alias most recently, in any experiment of the project.\n"
-                "Examples: track alias resnet@best production\n"
-                "          track alias resnet production --remove") {
-    TakeExperiment(&reference_);
-    Operand("ALIAS", &alias_, "A word without @, other than latest, best or a number");
-    Flag("-d,--remove", &remove_, "Remove the alias");
-  }
-
-  Status Run() override {
-    ASSIGN_OR_RETURN(const Finder finder, ConnectToChange());
-    ASSIGN_OR_RETURN(v1::FindCheckpointResponse found, finder.Checkpoint(reference_));
-    RETURN_IF_ERROR(CheckAlias(alias_));
-    if (remove_) {
-      ASSIGN_OR_RETURN(found,
-                       finder.CheckpointOrCode(ExperimentUid{found.experiment().id()}, alias_));
-    }
-    v1::EditCheckpointRequest request;
-    request.set_checkpoint_id(found.checkpoint().id());
-    remove_ ? request.add_remove_aliases(alias_) : request.add_add_aliases(alias_);
-    RETURN_IF_ERROR(finder.remote().EditCheckpoint(request).status());
-    PrintLine(fmt::format("{}@{} is {} step {}", found.experiment().name(), alias_,
-                          remove_ ? "no longer" : "now", found.checkpoint().step()));
-    return OkStatus();
-  }
-
- private:
-  std::string reference_;
-  std::string alias_;
-  bool remove_ = false;
 };
 
 }  // namespace
 
-void AddEditing(Commands& commands) {
-  commands.push_back(std::make_unique<Alias>());
-  commands.push_back(std::make_unique<EditCommand>());
-}
+void AddEditing(Commands& commands) { commands.push_back(std::make_unique<EditCommand>()); }
 
 }  // namespace trackd

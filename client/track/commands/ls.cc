@@ -21,6 +21,7 @@
 #include "client/track/query/finder.h"
 #include "client/track/query/json.h"
 #include "client/track/terminal/experiment_columns.h"
+#include "client/track/terminal/group_table.h"
 #include "client/track/terminal/table.h"
 #include "client/track/terminal/terminal.h"
 #include "trackd/v1/service.pb.h"
@@ -32,6 +33,9 @@ constexpr int64_t kRowsShown = 50;
 // Of a param or a metric.
 constexpr size_t kWidestColumn = 24;
 constexpr size_t kWidestName = 40;
+// Of params, and again of metrics, unless all are asked for.
+constexpr size_t kMostColumns = 20;
+constexpr size_t kMostGroupColumns = 6;
 
 using Table = std::vector<FieldTexts>;
 
@@ -63,12 +67,6 @@ std::vector<std::string> MostTellingFirst(const Table& rows,
   return {names.begin(), names.end()};
 }
 
-// Own fields are in capitals; params and metrics keep their names.
-std::string TitleOf(const std::string& column) {
-  if (const size_t dot = column.find('.'); dot != std::string::npos) return column.substr(dot + 1);
-  return absl::AsciiStrToUpper(column);
-}
-
 Cell CellAt(const v1::Experiment& experiment, const FieldTexts& row, const std::string& column) {
   if (column == "id") return {ShortId(experiment.id()), Style::kDim};
   if (column == "status") return {TextAt(row, column), StyleOf(experiment.status())};
@@ -98,6 +96,9 @@ class Ls final : public Command {
     Option("--after", "EXP", &after_, "Start after this experiment, to get the next page");
     Option("-c,--columns", "A,B", &columns_,
            "Show these fields, params and metrics after the id and the name");
+    TakeGrouping(
+        &group_by_,
+        "Show the mean and standard deviation of the experiments that agree in this field");
     Flag("-a,--all", &all_, "Show all rows and columns");
     Flag("-q,--quiet", &quiet_, "Print only ids");
     Flag("--csv", &csv_, "Print CSV");
@@ -109,11 +110,14 @@ class Ls final : public Command {
       return Invalid("give one of --json, --csv and --quiet");
     ASSIGN_OR_RETURN(const Finder finder, Connect());
     const bool filtered = !query_.filters.empty();
-    const bool capped = !query_.limit && !json_ && !csv_ && !quiet_ && !all_;
+    if (quiet_ && !group_by_.empty())
+      return Invalid("groups have no ids; give --group-by or --quiet");
+    const bool capped = !query_.limit && group_by_.empty() && !json_ && !csv_ && !quiet_ && !all_;
     Finder::Query query = query_;
     if (running_) query.filters.insert(query.filters.begin(), "status = running");
     if (capped) query.limit = kRowsShown;
     query.with_details = !quiet_;
+    query.group_by = SplitFields(group_by_);
     if (!after_.empty()) {
       ASSIGN_OR_RETURN(const v1::Experiment last, finder.Experiment(after_));
       query.after = last.id();
@@ -121,6 +125,8 @@ class Ls final : public Command {
     ASSIGN_OR_RETURN(const v1::ListExperimentsResponse listed, finder.List(query));
     const std::vector<v1::Experiment> experiments(listed.experiments().begin(),
                                                   listed.experiments().end());
+    if (!group_by_.empty() && (json_ || csv_ || !experiments.empty()))
+      return PrintGroups(experiments);
     if (json_) {
       PrintJson(JsonList(experiments, ExperimentFields));
     } else if (quiet_) {
@@ -143,11 +149,45 @@ class Ls final : public Command {
   }
 
  private:
-  Status Print(const std::vector<v1::Experiment>& experiments) const {
+  Table RowsOf(const std::vector<v1::Experiment>& experiments) const {
+    const bool with_aspects = !columns_.empty() || !query_.filters.empty() ||
+                              !query_.sort.empty() || HasAnyGoal(experiments);
     Table rows;
-    const bool names_fields = !columns_.empty() || !query_.filters.empty() || !query_.sort.empty();
     for (const v1::Experiment& experiment : experiments)
-      rows.push_back(FieldTextsOf(experiment, /*with_aspects=*/names_fields));
+      rows.push_back(FieldTextsOf(experiment, with_aspects));
+    return rows;
+  }
+
+  Status PrintGroups(const std::vector<v1::Experiment>& experiments) const {
+    const Table rows = RowsOf(experiments);
+    ASSIGN_OR_RETURN(std::vector<std::string> columns,
+                     columns_.empty() ? ParamAndMetricColumns(rows) : NamedColumns(rows));
+    std::erase_if(columns, [](const std::string& column) {
+      return !column.starts_with("metrics.") && column != "duration";
+    });
+    size_t hidden = 0;
+    if (columns_.empty() && !json_ && !csv_) {
+      for (std::string& column : columns) column = BestColumn(rows, column);
+      // A metric that has a goal is one that the user cares about.
+      std::ranges::stable_partition(columns, [](const std::string& column) {
+        return column.ends_with(".min") || column.ends_with(".max");
+      });
+      hidden = all_ ? 0 : columns.size() - std::min(columns.size(), kMostGroupColumns);
+      columns.resize(columns.size() - hidden);
+    }
+    const GroupTable table(experiments, rows, std::move(columns));
+    if (json_) {
+      PrintJson(table.Json());
+    } else {
+      csv_ ? PrintText(table.Csv()) : table.Print();
+    }
+    if (hidden > 0)
+      Note(fmt::format("{} more metrics are not shown; choose them with --columns A,B", hidden));
+    return OkStatus();
+  }
+
+  Status Print(const std::vector<v1::Experiment>& experiments) const {
+    const Table rows = RowsOf(experiments);
     ASSIGN_OR_RETURN(std::vector<std::string> columns, NamedColumns(rows));
     if (csv_) {
       PrintText(columns_.empty() ? ToCsv(rows) : ToCsv(columns, rows));
@@ -208,22 +248,23 @@ class Ls final : public Command {
                                          const Table& rows, size_t& hidden) const {
     const auto tells = [&](const std::string& column) { return all_ || Differs(rows, column); };
     std::vector<std::string> order = {
-        "id",   "project", "name", "status", running_ ? "duration" : "created",
-        "user", "host",    "step", "labels"};
+        "id",    "project", "name", "status", running_ ? "duration" : "created",
+        "group", "user",    "host", "step",   "labels"};
     std::vector<std::string> wanted = {"id", "name", order[4]};
     if (!running_) wanted.emplace_back("status");
     if (tells("project")) wanted.emplace_back("project");
     const size_t fixed = wanted.size();
     std::ranges::copy(MentionedColumns(rows), std::back_inserter(wanted));
-    for (const char* column : {"step", "labels"}) {
+    for (const char* column : {"group", "step", "labels"}) {
       if (Differs(rows, column) ||
           ((all_ || running_ || rows.size() == 1) && !TextAt(rows.front(), column).empty()))
         wanted.emplace_back(column);
     }
     if (tells("user")) wanted.emplace_back("user");
     std::array<std::vector<std::string>, 2> kinds;
-    for (const std::string& column : ParamAndMetricColumns(rows)) {
-      order.push_back(column);
+    for (const std::string& last : ParamAndMetricColumns(rows)) {
+      const std::string column = BestColumn(rows, last);
+      order.insert(order.end(), {last, column});
       if (tells(column) || rows.size() == 1)
         kinds.at(column.starts_with("params.") ? 0 : 1).push_back(column);
     }
@@ -232,6 +273,11 @@ class Ls final : public Command {
     if (terminal)
       kinds = {MostTellingFirst(rows, kinds[0], /*all=*/true),
                MostTellingFirst(rows, kinds[1], all_ || rows.size() == 1)};
+    for (std::vector<std::string>& kind : kinds) {
+      const size_t kept = all_ ? kind.size() : std::min(kind.size(), kMostColumns);
+      hidden += kind.size() - kept;
+      kind.resize(kept);
+    }
     for (size_t i = 0; i < std::max(kinds[0].size(), kinds[1].size()); ++i) {
       for (const std::vector<std::string>& kind : kinds) {
         if (i < kind.size()) wanted.push_back(kind[i]);
@@ -254,8 +300,10 @@ class Ls final : public Command {
       used += width + kColumnGap;
       chosen.push_back(column);
     }
+    std::map<std::string_view, size_t> places;
+    for (const std::string& column : order) places.emplace(column, places.size());
     std::ranges::stable_sort(chosen, {}, [&](const std::string& column) {
-      return std::ranges::find(order, column) - order.begin();
+      return places.contains(column) ? places.at(column) : places.size();
     });
     return chosen;
   }
@@ -264,6 +312,7 @@ class Ls final : public Command {
   Finder::Query query_;
   std::string after_;
   std::string columns_;
+  std::vector<std::string> group_by_;
   bool all_ = false;
   bool quiet_ = false;
   bool csv_ = false;

@@ -109,7 +109,7 @@ int Main(int argc, char** argv) {
            {"Viewing experiments",
             {AddListing, AddShow, AddDiff, AddScalars, AddPlot, AddLogs, AddMirroring}},
            {"Checkpoints, edits and disk space",
-            {AddCheckout, AddEditing, AddTrash, AddRetention, AddGc, AddDu}},
+            {AddCheckout, AddAliases, AddEditing, AddTrash, AddRetention, AddGc, AddDu}},
            {"Getting data in and out", {AddRun, AddImport, AddExport, AddPush, AddSync}},
            {"Setting up", {AddLogin, AddStatus, AddCompletion}}}) {
     const size_t declared = commands.size();

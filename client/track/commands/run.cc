@@ -93,6 +93,7 @@ class RunCommand final : public Command {
            "The experiment's name (default: the key, or else the script's name)");
     Option("--key", "KEY", &options_.key,
            "Join or create the experiment with this key [TRACKD_KEY]");
+    Option("--group", "NAME", &options_.group, "Put the experiment into this group [TRACKD_GROUP]");
     Option("--label", "LABEL", &options_.labels, "Add a label");
     Flag("--renumber-steps", &options_.renumber_steps,
          "Give the next free step to a point whose step does not rise");

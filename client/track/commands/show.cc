@@ -26,6 +26,21 @@ namespace {
 using Description = v1::DescribeExperimentResponse;
 
 constexpr int kCheckpointsShown = 10;
+// Of each other section, unless all are asked for.
+constexpr size_t kRowsPerSection = 60;
+constexpr size_t kWidestParam = 120;
+// The system's metrics are among them, but are not shown.
+constexpr int32_t kSeriesFetched = 500;
+
+// Says in the title how many rows are left out. `total` counts those that were not fetched too.
+void PrintSome(const std::string& title, const std::vector<std::string>& header, Rows rows,
+               bool all, size_t total = 0) {
+  total = std::max(total, rows.size());
+  if (!all && rows.size() > kRowsPerSection) rows.resize(kRowsPerSection);
+  const std::string count = fmt::format(" ({} of {}; --all shows all)", rows.size(), total);
+  const bool is_whole = rows.size() == total;
+  PrintSection(title + (is_whole ? "" : count), header, std::move(rows));
+}
 
 std::string GitText(const v1::Provenance& provenance) {
   return fmt::format("{}{}{}", provenance.git_commit().substr(0, 12),
@@ -84,14 +99,16 @@ void PrintOverview(const Description& description, const Path& export_path) {
       {"Id", experiment.id()},
       {"Key", experiment.key()},
       {"Project", experiment.project()},
+      {"Group", experiment.group()},
       {"Status", {StatusName(experiment.status()), StyleOf(experiment.status())}},
       {"Created", fmt::format("{}, ran {}", DateText(experiment.created_at()),
                               DurationText(experiment.alive_until() - experiment.created_at()))},
       {"Labels", absl::StrJoin(experiment.labels(), ", ")},
-      {"Started from", experiment.has_started_from()
-                           ? fmt::format("{} at step {} (checkpoint {})", origin.experiment_name(),
-                                         origin.step(), ShortId(origin.checkpoint_id()))
-                           : ""},
+      {origin.is_fork() ? "Forked from" : "Started from",
+       experiment.has_started_from()
+           ? fmt::format("{} at step {} (checkpoint {})", origin.experiment_name(), origin.step(),
+                         ShortId(origin.checkpoint_id()))
+           : ""},
       {"Retention", experiment.has_retention() ? RetentionText(experiment.retention()) : ""},
       {"User", experiment.user()},
       {"Token", token_name},
@@ -107,7 +124,27 @@ void PrintOverview(const Description& description, const Path& export_path) {
     PrintLine(fmt::format("  {}", line));
 }
 
-void PrintWriters(const Description& description) {
+void PrintDescendants(const Description& description, bool all) {
+  Rows rows;
+  for (const v1::Origin& later : description.descendants()) {
+    rows.push_back({{ShortId(later.experiment_id()), Style::kDim},
+                    later.experiment_name(),
+                    later.is_fork() ? "forked" : "started",
+                    std::to_string(later.step()),
+                    {ShortId(later.checkpoint_id()), Style::kDim}});
+  }
+  PrintSome("Continued by", {"ID", "NAME", "HOW", "STEP", "CHECKPOINT"}, std::move(rows), all);
+}
+
+void PrintSummary(const Description& description, bool all) {
+  Rows rows;
+  for (const auto& [name, value] :
+       std::map<std::string, double>(description.summary().begin(), description.summary().end()))
+    rows.push_back({name, NumberText(value)});
+  PrintSome("Summary", {}, std::move(rows), all);
+}
+
+void PrintWriters(const Description& description, bool all) {
   Rows rows;
   for (const v1::Writer& writer : description.writers()) {
     rows.push_back(
@@ -118,30 +155,34 @@ void PrintWriters(const Description& description) {
          {StatusName(writer.status()) + (writer.reason().empty() ? "" : ": " + writer.reason()),
           StyleOf(writer.status())}});
   }
-  PrintSection("Writers", {"RANK", "ATTEMPT", "HOST", "STARTED", "STATUS"}, rows);
+  PrintSome("Writers", {"RANK", "ATTEMPT", "HOST", "STARTED", "STATUS"}, rows, all);
 }
 
-void PrintValueSeries(const v1::ListValueSeriesResponse& listed) {
+void PrintValueSeries(const v1::ListValueSeriesResponse& listed, bool all) {
   Rows rows;
   for (const v1::ValueSeries& series : listed.series()) {
     rows.push_back({series.tag(), series.mode(), std::to_string(series.rank()),
                     KindName(series.kind()), std::to_string(series.count()),
                     std::to_string(series.last_step())});
   }
-  PrintSection("Other values", {"TAG", "MODE", "RANK", "KIND", "VALUES", "STEP"}, rows);
+  PrintSome("Other values", {"TAG", "MODE", "RANK", "KIND", "VALUES", "STEP"}, rows, all);
 }
 
 void PrintSeries(const char* title,
-                 const google::protobuf::RepeatedPtrField<v1::SeriesSummary>& all) {
+                 const google::protobuf::RepeatedPtrField<v1::SeriesSummary>& fetched, bool all,
+                 size_t of_single_ranks) {
   Rows rows;
-  for (const v1::SeriesSummary& series : all) {
+  size_t total = of_single_ranks;
+  for (const v1::SeriesSummary& series : fetched) {
     const bool reduced = series.reduction() != v1::REDUCTION_NONE;
+    total += reduced ? 1 : 0;
     rows.push_back({series.tag(), series.mode(),
                     reduced ? ReductionName(series.reduction()) : std::to_string(series.rank()),
                     std::to_string(series.count()), std::to_string(series.last_step()),
                     NumberText(series.last()), NumberText(series.min()), NumberText(series.max())});
   }
-  PrintSection(title, {"TAG", "MODE", "RANK", "POINTS", "STEP", "LAST", "MIN", "MAX"}, rows);
+  PrintSome(title, {"TAG", "MODE", "RANK", "POINTS", "STEP", "LAST", "MIN", "MAX"}, rows, all,
+            total);
 }
 
 std::string RankText(const v1::Checkpoint& checkpoint) {
@@ -189,13 +230,16 @@ void PrintDescription(const Description& description, const v1::ListValueSeriesR
   PrintOverview(description, export_path);
   Rows params;
   for (const auto& [name, value] : ParamsOf(description.experiment()))
-    params.push_back({name, value.json()});
-  PrintSection("Params", {}, params);
-  PrintWriters(description);
-  PrintSeries("Scalars", description.series());
-  PrintValueSeries(values);
-  if (all) PrintSeries("System", description.system_series());
+    params.push_back({all ? name : CutToWidth(Printable(name), kWidestParam / 2),
+                      all ? value.json() : CutToWidth(Printable(value.json()), kWidestParam)});
+  PrintSome("Params", {}, params, all);
+  PrintSummary(description, all);
+  PrintWriters(description, all);
+  PrintSeries("Scalars", description.series(), all, description.series_count());
+  PrintValueSeries(values, all);
+  if (all) PrintSeries("System", description.system_series(), all, 0);
   PrintCheckpoints(description, all);
+  PrintDescendants(description, all);
   if (all && !description.provenance().empty()) {
     Rows packages;
     const auto& versions = description.provenance().rbegin()->packages();
@@ -215,7 +259,7 @@ class Show final : public Command {
       : Command("show", "Show an experiment, or a checkpoint and its files",
                 "Examples: track show resnet\n          track show resnet@best") {
     TakeExperiment(&reference_);
-    Flag("-a,--all", &all_, "Include system metrics, packages and every checkpoint");
+    Flag("-a,--all", &all_, "Show every row in full, and also system metrics and packages");
     Flag("--git-diff", &git_diff_, "Print only the uncommitted changes, for `git apply`");
     TakeJson();
   }
@@ -226,7 +270,9 @@ class Show final : public Command {
     const StatusOr<v1::Experiment> found = finder.Experiment(reference_);
     if (absl::IsNotFound(found.status())) return ShowCheckpoint(finder);
     RETURN_IF_ERROR(found.status());
-    ASSIGN_OR_RETURN(const Description description, finder.Describe(found->id()));
+    ASSIGN_OR_RETURN(
+        const Description description,
+        finder.Describe(found->id(), all_ || json_ ? std::nullopt : std::optional(kSeriesFetched)));
     ASSIGN_OR_RETURN(const v1::ListValueSeriesResponse values,
                      finder.ValueSeries(description.experiment().id()));
     if (json_) {

@@ -34,6 +34,15 @@ v1::EditExperimentRequest ToRequest(const EditManifest& manifest, const std::str
   for (const std::string& label : manifest.remove_labels) request.add_remove_labels(text(label));
   for (const std::string& notes : manifest.notes) request.set_notes(text(notes));
   for (const std::string& name : manifest.name) request.set_name(text(name));
+  for (const std::string& group : manifest.group) request.set_group(text(group));
+  for (const auto& [name, value] : manifest.summary)
+    (*request.mutable_summary())[text(name)] = value;
+  for (const auto& [name, x, goal] : manifest.definitions) {
+    v1::MetricDefinition& definition = *request.add_definitions();
+    definition.set_name(text(name));
+    definition.set_x(text(x));
+    definition.set_goal(static_cast<v1::Goal>(goal));
+  }
   for (const auto& [name, version] : manifest.packages)
     (*request.mutable_packages())[text(name)] = text(version);
   for (const std::string& loss : manifest.losses) {

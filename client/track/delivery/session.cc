@@ -14,12 +14,14 @@ v1::OpenWriterRequest MakeRequest(const RunManifest& run, const WriterManifest& 
   experiment.set_project(run.project);
   experiment.set_name(run.name);
   experiment.set_key(run.key);
+  experiment.set_group(run.group);
   experiment.set_renumber_steps(run.renumber_steps);
   if (manifest.parent_id.empty())
     experiment.mutable_params()->insert(run.params.begin(), run.params.end());
   if (run.keep_best >= 0) experiment.mutable_retention()->set_keep_best(run.keep_best);
   if (run.keep_last >= 0) experiment.mutable_retention()->set_keep_last(run.keep_last);
   if (manifest.parent_id.empty()) request.set_start_from(run.start_from);
+  request.set_forks(run.forks);
   request.set_job(ToUtf8(run.job));
   request.set_launcher(ToUtf8(run.launcher));
   request.set_id_reuse(static_cast<v1::IdReuse>(run.id_reuse));

@@ -1,5 +1,6 @@
 #include "client/track/helper/answerer.h"
 
+#include "client/library/writing/edits.h"
 #include "client/track/delivery/requests.h"
 #include "client/track/helper/last_checkpoint.h"
 #include "client/track/helper/stored.h"
@@ -42,14 +43,10 @@ StatusOr<StoredExperiment> Answerer::Handle(const ask::Experiment& request) {
 
 template <>
 StatusOr<StoredExperiment> Answerer::Handle(const ask::UpdateExperiment& request) {
-  v1::EditExperimentRequest edit;
+  v1::EditExperimentRequest edit = ToRequest(ToManifest(request.edit), "");
   edit.set_experiment_id(request.experiment.text);
   for (const auto& [name, value] : request.edit.params)
     (*edit.mutable_params())[ToUtf8(name)] = ToUtf8(value.json());
-  AddAll(request.edit.add_labels, edit.mutable_add_labels());
-  AddAll(request.edit.remove_labels, edit.mutable_remove_labels());
-  if (request.edit.notes) edit.set_notes(ToUtf8(*request.edit.notes));
-  if (request.edit.name) edit.set_name(ToUtf8(*request.edit.name));
   ASSIGN_OR_RETURN(const auto response, remote_.EditExperiment(edit));
   reporter_.Pass(response.notices());
   return Handle(ask::Experiment{request.experiment});
@@ -74,6 +71,18 @@ StatusOr<Series> Answerer::Handle(const ask::Scalars& request) {
                 {points.wall_times().begin(), points.wall_times().end()},
                 {points.values().begin(), points.values().end()},
                 response.downsampled()};
+}
+
+template <>
+StatusOr<Chart> Answerer::Handle(const ask::Chart& request) {
+  ASSIGN_OR_RETURN(const v1::Chart chart, finder_.Chart(request.tag, request.options));
+  return ToStored(chart);
+}
+
+template <>
+StatusOr<std::vector<AliasMove>> Answerer::Handle(const ask::Aliases& request) {
+  ASSIGN_OR_RETURN(const auto listed, finder_.Aliases(request.history_of));
+  return AllToStored(listed.moves());
 }
 
 template <>
@@ -119,7 +128,8 @@ StatusOr<std::string> Answerer::Handle(const ask::ReadLogFile& request) {
 
 template <>
 StatusOr<std::vector<StoredCheckpoint>> Answerer::Handle(const ask::Checkpoints& request) {
-  ASSIGN_OR_RETURN(const auto description, finder_.Describe(request.experiment.text));
+  ASSIGN_OR_RETURN(const auto description,
+                   finder_.Describe(request.experiment.text, /*most_series=*/1));
   return AllToStored(description.checkpoints(), description.experiment().id());
 }
 
@@ -135,6 +145,7 @@ template <>
 StatusOr<StoredCheckpoint> Answerer::Handle(const ask::UpdateCheckpoint& request) {
   v1::EditCheckpointRequest edit;
   edit.set_checkpoint_id(request.checkpoint.text);
+  edit.set_user(ToUtf8(UserName()));
   for (const auto& [name, value] : request.edit.metrics)
     (*edit.mutable_metrics())[ToUtf8(name)] = value;
   if (const std::optional<PrimaryMetric>& primary = request.edit.primary_metric) {

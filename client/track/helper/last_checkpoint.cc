@@ -59,6 +59,10 @@ std::optional<int64_t> LastStepFor(const ask::LastCheckpoint& job, const v1::Che
   return own->has_logged_step() ? own->logged_step() : own->step();
 }
 
+const char* OriginArgument(const RunManifest& run) {
+  return run.forks ? "fork_from" : "start_from";
+}
+
 Status CheckOffline(const RunManifest& run, const std::optional<CheckpointManifest>& staged,
                     const Path& spool, Reporter& reporter) {
   if (staged) {
@@ -70,7 +74,8 @@ Status CheckOffline(const RunManifest& run, const std::optional<CheckpointManife
   }
   if (!run.start_from.empty())
     return MakeError(StatusCode::kFailedPrecondition,
-                     "start_from cannot be restored offline; use `track checkout` beforehand");
+                     "{} cannot be restored offline; use `track checkout` beforehand",
+                     OriginArgument(run));
   if (!run.key.empty())
     reporter.Warn(
         "in offline mode, trackd cannot check whether the server has a checkpoint to resume from");
@@ -121,9 +126,8 @@ StatusOr<ask::LastCheckpoint::Answer> FindLastCheckpoint(Remote& remote,
   ASSIGN_OR_RETURN(const v1::FindCheckpointResponse found, AskServer(remote, job));
   reporter.Pass(found.notices());
   if (!found.has_checkpoint() && !run.start_from.empty())
-    return NotFound(
-        "start_from is {}, but there is no such checkpoint; `track show EXP` lists them",
-        Quoted(run.start_from));
+    return NotFound("{} is {}, but there is no such checkpoint; `track show EXP` lists them",
+                    OriginArgument(run), Quoted(run.start_from));
   // Null if there is none, or if it is that of start_from.
   const v1::Checkpoint* own =
       found.has_checkpoint() && found.experiment().id() == id ? &found.checkpoint() : nullptr;
@@ -146,6 +150,7 @@ StatusOr<ask::LastCheckpoint::Answer> FindLastCheckpoint(Remote& remote,
     ASSIGN_OR_RETURN(checkpoint.restored_to, RestoreCheckpoint(remote, found, target, reporter));
   }
   ask::LastCheckpoint::Answer answer{.last_step = LastStepFor(job, own)};
+  if (own == nullptr && run.forks && job.resumes()) answer.last_step = checkpoint.step;
   if (found.has_checkpoint()) answer.checkpoint = std::move(checkpoint);
   return answer;
 }

@@ -19,7 +19,9 @@ MetricSummary SummaryOf(const v1::Metric& metric) {
           .best = If(metric.has_best(), metric.best()),
           .mode = metric.mode(),
           .tag = metric.tag(),
-          .of_checkpoints = metric.of_checkpoints()};
+          .has_curve = HasCurve(metric),
+          .goal = If(metric.goal() != v1::GOAL_UNSPECIFIED,
+                     metric.goal() == v1::GOAL_MAXIMIZE ? Goal::kMaximize : Goal::kMinimize)};
 }
 
 }  // namespace
@@ -43,6 +45,8 @@ StoredExperiment ToStored(const v1::Experiment& message) {
   experiment.labels = {message.labels().begin(), message.labels().end()};
   experiment.notes = message.notes();
   experiment.started_from_checkpoint_id = message.started_from().checkpoint_id();
+  experiment.is_fork = message.started_from().is_fork();
+  experiment.group = message.group();
   return experiment;
 }
 
@@ -63,6 +67,25 @@ StoredCheckpoint ToStored(const v1::Checkpoint& message, const std::string& expe
   checkpoint.external_uri = message.external_uri();
   checkpoint.size = message.size();
   return checkpoint;
+}
+
+Chart ToStored(const v1::Chart& message) {
+  const auto copy = [](const auto& column) { return std::vector(column.begin(), column.end()); };
+  Chart chart{message.x(), message.exact()};
+  for (const v1::ChartLine& line : message.lines()) {
+    chart.lines.push_back({line.label(), copy(line.experiment_ids()), line.mode(), copy(line.x()),
+                           copy(line.mean()), copy(line.min()), copy(line.max()),
+                           copy(line.count()), copy(line.std()), copy(line.nonfinite_x())});
+  }
+  return chart;
+}
+
+AliasMove ToStored(const v1::AliasMove& message) {
+  return {message.alias(),         message.project(),
+          message.experiment_id(), message.experiment_name(),
+          message.checkpoint_id(), message.step(),
+          message.time(),          message.user(),
+          message.removed()};
 }
 
 StoredLogFile ToStored(const v1::LogFile& message) {

@@ -8,6 +8,8 @@ namespace trackd {
 
 StoredExperiment ToStored(const v1::Experiment& message);
 StoredCheckpoint ToStored(const v1::Checkpoint& message, const std::string& experiment_id);
+Chart ToStored(const v1::Chart& message);
+AliasMove ToStored(const v1::AliasMove& message);
 StoredLogFile ToStored(const v1::LogFile& message);
 ValueSeries ToStored(const v1::ValueSeries& message);
 StoredValue ToStored(const v1::Value& message);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/id.h"
+#include "base/names.h"
 
 namespace trackd {
 
@@ -57,10 +58,57 @@ StatusOr<v1::Experiment> Finder::Experiment(const ExperimentUid& id, bool with_d
   return std::move(*found.mutable_experiment());
 }
 
-StatusOr<v1::DescribeExperimentResponse> Finder::Describe(const std::string& experiment_id) const {
+StatusOr<v1::DescribeExperimentResponse> Finder::Describe(
+    const std::string& experiment_id, std::optional<int32_t> most_series) const {
+  constexpr int32_t kSeriesPerPage = 20'000;
   v1::DescribeExperimentRequest request;
   request.set_experiment_id(ToUtf8(experiment_id));
-  return remote_.DescribeExperiment(request);
+  request.set_page_size(most_series.value_or(kSeriesPerPage));
+  ASSIGN_OR_RETURN(v1::DescribeExperimentResponse all, remote_.DescribeExperiment(request));
+  while (!most_series && all.has_last_series()) {
+    *request.mutable_after() = all.last_series();
+    all.clear_last_series();
+    ASSIGN_OR_RETURN(const v1::DescribeExperimentResponse page,
+                     remote_.DescribeExperiment(request));
+    all.MergeFrom(page);
+  }
+  return all;
+}
+
+StatusOr<v1::Chart> Finder::Chart(const std::string& tag, const ChartOptions& options,
+                                  int32_t most_matching) const {
+  if (options.buckets < 1)
+    return Invalid("a chart cannot have {} buckets; ask for 1 or more", options.buckets);
+  v1::ReadChartsRequest request;
+  if (options.experiment_ids.empty()) request.set_project(project_);
+  for (const std::string& id : options.experiment_ids) request.add_experiment_ids(ToUtf8(id));
+  for (const std::string& filter : options.filters) request.add_filters(ToUtf8(filter));
+  request.set_max_experiments(most_matching);
+  request.add_tags(ToUtf8(tag));
+  if (options.mode) request.set_mode(ToUtf8(*options.mode));
+  if (options.rank) request.set_rank(*options.rank);
+  request.set_x(ToUtf8(options.x));
+  if (options.from_x) request.set_from_x(*options.from_x);
+  if (options.to_x) request.set_to_x(*options.to_x);
+  request.set_buckets(options.buckets);
+  for (const std::string& field : options.group_by) request.add_group_by(ToUtf8(field));
+  request.set_smoothing(options.smoothing);
+  ASSIGN_OR_RETURN(v1::ReadChartsResponse response, remote_.ReadCharts(request));
+  if (response.charts_size() != 1) return Damaged("the server did not send the chart");
+  // A list of many experiments may lack a tag for a good reason.
+  constexpr int kMostNotices = 5;
+  while (response.notices_size() > kMostNotices) response.mutable_notices()->RemoveLast();
+  reporter_.Pass(response.notices());
+  return std::move(*response.mutable_charts(0));
+}
+
+StatusOr<v1::ListAliasesResponse> Finder::Aliases(
+    const std::optional<std::string>& history_of) const {
+  if (history_of) RETURN_IF_ERROR(CheckAlias(*history_of));
+  v1::ListAliasesRequest request;
+  request.set_project(project_);
+  request.set_history_of(history_of.value_or(""));
+  return remote_.ListAliases(request);
 }
 
 StatusOr<v1::ReadScalarsResponse> Finder::Scalars(const std::string& experiment_id,
@@ -135,6 +183,7 @@ StatusOr<v1::ListExperimentsResponse> Finder::List(const Query& query) const {
   request.set_project(project_);
   for (const std::string& filter : query.filters) request.add_filters(ToUtf8(filter));
   for (const std::string& key : query.sort) request.add_sort(ToUtf8(key));
+  for (const std::string& field : query.group_by) request.add_group_by(ToUtf8(field));
   request.set_after_id(ToUtf8(query.after));
   request.set_with_details(query.with_details);
   ASSIGN_OR_RETURN(v1::ListExperimentsResponse listed,

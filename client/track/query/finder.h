@@ -40,7 +40,16 @@ class Finder {
   StatusOr<v1::Experiment> Experiment(const std::string& reference,
                                       bool with_details = false) const;
   StatusOr<v1::Experiment> Experiment(const ExperimentUid& id, bool with_details = false) const;
-  StatusOr<v1::DescribeExperimentResponse> Describe(const std::string& experiment_id) const;
+  // By default it fetches all pages of series, and merges them.
+  StatusOr<v1::DescribeExperimentResponse> Describe(
+      const std::string& experiment_id, std::optional<int32_t> most_series = std::nullopt) const;
+
+  // `most_matching` limits how many experiments the filters choose, unless it is 0.
+  StatusOr<v1::Chart> Chart(const std::string& tag, const ChartOptions& options,
+                            int32_t most_matching = 0) const;
+
+  // The current aliases, or the history of one.
+  StatusOr<v1::ListAliasesResponse> Aliases(const std::optional<std::string>& history_of) const;
 
   StatusOr<v1::ReadScalarsResponse> Scalars(const std::string& experiment_id,
                                             const std::string& tag,
@@ -69,6 +78,7 @@ class Finder {
     // The id of the experiment after which to start.
     std::string after;
     bool with_details = true;
+    std::vector<std::string> group_by;
   };
   // Fetches as many pages as needed, and merges them. next_after_id is set if more remain.
   StatusOr<v1::ListExperimentsResponse> List(const Query& query) const;
@@ -94,6 +104,10 @@ std::string FilterText(std::string_view text);
 
 // Describes the caller's token, with its role and project.
 std::string TokenText(const v1::HelloResponse& hello);
+
+inline bool HasCurve(const v1::Metric& metric) {
+  return !metric.of_checkpoints() && !metric.of_summary();
+}
 
 inline std::string MetricName(const v1::Metric& metric) {
   return FullMetricName(metric.mode(), metric.tag());

@@ -1,6 +1,7 @@
 #include "client/track/query/json.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/text.h"
 #include "client/track/query/finder.h"
@@ -14,22 +15,33 @@ Param TextList(const google::protobuf::RepeatedPtrField<std::string>& texts) {
   return Param::List({texts.begin(), texts.end()});
 }
 
+Param GoalJson(v1::Goal goal) {
+  return goal == v1::GOAL_UNSPECIFIED ? Param() : EnumName(v1::Goal_Name(goal));
+}
+
+template <typename Numbers>
+Param NumbersJson(const Numbers& numbers) {
+  return Param::List({numbers.begin(), numbers.end()});
+}
+
 // There are thousands in a listing.
 Param MetricJson(const v1::Metric& metric) {
   const auto number = [](bool known, double value) { return known ? Param(value) : Param(); };
   return Param::FromJson(fmt::format(
-      R"({{"last":{},"last_step":{},"min":{},"max":{},"best":{},"mode":{},"of_checkpoints":{}}})",
+      R"({{"last":{},"last_step":{},"min":{},"max":{},"best":{},"mode":{},"of_checkpoints":{},"of_summary":{},"x":{},"goal":{}}})",
       Param(metric.last()).json(), metric.last_step(),
       number(metric.has_min(), metric.min()).json(), number(metric.has_max(), metric.max()).json(),
       number(metric.has_best(), metric.best()).json(), Param(metric.mode()).json(),
-      metric.of_checkpoints()));
+      metric.of_checkpoints(), metric.of_summary(), TextOrNull(metric.x()).json(),
+      GoalJson(metric.goal()).json()));
 }
 
 Param OriginJson(const v1::Origin& origin) {
   return Param::Object({{"experiment_id", origin.experiment_id()},
                         {"experiment_name", origin.experiment_name()},
                         {"checkpoint_id", origin.checkpoint_id()},
-                        {"step", origin.step()}});
+                        {"step", origin.step()},
+                        {"is_fork", origin.is_fork()}});
 }
 
 Param RetentionJson(const v1::Retention& retention) {
@@ -118,6 +130,7 @@ JsonFields ExperimentFields(const v1::Experiment& experiment) {
       {"project", experiment.project()},
       {"name", experiment.name()},
       {"key", TextOrNull(experiment.key())},
+      {"group", TextOrNull(experiment.group())},
       {"status", StatusName(experiment.status())},
       {"created_at", experiment.created_at()},
       {"duration", DurationOf(experiment)},
@@ -160,6 +173,36 @@ JsonFields ValueSeriesFields(const v1::ValueSeries& series) {
           {"count", series.count()}, {"last_step", series.last_step()}};
 }
 
+JsonFields LineFields(const v1::ChartLine& line) {
+  JsonFields fields = {{"label", line.label()},
+                       {"experiments", TextList(line.experiment_ids())},
+                       {"mode", line.mode()},
+                       {"x", NumbersJson(line.x())},
+                       {"mean", NumbersJson(line.mean())},
+                       {"min", NumbersJson(line.min())},
+                       {"max", NumbersJson(line.max())},
+                       {"count", NumbersJson(line.count())},
+                       {"nonfinite_x", NumbersJson(line.nonfinite_x())}};
+  if (line.std().empty()) return fields;
+  std::vector<Param> deviations;
+  for (const double deviation : line.std())
+    deviations.push_back(std::isnan(deviation) ? Param() : deviation);
+  fields["std"] = Param::List(deviations);
+  return fields;
+}
+
+JsonFields AliasFields(const v1::AliasMove& move) {
+  return {{"alias", move.alias()},
+          {"project", move.project()},
+          {"experiment_id", move.experiment_id()},
+          {"experiment_name", move.experiment_name()},
+          {"checkpoint_id", move.checkpoint_id()},
+          {"step", move.step()},
+          {"time", move.time()},
+          {"user", TextOrNull(move.user())},
+          {"removed", move.removed()}};
+}
+
 JsonFields DescriptionFields(const v1::DescribeExperimentResponse& description,
                              const v1::ListValueSeriesResponse& values) {
   const std::string& id = description.experiment().id();
@@ -178,6 +221,16 @@ JsonFields DescriptionFields(const v1::DescribeExperimentResponse& description,
                           {"step", checkpoint.step()},
                           {"shard_count", checkpoint.shard_count()},
                           {"shards_in", checkpoint.shards_in()}};
+      });
+  std::vector<Param> descendants;
+  std::ranges::transform(description.descendants(), std::back_inserter(descendants), OriginJson);
+  fields["descendants"] = Param::List(descendants);
+  fields["summary"] = Param::Object({description.summary().begin(), description.summary().end()});
+  fields["definitions"] =
+      JsonList(description.definitions(), [](const v1::MetricDefinition& definition) {
+        return JsonFields{{"name", definition.name()},
+                          {"x", TextOrNull(definition.x())},
+                          {"goal", GoalJson(definition.goal())}};
       });
   fields["notices"] = JsonList(description.notices(), NoticeFields);
   return fields;

@@ -30,6 +30,8 @@ JsonFields CheckpointFields(const v1::Checkpoint& checkpoint, const std::string&
 JsonFields DescriptionFields(const v1::DescribeExperimentResponse& description,
                              const v1::ListValueSeriesResponse& values);
 
+JsonFields LineFields(const v1::ChartLine& line);
+JsonFields AliasFields(const v1::AliasMove& move);
 JsonFields ValueSeriesFields(const v1::ValueSeries& series);
 
 // A list of what `to_fields` gives for each item.

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/text.h"
+#include "client/track/terminal/axes.h"
 #include "client/track/terminal/terminal.h"
 
 namespace trackd {
@@ -18,22 +19,6 @@ constexpr std::string_view kMarks = "*o+x#@%=";
 constexpr int kDotsAcross = 2;
 constexpr int kDotsDown = 4;
 constexpr size_t kRowsPerLabel = 4;
-
-struct Range {
-  // Wide enough for any difference of steps or of values.
-  long double low = HUGE_VALL;
-  long double high = -HUGE_VALL;
-
-  void Take(long double value) {
-    low = std::min(low, value);
-    high = std::max(high, value);
-  }
-  // From 0 to 1.
-  double PlaceOf(long double value) const {
-    return high > low ? static_cast<double>((value - low) / (high - low)) : 0.5;
-  }
-  long double At(double place) const { return low + (high - low) * place; }
-};
 
 class Canvas {
  public:
@@ -93,99 +78,107 @@ class Canvas {
   std::vector<Dots> cells_;
 };
 
-void PrintStepAxis(const Range& steps, size_t indent, size_t columns) {
-  std::string axis;
+void PrintXAxis(const Scale& scale, size_t indent, size_t columns) {
+  const size_t widest =
+      std::max(scale.Text(scale.ValueAt(0)).size(), scale.Text(scale.ValueAt(1)).size());
+  std::vector<bool> ticked(columns);
   std::string labels;
-  const auto label_at = [&](size_t column) {
-    return fmt::format("{:.0f}",
-                       steps.At(static_cast<double>(column) / static_cast<double>(columns - 1)));
-  };
-  const size_t widest = std::max(label_at(0).size(), label_at(columns - 1).size());
-  const auto gaps = static_cast<size_t>(std::clamp<long double>(
-      std::min<long double>(steps.high - steps.low, static_cast<long double>(columns) /
-                                                        static_cast<long double>(2 * widest + 4)),
-      1, 4));
-  for (size_t column = 0, tick = 0; column < columns; ++column) {
-    const bool ticked = column == tick * (columns - 1) / gaps;
-    axis += ticked ? "┬" : "─";
-    if (!ticked) continue;
-    const std::string label =
-        fmt::format("{:.0f}", steps.At(static_cast<double>(tick++) / static_cast<double>(gaps)));
+  for (const auto& [place, label] : scale.Ticks(std::clamp<size_t>(columns / (widest + 4), 2, 6))) {
+    const auto column = static_cast<size_t>(std::lround(place * static_cast<double>(columns - 1)));
     const size_t start = std::min(column - std::min(column, label.size() / 2),
                                   columns - std::min(columns, label.size()));
-    labels.resize(std::max(labels.size(), start), ' ');
+    if (!labels.empty() && start <= labels.size()) continue;
+    ticked[column] = true;
+    labels.resize(start, ' ');
     labels += label;
   }
+  std::string axis;
+  for (const bool tick : ticked) axis += tick ? "┬" : "─";
   fmt::print("{0:{1}} └{2}\n{0:{1}}  {3}\n", "", indent, axis, labels);
+}
+
+// A group's band is drawn as dotted edges. One experiment's is filled, so that a spike shows.
+void DrawBand(const v1::ChartLine& line, const Scale& x, const Scale& values, size_t curve,
+              Canvas& canvas) {
+  const bool is_group = !line.std().empty();
+  for (int i = 0; i < line.x_size(); i += is_group ? 3 : 1) {
+    const auto [low, high] = BandAt(line, i);
+    const double across = x.PlaceOf(line.x(i)).value_or(0);
+    const std::optional<double> top = values.PlaceOf(high);
+    if (!top || low == high) continue;
+    const Canvas::Place upper{across, *top};
+    const Canvas::Place lower{across, values.PlaceOf(low).value_or(0)};
+    canvas.DrawLine(lower, is_group ? lower : upper, curve);
+    canvas.DrawLine(upper, upper, curve);
+  }
+}
+
+// Returns whether every value has a place.
+bool DrawMeans(const v1::ChartLine& line, const Scale& x, const Scale& values, size_t curve,
+               Canvas& canvas) {
+  bool is_whole = line.nonfinite_x().empty();
+  std::optional<Canvas::Place> last;
+  for (int i = 0; i < line.x_size(); ++i) {
+    const std::optional<double> up = values.PlaceOf(line.mean(i));
+    is_whole = is_whole && up;
+    if (!up || HasGapBefore(line, i)) last.reset();
+    if (!up) continue;
+    const Canvas::Place place{x.PlaceOf(line.x(i)).value_or(0), *up};
+    canvas.DrawLine(last.value_or(place), place, curve);
+    last = place;
+  }
+  return is_whole;
+}
+
+std::string EndText(const v1::Chart& chart, const v1::ChartLine& line, const Scale& x) {
+  if (!line.has_last()) return "no points";
+  std::string value = NumberText(line.last().value());
+  if (!line.std().empty() && std::isfinite(*line.std().rbegin()))
+    value += fmt::format(" ± {:.3g}", *line.std().rbegin());
+  return fmt::format(
+      "{} at {} {}{}", value, chart.x(), x.Text(line.last().x()),
+      line.std().empty() ? "" : "; " + Counted(line.experiment_ids_size(), "experiment"));
 }
 
 }  // namespace
 
-void PrintChart(const std::vector<ChartCurve>& curves, const ChartOptions& options) {
-  const auto scaled = [&](double value) { return options.logarithmic ? std::log10(value) : value; };
-  Range steps;
-  Range values;
-  for (const auto& [label, points] : curves) {
-    for (int i = 0; i < points.steps_size(); ++i) {
-      steps.Take(static_cast<long double>(points.steps(i)));
-      if (std::isfinite(scaled(points.values(i)))) values.Take(scaled(points.values(i)));
-    }
-  }
-  if (values.low > values.high) values = {0, 0};
-  if (steps.low > steps.high) steps = {0, 0};
-  // A single value lies in the middle.
-  const long double margin = values.low == 0 ? 1 : std::abs(values.low) / 10;
-  if (values.low == values.high) values = {values.low - margin, values.high + margin};
-  if (steps.low == steps.high) steps = {steps.low - 1, steps.high + 1};
-
+void PrintChart(const v1::Chart& chart, const DrawingOptions& options) {
+  const Scale x = Scale::OfX(chart);
+  const Scale values = Scale::OfValues(chart, options.logarithmic);
   const size_t rows = std::max<size_t>(options.height, 5) - 2;
   std::vector<std::string> labels(rows);
   size_t indent = 1;
   for (size_t row = 0; row < rows; ++row) {
     if (row + 1 < rows && (row % kRowsPerLabel != 0 || row + 2 >= rows)) continue;
-    const auto value = static_cast<double>(
-        values.At(1 - static_cast<double>(row) / static_cast<double>(rows - 1)));
-    labels[row] = fmt::format("{:.4g}", options.logarithmic ? std::pow(10, value) : value);
+    labels[row] = fmt::format(
+        "{:.4g}", values.ValueAt(1 - static_cast<double>(row) / static_cast<double>(rows - 1)));
     indent = std::max(indent, labels[row].size());
   }
   const size_t columns = std::max(options.width, indent + 12) - indent - 2;
-  Canvas canvas(columns, rows, curves.size() > 1 && !UsesColor());
-  std::vector<int64_t> undrawn(curves.size());
-  for (size_t curve = curves.size(); curve-- > 0;) {
-    const v1::Points& points = curves[curve].points;
-    std::optional<Canvas::Place> last;
-    for (int i = 0; i < points.steps_size(); ++i) {
-      if (!std::isfinite(scaled(points.values(i)))) {
-        ++undrawn[curve];
-        last.reset();
-        continue;
-      }
-      const Canvas::Place place{steps.PlaceOf(static_cast<long double>(points.steps(i))),
-                                values.PlaceOf(scaled(points.values(i)))};
-      canvas.DrawLine(last.value_or(place), place, curve);
-      last = place;
-    }
+
+  const bool uses_marks = chart.lines_size() > 1 && !UsesColor();
+  Canvas canvas(columns, rows, uses_marks);
+  std::vector<bool> is_whole(chart.lines_size());
+  for (int i = chart.lines_size(); i-- > 0;) {
+    // A mark fills a whole cell, so a dotted edge would look like a line.
+    if (chart.lines(i).std().empty() ? !options.smoothed : !uses_marks)
+      DrawBand(chart.lines(i), x, values, i, canvas);
   }
+  for (int i = chart.lines_size(); i-- > 0;)
+    is_whole[i] = DrawMeans(chart.lines(i), x, values, i, canvas);
 
   for (size_t row = 0; row < rows; ++row)
     fmt::print("{:>{}} {}{}\n", labels[row], indent, labels[row].empty() ? "│" : "┤",
                canvas.Line(row));
-  PrintStepAxis(steps, indent, columns);
-  for (size_t curve = 0; curve < curves.size(); ++curve) {
-    const v1::Points& points = curves[curve].points;
-    const std::string end =
-        points.steps().empty() ? "no points"
-                               : fmt::format("{} at step {}", NumberText(*points.values().rbegin()),
-                                             *points.steps().rbegin());
-    const std::string gaps =
-        undrawn[curve] == 0 ? ""
-                            : fmt::format("; has {}", options.logarithmic ? "values <= 0 or NaN"
-                                                                          : "NaN or infinity");
-    fmt::print(
-        "{:{}}  {} {}  {}\n", "", indent, canvas.Draw(0xFF, curve),
-        CutToWidth(Printable(curves[curve].label),
-                   std::max(columns - std::min(columns, end.size() + gaps.size() + 4), size_t{12})),
-        Styled(end + gaps, Style::kDim));
+  PrintXAxis(x, indent, columns);
+  for (int i = 0; i < chart.lines_size(); ++i) {
+    std::string end = EndText(chart, chart.lines(i), x);
+    if (!is_whole[i])
+      end += options.logarithmic ? "; has values <= 0 or NaN" : "; has NaN or infinity";
+    fmt::print("{:{}}  {} {}  {}\n", "", indent, canvas.Draw(0xFF, i),
+               CutToWidth(Printable(chart.lines(i).label()),
+                          std::max(columns - std::min(columns, end.size() + 4), size_t{12})),
+               Styled(end, Style::kDim));
   }
 }
 

@@ -1,27 +1,23 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "trackd/v1/model.pb.h"
+#include "trackd/v1/charts.pb.h"
 
 namespace trackd {
 
-struct ChartCurve {
-  std::string label;
-  v1::Points points;
-};
+// As many as there are colours.
+inline constexpr int kMostLinesInTerminal = 8;
 
-struct ChartOptions {
-  // In cells, the axes included.
+struct DrawingOptions {
+  // In cells, including the axes.
   size_t width = 0;
   size_t height = 0;
   bool logarithmic = false;
+  // The lines are smoothed, so the extremes of single experiments would hide them.
+  bool smoothed = false;
 };
 
-// Prints curves against their steps, with a legend. They are drawn in Braille dots, but if there
-// are several and no colour, each gets its own symbol. Values that cannot be drawn leave gaps, and
-// the legend says so.
-void PrintChart(const std::vector<ChartCurve>& curves, const ChartOptions& options);
+// Prints the lines with their bands, and a legend. They are drawn in Braille dots. Several lines
+// without colour get a mark each instead. The legend names lines with values that cannot be drawn.
+void PrintChart(const v1::Chart& chart, const DrawingOptions& options);
 
 }  // namespace trackd

@@ -1,5 +1,6 @@
 #include "client/track/terminal/experiment_columns.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 #include <nlohmann/json.hpp>
 
@@ -61,6 +62,7 @@ FieldTexts FieldTextsOf(const v1::Experiment& experiment, bool with_aspects) {
                        {"project", {experiment.project()}},
                        {"name", {experiment.name()}},
                        {"key", {experiment.key()}},
+                       {"group", {experiment.group()}},
                        {"status", {StatusName(experiment.status())}},
                        {"created", {DateText(experiment.created_at())}},
                        {"duration",
@@ -84,6 +86,8 @@ FieldTexts FieldTextsOf(const v1::Experiment& experiment, bool with_aspects) {
       field.metric = {metric.mode(), metric.tag() + aspect};
     };
     add("", metric.last());
+    if (metric.goal() != v1::GOAL_UNSPECIFIED && metric.has_min())
+      fields[name].best_aspect = metric.goal() == v1::GOAL_MINIMIZE ? ".min" : ".max";
     if (!with_aspects) continue;
     if (metric.has_min()) add(".min", metric.min());
     if (metric.has_max()) add(".max", metric.max());
@@ -106,10 +110,37 @@ std::vector<std::string> ParamAndMetricColumns(const std::vector<FieldTexts>& ro
   return columns;
 }
 
+bool HasAnyGoal(const std::vector<v1::Experiment>& experiments) {
+  return std::ranges::any_of(experiments, [](const v1::Experiment& experiment) {
+    return std::ranges::any_of(experiment.metrics(), [](const v1::Metric& metric) {
+      return metric.goal() != v1::GOAL_UNSPECIFIED;
+    });
+  });
+}
+
+std::string BestColumn(const std::vector<FieldTexts>& rows, const std::string& column) {
+  for (const FieldTexts& row : rows) {
+    const auto field = row.find(column);
+    if (field != row.end() && !field->second.best_aspect.empty())
+      return column + field->second.best_aspect;
+  }
+  return column;
+}
+
+std::string TitleOf(const std::string& column) {
+  if (const size_t dot = column.find('.'); dot != std::string::npos) return column.substr(dot + 1);
+  return absl::AsciiStrToUpper(column);
+}
+
 std::vector<std::string> FindColumns(const std::vector<FieldTexts>& rows, std::string typed) {
   std::erase_if(typed, [](char c) { return c == '"' || c == '\''; });
   if (typed.ends_with(".last")) typed.resize(typed.rfind('.'));
   const std::set<std::string> all = AllColumns(rows);
+  // Without any groups, the word means a param, as it does in a filter.
+  const bool lacks_field =
+      typed == "group" && all.contains("params.group") &&
+      std::ranges::all_of(rows, [](const FieldTexts& row) { return row.at("group").text.empty(); });
+  if (lacks_field) return {"params.group"};
   for (const std::string_view prefix : {std::string_view(), kParams, kMetrics}) {
     if (std::string column = fmt::format("{}{}", prefix, typed); all.contains(column))
       return {std::move(column)};
@@ -140,9 +171,9 @@ std::string ToCsv(const std::vector<std::string>& columns, const std::vector<Fie
 }
 
 std::string ToCsv(const std::vector<FieldTexts>& rows) {
-  std::vector<std::string> columns = {"id",      "project",  "name",  "key",         "status",
-                                      "created", "duration", "step",  "user",        "host",
-                                      "command", "labels",   "notes", "started_from"};
+  std::vector<std::string> columns = {"id",      "project",  "name",  "key",          "status",
+                                      "created", "duration", "step",  "user",         "host",
+                                      "command", "labels",   "notes", "started_from", "group"};
   std::ranges::copy(ParamAndMetricColumns(rows), std::back_inserter(columns));
   return ToCsv(columns, rows);
 }

@@ -20,6 +20,9 @@ struct FieldText {
   // For a metric: its mode, and its tag with any suffix such as ".min".
   std::optional<std::pair<std::string, std::string>> metric;
 
+  // For the last value of a metric that has a goal: ".min" or ".max".
+  std::string best_aspect;
+
   std::string Csv() const;
 };
 
@@ -35,6 +38,14 @@ FieldTexts FlatParams(const v1::Experiment& experiment);
 
 // Returns the column names that occur in any row: first the params, then the metrics' last values.
 std::vector<std::string> ParamAndMetricColumns(const std::vector<FieldTexts>& rows);
+
+// Whether any metric has a goal. BestColumn then needs rows with aspects.
+bool HasAnyGoal(const std::vector<v1::Experiment>& experiments);
+// The column that a table shows for a metric: its best value if it has a goal, or else its last.
+std::string BestColumn(const std::vector<FieldTexts>& rows, const std::string& column);
+
+// An experiment's own fields are in capitals. Params and metrics keep their names.
+std::string TitleOf(const std::string& column);
 
 // Returns the columns that `typed` could mean as a field in a filter. Empty if no row has one.
 std::vector<std::string> FindColumns(const std::vector<FieldTexts>& rows, std::string typed);

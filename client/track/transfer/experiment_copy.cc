@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/text.h"
 #include "client/track/delivery/log_file_sender.h"
 #include "client/track/delivery/log_folder_sender.h"
 #include "client/track/query/checkout.h"
@@ -80,6 +81,7 @@ class Copier {
     request.mutable_writer()->clear_logs_folder_id();  // Each file's rank is settled.
     request.mutable_writer()->set_runs_elsewhere(writer.status() == v1::STATUS_RUNNING);
     request.set_start_from(start_from_);
+    request.set_forks(experiment_.started_from().is_fork());
     ASSIGN_OR_RETURN(const v1::OpenWriterResponse opened, target_.OpenWriter(request));
     reporter_.Pass(opened.notices());
     // With a key, it may join one that is there.
@@ -102,6 +104,9 @@ class Copier {
     request.set_experiment_id(id_there_);
     *request.mutable_params() = experiment_.params();
     *request.mutable_add_labels() = experiment_.labels();
+    *request.mutable_summary() = description_.summary();
+    *request.mutable_definitions() = description_.definitions();
+    if (!experiment_.group().empty()) request.set_group(experiment_.group());
     *request.mutable_notices() = description_.notices();
     if (!experiment_.notes().empty()) request.set_notes(experiment_.notes());
     ASSIGN_OR_RETURN(const v1::EditExperimentResponse response, target_.EditExperiment(request));
@@ -122,6 +127,7 @@ class Copier {
   Status CopyCheckpoints() {
     v1::DescribeExperimentRequest describe;
     describe.set_experiment_id(id_there_);
+    describe.set_page_size(1);
     ASSIGN_OR_RETURN(const v1::DescribeExperimentResponse there,
                      target_.DescribeExperiment(describe));
     for (v1::Checkpoint checkpoint : description_.checkpoints()) {
@@ -133,6 +139,7 @@ class Copier {
       }
       v1::EditCheckpointRequest edit;
       edit.set_checkpoint_id(checkpoint.id());
+      edit.set_user(ToUtf8(UserName()));
       *edit.mutable_metrics() = checkpoint.metrics();
       edit.set_primary_metric(checkpoint.primary_metric());
       edit.set_maximize(checkpoint.maximize());

@@ -5,6 +5,7 @@
 #include "base/id.h"
 #include "base/names.h"
 #include "base/text.h"
+#include "server/core/checkpoints/aliases.h"
 #include "server/core/checkpoints/checkpoint_list.h"
 #include "server/core/checkpoints/retention.h"
 #include "server/core/checkpoints/shards.h"
@@ -48,10 +49,10 @@ Status AddMetrics(Transaction& tx, const db::Checkpoint& checkpoint, const Metri
 }
 
 Status AddAliasesAndRetain(Transaction& tx, const db::Checkpoint& checkpoint,
-                           const Aliases& aliases, double now) {
+                           const Aliases& aliases, const db::Mover& mover) {
   for (const std::string& alias : aliases)
-    RETURN_IF_ERROR(db::PutAlias(tx, checkpoint, alias, now));
-  return ApplyRetention(tx, checkpoint.experiment, now);
+    RETURN_IF_ERROR(db::PutAlias(tx, checkpoint, alias, mover));
+  return ApplyRetention(tx, checkpoint.experiment, mover.time);
 }
 
 // The checkpoint that `given` has become or joined, if any.
@@ -80,7 +81,7 @@ StatusOr<CheckpointId> Insert(Transaction& tx, const v1::Checkpoint& given, Inco
   RETURN_IF_ERROR(AddMetrics(tx, checkpoint, given.metrics(), writer.source.rank == 0));
   // There may be one with only metrics at every step, and those displace nothing.
   if (checkpoint.complete && (checkpoint.has_content() || !given.aliases().empty())) {
-    RETURN_IF_ERROR(AddAliasesAndRetain(tx, checkpoint, given.aliases(), now));
+    RETURN_IF_ERROR(AddAliasesAndRetain(tx, checkpoint, given.aliases(), {MoverName(writer), now}));
   }
   return checkpoint.id;
 }
@@ -131,10 +132,11 @@ StatusOr<v1::EditCheckpointResponse> EditCheckpoint(Store& store,
     // Retention may have moved it to the trash while it was evaluated, and now judges it anew.
     checkpoint.info.set_trashed_at(0);
     RETURN_IF_ERROR(db::UpdateCheckpoint(tx, checkpoint));
+    const db::Mover mover{Shortened(request.user()), store.Now()};
     for (const std::string& alias : request.remove_aliases())
-      RETURN_IF_ERROR(db::DeleteAlias(tx, checkpoint.id, alias));
+      RETURN_IF_ERROR(db::DeleteAlias(tx, checkpoint.id, alias, mover));
     RETURN_IF_ERROR(AddMetrics(tx, checkpoint, request.metrics(), /*replace=*/true));
-    RETURN_IF_ERROR(AddAliasesAndRetain(tx, checkpoint, request.add_aliases(), store.Now()));
+    RETURN_IF_ERROR(AddAliasesAndRetain(tx, checkpoint, request.add_aliases(), mover));
 
     ASSIGN_OR_RETURN(const db::Experiment experiment, db::GetExperiment(tx, checkpoint.experiment));
     ASSIGN_OR_RETURN(const CheckpointList list, CheckpointList::Load(tx, experiment.id));

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "server/core/checkpoints/aliases.h"
 #include "server/core/checkpoints/retention.h"
 #include "server/core/content/trees.h"
 #include "server/core/experiments/roster.h"
@@ -93,9 +94,10 @@ Status Complete(Store& store, const db::Checkpoint& checkpoint, const std::strin
     // Retention may have given up on it, and now judges it anew.
     if (!now.removed) now.info.set_trashed_at(0);
     ASSIGN_OR_RETURN(const std::vector<db::Shard> shards, db::ListShards(tx, now.id));
+    ASSIGN_OR_RETURN(const db::Writer writer, db::GetWriter(tx, now.info.writer_id()));
     for (const db::Shard& shard : shards) {
       for (const std::string& alias : shard.aliases)
-        RETURN_IF_ERROR(db::PutAlias(tx, now, alias, store.Now()));
+        RETURN_IF_ERROR(db::PutAlias(tx, now, alias, {MoverName(writer), store.Now()}));
     }
     RETURN_IF_ERROR(db::UpdateCheckpoint(tx, now));
     RETURN_IF_ERROR(db::ReleaseShardTrees(tx, now.id));

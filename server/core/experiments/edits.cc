@@ -7,12 +7,14 @@
 #include "base/names.h"
 #include "base/secrets/blanking.h"
 #include "server/core/experiments/experiments.h"
+#include "storage/tables/metric_facts.h"
 #include "storage/tables/provenance.h"
 #include "storage/tables/sources.h"
 
 namespace trackd {
 namespace {
 
+constexpr int64_t kMaxDefinitions = 1000;
 constexpr size_t kMaxNotesBytes = 64 << 10;
 
 Status CheckParamValue(std::string_view name, const std::string& json) {
@@ -36,6 +38,36 @@ Status Refuse(const Status& why, Notices& notices) {
   return notices.Loss("not stored: " + Message(why));
 }
 
+Status CheckDefinition(const v1::MetricDefinition& definition) {
+  RETURN_IF_ERROR(CheckTag("metric", definition.name()));
+  if (std::ranges::count(definition.name(), '*') > 1)
+    return Invalid("the metric {} has several stars; give one at most", Quoted(definition.name()));
+  if (!v1::Goal_IsValid(definition.goal()))
+    return Invalid("the goal of {} is unknown; upgrade the server", Quoted(definition.name()));
+  return definition.x().empty() ? OkStatus() : CheckTag("x axis", definition.x());
+}
+
+Status AddMetricFacts(Transaction& tx, ExperimentId experiment,
+                      const v1::EditExperimentRequest& request, bool replace, Notices& notices) {
+  for (const auto& [name, value] : request.summary()) {
+    const Status valid = CheckTag("summary value", name);
+    RETURN_IF_ERROR(valid.ok() ? db::PutSummaryValue(tx, experiment, name, value, replace)
+                               : Refuse(valid, notices));
+  }
+  if (request.definitions().empty()) return OkStatus();
+  ASSIGN_OR_RETURN(int64_t count, db::CountMetricDefinitions(tx, experiment));
+  for (const v1::MetricDefinition& definition : request.definitions()) {
+    const Status valid =
+        ++count > kMaxDefinitions
+            ? Invalid("an experiment can define {} metrics; use a pattern such as \"eval/*\"",
+                      kMaxDefinitions)
+            : CheckDefinition(definition);
+    RETURN_IF_ERROR(valid.ok() ? db::PutMetricDefinition(tx, experiment, definition)
+                               : Refuse(valid, notices));
+  }
+  return OkStatus();
+}
+
 Status Edit(Transaction& tx, ExperimentId experiment, const v1::EditExperimentRequest& request,
             bool replace, Notices& notices) {
   RETURN_IF_ERROR(AddParams(tx, experiment, request.params(), replace, notices));
@@ -53,6 +85,12 @@ Status Edit(Transaction& tx, ExperimentId experiment, const v1::EditExperimentRe
                              HumanSize(std::ssize(request.notes())), HumanSize(kMaxNotesBytes)),
                      notices));
   }
+  if (request.has_group()) {
+    const Status valid = CheckLabel("the group", request.group());
+    RETURN_IF_ERROR(valid.ok() ? db::SetExperimentGroup(tx, experiment, request.group())
+                               : Refuse(valid, notices));
+  }
+  RETURN_IF_ERROR(AddMetricFacts(tx, experiment, request, replace, notices));
   if (request.has_name()) {
     const Status valid = CheckFilled("the name", request.name());
     RETURN_IF_ERROR(valid.ok()

@@ -18,6 +18,7 @@ Status CheckExperiment(const v1::Experiment& given) {
   if (given.project().empty()) return Invalid("the project is empty; give it a name");
   RETURN_IF_ERROR(CheckLabel("the project", given.project()));
   RETURN_IF_ERROR(CheckLabel("the name", given.name()));
+  RETURN_IF_ERROR(CheckLabel("the group", given.group()));
   return CheckLabel("the key", given.key());
 }
 
@@ -71,12 +72,17 @@ StatusOr<ExperimentId> CreateOrJoinExperiment(Transaction& tx, const v1::Experim
   return db::InsertExperiment(tx, info);
 }
 
+Status CheckIsLive(const db::Experiment& experiment) {
+  RETURN_IF_ERROR(Join(experiment).status());
+  if (!experiment.trashed()) return OkStatus();
+  return Deleted("{} is in the trash; `track restore {}` brings it back",
+                 Quoted(experiment.info.name()), ShortId(experiment.info.id()));
+}
+
 StatusOr<db::Experiment> GetLiveExperiment(Transaction& tx, std::string_view uid) {
   ASSIGN_OR_RETURN(db::Experiment experiment, db::GetExperiment(tx, uid));
-  RETURN_IF_ERROR(Join(experiment).status());
-  if (!experiment.trashed()) return experiment;
-  return Deleted("{} is in the trash; `track restore {}` brings it back",
-                 Quoted(experiment.info.name()), ShortId(uid));
+  RETURN_IF_ERROR(CheckIsLive(experiment));
+  return experiment;
 }
 
 StatusOr<db::Experiment> GetExperimentOfWriter(Transaction& tx, std::string_view writer_id) {

@@ -19,6 +19,7 @@ StatusOr<ExperimentId> CreateOrJoinExperiment(Transaction& tx, const v1::Experim
 
 // NotFound: there is none. Deleted: it is in the trash, or purged.
 StatusOr<db::Experiment> GetLiveExperiment(Transaction& tx, std::string_view uid);
+Status CheckIsLive(const db::Experiment& experiment);
 
 // Fails as db::GetWriter does.
 StatusOr<db::Experiment> GetExperimentOfWriter(Transaction& tx, std::string_view writer_id);

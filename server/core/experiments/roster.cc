@@ -14,12 +14,14 @@ AttemptOrder OrderSources(std::span<const db::Source> sources) {
   std::map<SourceId, Lifetime> lifetimes;
   for (const db::Source& source : sources) {
     const auto parent = by_uid.find(source.attempt);
-    const db::Source& lived = parent == by_uid.end() ? source : *parent->second;
+    const db::Source& lived =
+        parent == by_uid.end() || source.is_inherited() ? source : *parent->second;
     lifetimes[source.id] = {.start = lived.started_at + lived.clock_offset,
                             .until = lived.alive_until + lived.clock_offset,
                             .name = source.attempt,
                             .launch = lived.launch,
-                            .restart_count = lived.restart_count};
+                            .restart_count = lived.restart_count,
+                            .generation = source.generation};
   }
   return AttemptOrder(lifetimes);
 }

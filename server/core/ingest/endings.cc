@@ -19,7 +19,7 @@ Status TakeTimesOfFiles(Transaction& tx, db::Source& writer) {
   double last = 0;
   for (const db::Source& source : sources) {
     // Some programs give every event, or the first, the time 0.
-    if (!source.from_file || source.alive_until <= 0) continue;
+    if (!source.from_file || source.is_inherited() || source.alive_until <= 0) continue;
     first = std::min(first, source.started_at > 0 ? source.started_at : source.alive_until);
     last = std::max(last, source.alive_until);
   }

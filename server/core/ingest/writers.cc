@@ -12,6 +12,7 @@
 #include "server/core/experiments/experiments.h"
 #include "server/core/experiments/roster.h"
 #include "server/core/experiments/trash.h"
+#include "server/core/ingest/forks.h"
 #include "server/core/ingest/jobs.h"
 #include "server/core/ingest/resuming.h"
 #include "server/core/search/lookup.h"
@@ -71,6 +72,7 @@ Status AddWriter(Transaction& tx, ExperimentId experiment, const v1::OpenWriterR
                     .command = Shortened(given.command()),
                     .token_name = given.token_name(),
                     .runs_elsewhere = given.runs_elsewhere()};
+  ASSIGN_OR_RETURN(writer.source.steps.resumed, db::FindForkStep(tx, experiment));
   for (const db::Writer& other : roster.writers()) {
     if (other.source.owner == attempt) writer.source.steps.resumed = other.source.steps.resumed;
   }
@@ -115,10 +117,12 @@ Status SetOrigin(Transaction& tx, const db::Experiment& experiment,
   // Once it has checkpoints, its own name finds those.
   if (found.ok() && found->experiment.id == experiment.id)
     found = NotFound("{} is this experiment itself", Quoted(reference));
-  if (found.ok() && found->checkpoint)
-    return db::SetOrigin(tx, experiment.id, found->checkpoint->id);
+  if (found.ok() && found->checkpoint) {
+    RETURN_IF_ERROR(db::SetOrigin(tx, experiment.id, found->checkpoint->id, opening.forks()));
+    return opening.forks() ? InheritCurves(tx, experiment.id, *found->checkpoint) : OkStatus();
+  }
   return notices.Loss(
-      "start_from is not recorded: " +
+      std::string(opening.forks() ? "fork_from" : "start_from") + " is not recorded: " +
       (found.ok() ? Quoted(reference) + " has no checkpoint" : Message(found.status())));
 }
 
@@ -150,6 +154,8 @@ Status Describe(Transaction& tx, const db::Experiment& experiment,
   const v1::Experiment& given = request.experiment();
   if (leads && is_restart)
     RETURN_IF_ERROR(WarnOfChangedParams(tx, experiment, given.params(), notices));
+  if (experiment.info.group().empty() && !given.group().empty())
+    RETURN_IF_ERROR(db::SetExperimentGroup(tx, experiment.id, given.group()));
   RETURN_IF_ERROR(AddParams(tx, experiment.id, given.params(), leads, notices));
   ASSIGN_OR_RETURN(const auto retention,
                    db::FindRetention(tx, experiment.info.project(), experiment.id));
@@ -201,6 +207,11 @@ StatusOr<v1::OpenWriterResponse> Open(Transaction& tx, const v1::OpenWriterReque
   if (joined.trashed()) *response.add_notices() = InTrashNotice(joined);
   *response.mutable_experiment() = std::move(joined.info);
   response.set_position(writer->source.acknowledged_position);
+  ASSIGN_OR_RETURN(const std::optional<int64_t> fork_step, db::FindForkStep(tx, experiment));
+  if (fork_step) {
+    response.set_previous_step(*fork_step);
+    response.set_previous_ended(true);
+  }
   ReportPreviousStep(roster, *writer, response);
   return response;
 }

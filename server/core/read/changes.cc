@@ -10,7 +10,7 @@
 #include "server/core/experiments/experiments.h"
 #include "server/core/read/reduced_changes.h"
 #include "server/core/read/series_edits.h"
-#include "server/core/read/source_hashes.h"
+#include "server/core/series/source_hashes.h"
 #include "server/core/store/messages.h"
 #include "storage/export/layout.h"
 #include "storage/tables/deferred_summaries.h"
@@ -116,7 +116,7 @@ class PageBuilder {
                               ? std::min(source.acknowledged_position, after + kFileBytesPerPage)
                               : source.acknowledged_position;
     ASSIGN_OR_RETURN(db::PointsPage page,
-                     db::ReadPointsAfter(tx_, source.id, after, until, kPointsPerPage - points_));
+                     reader_.ReadPointsAfter(source.id, after, until, kPointsPerPage - points_));
     points_ += CountPoints(page.batch);
     if (source.from_file) file_bytes_ += page.end - after;
     positions_[source.id] = page.end;

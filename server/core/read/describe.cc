@@ -13,6 +13,7 @@
 #include "storage/tables/annotations.h"
 #include "storage/tables/checkpoints.h"
 #include "storage/tables/experiments.h"
+#include "storage/tables/metric_facts.h"
 
 namespace trackd {
 namespace {
@@ -71,9 +72,8 @@ Status AddCheckpoints(Transaction& tx, ExperimentId experiment, Description& des
   return OkStatus();
 }
 
-StatusOr<std::vector<v1::SeriesSummary>> SummarizeSeries(Transaction& tx, ExperimentId experiment) {
-  std::vector<v1::SeriesSummary> summaries;
-  ASSIGN_OR_RETURN(const SeriesReader reader, SeriesReader::Open(tx, experiment));
+Status AddReducedSeries(Transaction& tx, const SeriesReader& reader, ExperimentId experiment,
+                        Description& description) {
   ASSIGN_OR_RETURN(const std::vector<db::ReducedTag> tags, db::ListReducedTags(tx, experiment));
   for (const db::ReducedTag& tag : tags) {
     ASSIGN_OR_RETURN(const auto reduced, ReducedSeries::Open(tx, reader, experiment, tag));
@@ -81,15 +81,53 @@ StatusOr<std::vector<v1::SeriesSummary>> SummarizeSeries(Transaction& tx, Experi
     ASSIGN_OR_RETURN(const Columns points, reduced->Read(kFirstStep));
     CurveSummary summary;
     summary.Extend(points);
-    summaries.push_back(ToMessage({0, tag.mode, tag.tag}, reduced->reduction(), summary));
+    *description.add_series() = ToMessage({0, tag.mode, tag.tag}, reduced->reduction(), summary);
   }
-  ASSIGN_OR_RETURN(std::vector<db::Series> all, db::ListSeries(tx, experiment));
-  for (db::Series& series : all) {
-    if (!series.name.scalar) continue;
+  return OkStatus();
+}
+
+Status AddPageOfSeries(Transaction& tx, const SeriesReader& reader, ExperimentId experiment,
+                       const v1::DescribeExperimentRequest& request, Description& description) {
+  std::optional<db::SeriesName> after;
+  if (request.has_after())
+    after = {request.after().rank(), request.after().mode(), request.after().tag()};
+  const int64_t page_size = request.page_size() > 0 ? request.page_size() : INT32_MAX;
+  // One more tells whether there is another page.
+  ASSIGN_OR_RETURN(std::vector<db::Series> page,
+                   db::ListScalarSeriesAfter(tx, experiment, after, page_size + 1));
+  const bool has_more = std::ssize(page) > page_size;
+  if (has_more) page.pop_back();
+  for (db::Series& series : page) {
     RETURN_IF_ERROR(reader.Refresh(series));
-    summaries.push_back(ToMessage(series.name, v1::REDUCTION_NONE, series.summary));
+    *(series.name.mode == kSystemMode ? description.add_system_series()
+                                      : description.add_series()) =
+        ToMessage(series.name, v1::REDUCTION_NONE, series.summary);
   }
-  return summaries;
+  if (has_more)
+    *description.mutable_last_series() = ToMessage(page.back().name, v1::REDUCTION_NONE, {});
+  return OkStatus();
+}
+
+// Adds what only the first page has.
+Status AddAllButSeries(Transaction& tx, db::Experiment experiment, Description& description) {
+  RETURN_IF_ERROR(LoadDetails(tx, experiment, MetricDepth::kQuick));
+  ASSIGN_OR_RETURN(const Roster roster, Roster::Load(tx, experiment.id));
+  AddWriters(roster, description);
+  ASSIGN_OR_RETURN(const auto provenance, ListProvenance(tx, roster));
+  description.mutable_provenance()->Add(provenance.begin(), provenance.end());
+  RETURN_IF_ERROR(AddCheckpoints(tx, experiment.id, description));
+  ASSIGN_OR_RETURN(const auto notices, db::ListNotices(tx, experiment.id));
+  description.mutable_notices()->Add(notices.begin(), notices.end());
+  ASSIGN_OR_RETURN(const auto descendants, db::ListDescendants(tx, experiment));
+  description.mutable_descendants()->Add(descendants.begin(), descendants.end());
+  ASSIGN_OR_RETURN(const auto summary, db::ListSummaryValues(tx, experiment.id));
+  description.mutable_summary()->insert(summary.begin(), summary.end());
+  ASSIGN_OR_RETURN(const auto definitions, db::ListMetricDefinitions(tx, experiment.id));
+  description.mutable_definitions()->Add(definitions.begin(), definitions.end());
+  ASSIGN_OR_RETURN(const int64_t series_count, db::CountScalarSeries(tx, experiment.id));
+  description.set_series_count(series_count);
+  *description.mutable_experiment() = std::move(experiment.info);
+  return OkStatus();
 }
 
 }  // namespace
@@ -98,21 +136,14 @@ StatusOr<Description> DescribeExperiment(Store& store,
                                          const v1::DescribeExperimentRequest& request) {
   Description description;
   RETURN_IF_ERROR(store.database().Read([&](Transaction& tx) -> Status {
-    ASSIGN_OR_RETURN(db::Experiment experiment, GetLiveExperiment(tx, request.experiment_id()));
-    RETURN_IF_ERROR(LoadDetails(tx, experiment, MetricDepth::kQuick));
-    *description.mutable_experiment() = std::move(experiment.info);
-    ASSIGN_OR_RETURN(const Roster roster, Roster::Load(tx, experiment.id));
-    AddWriters(roster, description);
-    ASSIGN_OR_RETURN(const auto provenance, ListProvenance(tx, roster));
-    description.mutable_provenance()->Add(provenance.begin(), provenance.end());
-    ASSIGN_OR_RETURN(const auto series, SummarizeSeries(tx, experiment.id));
-    for (const v1::SeriesSummary& one : series)
-      *(one.mode() == kSystemMode ? description.add_system_series() : description.add_series()) =
-          one;
-    RETURN_IF_ERROR(AddCheckpoints(tx, experiment.id, description));
-    ASSIGN_OR_RETURN(const std::vector<v1::Notice> notices, db::ListNotices(tx, experiment.id));
-    description.mutable_notices()->Add(notices.begin(), notices.end());
-    return OkStatus();
+    ASSIGN_OR_RETURN(const db::Experiment experiment,
+                     GetLiveExperiment(tx, request.experiment_id()));
+    ASSIGN_OR_RETURN(const SeriesReader reader, SeriesReader::Open(tx, experiment.id));
+    if (!request.has_after()) {
+      RETURN_IF_ERROR(AddAllButSeries(tx, experiment, description));
+      RETURN_IF_ERROR(AddReducedSeries(tx, reader, experiment.id, description));
+    }
+    return AddPageOfSeries(tx, reader, experiment.id, request, description);
   }));
   return description;
 }

@@ -51,12 +51,13 @@ StatusOr<Scalars> ReadCurve(Transaction& tx, const db::Experiment& experiment,
 
   Scalars scalars;
   if (reduced || request.all()) {
-    ASSIGN_OR_RETURN(scalars.points,
-                     reduced ? reduced->Read(window.from_step) : reader.ReadAll(series->id));
+    ASSIGN_OR_RETURN(scalars.points, reduced ? reduced->Read(window.from_step, window.to_step)
+                                             : reader.ReadAll(series->id));
     scalars.points.KeepSteps(window.from_step, window.to_step);
     return scalars;
   }
-  if (request.max_points() > 0 && series->written > request.max_points()) {
+  if (request.max_points() > 0 &&
+      std::max(series->written, series->shown_points()) > request.max_points()) {
     // First the outlines alone, which tell the ends of the curve.
     window.stretches.emplace();
     ASSIGN_OR_RETURN(scalars.points, reader.ReadWindow(series->id, window, scalars.downsampled));

@@ -41,7 +41,9 @@ StatusOr<const tb::Event*> EditBuilder::EventAt(SourceId source, int64_t end, in
   if (!is_new) return &event->second;
   const std::string& file_id = reader_.source(source).uid;
   if (!files_.contains(source)) {
-    ASSIGN_OR_RETURN(db::LogFile file, db::GetLogFile(tx_, file_id));
+    ASSIGN_OR_RETURN(const db::Source stored,
+                     db::GetSource(tx_, reader_.source(source).points_of.value_or(source)));
+    ASSIGN_OR_RETURN(db::LogFile file, db::GetLogFile(tx_, stored.uid));
     files_.try_emplace(source, tx_, packs_, std::move(file));
   }
   ASSIGN_OR_RETURN(const std::string bytes, files_.at(source).Read(end - size, size));

@@ -258,6 +258,10 @@ const FieldReader& Fields::ReaderOf(const FieldPath& field) {
   const bool is_metric = field.size() > 1 && field.front() == "metrics";
   const Parts rest = Parts(field).subspan(is_param || is_metric ? 1 : 0);
   std::vector<FieldReader> readers;
+  // An experiment without a group may have a param of that name.
+  bound.found = field == FieldPath{"group"};
+  if (bound.found)
+    readers.push_back(ReadStored(tx_, db::Field::kGroup, "", [](Row& row) { return row.Text(); }));
   if (!is_metric) readers.push_back(ReadParam(tx_, rest));
   if (!is_param) readers.push_back(ReadMetric(tx_, rest));
   bound.name =
@@ -280,7 +284,7 @@ StatusOr<std::vector<std::string>> Fields::DescribeUnknown(std::string_view proj
     if (!names) {
       ASSIGN_OR_RETURN(names, db::ListFieldNames(tx_, project));
       names->insert(names->end(), {"name", "project", "status", "created", "duration", "user",
-                                   "host", "label", "notes", "command", "commit", "step"});
+                                   "host", "label", "notes", "command", "commit", "step", "group"});
     }
     Suggester suggester(bound.name);
     for (const std::string& name : *names) suggester.Consider(name);

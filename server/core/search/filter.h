@@ -51,6 +51,11 @@ inline constexpr size_t kMaxFilterBytes = 64 << 10;
 // Dates like "2d" count back from `now`. InvalidArgument says where the mistake is.
 StatusOr<Filter> ParseFilter(std::string_view text, double now);
 
+// An experiment must match all of them.
+StatusOr<Filter> ParseFilters(const std::vector<std::string>& texts, double now);
+
+StatusOr<FieldPath> ParseField(std::string_view text);
+
 struct SortKey {
   FieldPath field;
   bool descending = false;

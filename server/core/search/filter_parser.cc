@@ -187,6 +187,26 @@ StatusOr<Filter> ParseFilter(std::string_view text, double now) {
   return Parser(text, std::move(tokens), now).ParseAll();
 }
 
+StatusOr<Filter> ParseFilters(const std::vector<std::string>& texts, double now) {
+  Filter all{.kind = Filter::Kind::kAll};
+  size_t bytes = 0;
+  for (const std::string& text : texts) {
+    bytes += text.size();
+    if (bytes > kMaxFilterBytes)
+      return Invalid("filters may have {} at most", HumanSize(kMaxFilterBytes));
+    ASSIGN_OR_RETURN(all.operands.emplace_back(), ParseFilter(text, now));
+  }
+  return all;
+}
+
+StatusOr<FieldPath> ParseField(std::string_view text) {
+  ASSIGN_OR_RETURN(const std::vector<FilterToken> tokens,
+                   SplitFilter(text.substr(0, kMaxFilterBytes)));
+  if (tokens.size() != 2 || tokens.front().kind != FilterToken::Kind::kWord)
+    return Invalid("{} is not a field; give one name, such as group or params.lr", Quoted(text));
+  return tokens.front().parts;
+}
+
 StatusOr<SortKey> ParseSortKey(std::string_view text) {
   if (text.size() > kMaxFilterBytes)
     return Invalid("a sort key may have {} at most", HumanSize(kMaxFilterBytes));
@@ -201,12 +221,12 @@ StatusOr<SortKey> ParseSortKey(std::string_view text) {
     field.remove_prefix(1);
     key.descending = true;
   }
-  ASSIGN_OR_RETURN(const std::vector<FilterToken> tokens, SplitFilter(field));
-  if (tokens.size() != 2 || tokens.front().kind != FilterToken::Kind::kWord) {
+  StatusOr<FieldPath> path = ParseField(field);
+  if (!path.ok()) {
     return Invalid("cannot sort by {}; give one field, maybe followed by asc or desc",
                    Quoted(text));
   }
-  key.field = tokens.front().parts;
+  key.field = *std::move(path);
   return key;
 }
 

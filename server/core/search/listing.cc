@@ -7,6 +7,7 @@
 #include "server/core/search/field_values.h"
 #include "server/core/search/filter.h"
 #include "server/core/search/filter_match.h"
+#include "server/core/search/groups.h"
 #include "server/core/search/metrics.h"
 #include "storage/tables/experiments.h"
 
@@ -130,7 +131,8 @@ StatusOr<std::vector<ExperimentId>> ChooseSorted(Transaction& tx,
 }
 
 Status FillPage(Transaction& tx, const std::vector<ExperimentId>& chosen, int page_size,
-                bool with_details, v1::ListExperimentsResponse& response) {
+                const v1::ListExperimentsRequest& request, v1::ListExperimentsResponse& response) {
+  ASSIGN_OR_RETURN(Grouper grouper, Grouper::Create(tx, request.group_by()));
   size_t bytes = 0;
   for (const ExperimentId id : chosen) {
     if (response.experiments_size() == page_size || bytes > kMaxPageBytes) {
@@ -138,11 +140,14 @@ Status FillPage(Transaction& tx, const std::vector<ExperimentId>& chosen, int pa
       break;
     }
     ASSIGN_OR_RETURN(db::Experiment experiment, db::GetExperiment(tx, id));
-    if (with_details) RETURN_IF_ERROR(LoadDetails(tx, experiment, MetricDepth::kQuick));
+    if (request.with_details()) RETURN_IF_ERROR(LoadDetails(tx, experiment, MetricDepth::kQuick));
+    ASSIGN_OR_RETURN(*experiment.info.mutable_group_label(), grouper.LabelOf(id));
     bytes += experiment.info.ByteSizeLong();
     *response.add_experiments() = std::move(experiment.info);
   }
-  return OkStatus();
+  // The experiments on other pages may have the fields.
+  const bool is_only_page = request.after_id().empty() && response.next_after_id().empty();
+  return is_only_page ? grouper.CheckFieldsExist(request.project()) : OkStatus();
 }
 
 }  // namespace
@@ -151,14 +156,8 @@ StatusOr<v1::ListExperimentsResponse> ListExperiments(Store& store,
                                                       const v1::ListExperimentsRequest& request) {
   const int page_size =
       request.page_size() > 0 ? std::min(request.page_size(), kMaxPageSize) : kMaxPageSize;
-  Filter filter{.kind = Filter::Kind::kAll};
-  size_t filter_bytes = 0;
-  for (const std::string& text : request.filters()) {
-    filter_bytes += text.size();
-    if (filter_bytes > kMaxFilterBytes)
-      return Invalid("filters may have {} at most", HumanSize(kMaxFilterBytes));
-    ASSIGN_OR_RETURN(filter.operands.emplace_back(), ParseFilter(text, store.Now()));
-  }
+  ASSIGN_OR_RETURN(const Filter filter,
+                   ParseFilters({request.filters().begin(), request.filters().end()}, store.Now()));
   if (request.sort_size() > kMaxSortKeys) return Invalid("give {} sort keys at most", kMaxSortKeys);
   std::vector<SortKey> keys;
   for (const std::string& text : request.sort()) {
@@ -177,7 +176,7 @@ StatusOr<v1::ListExperimentsResponse> ListExperiments(Store& store,
     ASSIGN_OR_RETURN(const std::vector<ExperimentId> chosen,
                      keys.empty() ? ChooseNewest(tx, request, matches, count)
                                   : ChooseSorted(tx, request, matches, count, sorter));
-    RETURN_IF_ERROR(FillPage(tx, chosen, page_size, request.with_details(), response));
+    RETURN_IF_ERROR(FillPage(tx, chosen, page_size, request, response));
     if (!request.after_id().empty() || request.changed_after() > 0) return OkStatus();
 
     if (keys.empty() && !chosen.empty()) return OkStatus();

@@ -7,6 +7,7 @@
 #include "base/metric_name.h"
 #include "base/names.h"
 #include "server/core/checkpoints/checkpoint_list.h"
+#include "server/core/series/definitions.h"
 #include "server/core/series/reduced_series.h"
 #include "server/core/series/series_reader.h"
 #include "storage/formats/columns.h"
@@ -16,6 +17,7 @@
 #include "storage/tables/annotations.h"
 #include "storage/tables/checkpoints.h"
 #include "storage/tables/fields.h"
+#include "storage/tables/metric_facts.h"
 #include "storage/tables/series.h"
 
 namespace trackd {
@@ -89,7 +91,42 @@ Status AddSeries(Transaction& tx, ExperimentId experiment, std::optional<std::st
   return OkStatus();
 }
 
-// A checkpoint's metric "eval/loss" is that of the series "loss" in mode "eval", if there is one.
+// A checkpoint's metric or a summary value called "eval/loss" belongs to the series "loss" in the
+// mode "eval", if there is one.
+Metrics::iterator FindNamed(Metrics& metrics, const std::string& name) {
+  auto found = metrics.end();
+  for (const auto& [mode, tag] : ReadingsOf(name)) {
+    if (mode && found == metrics.end())
+      found = metrics.find({std::string(*mode), std::string(tag)});
+  }
+  return found;
+}
+
+Status AddSummaryValues(Transaction& tx, ExperimentId experiment, Metrics& metrics) {
+  ASSIGN_OR_RETURN(const auto values, db::ListSummaryValues(tx, experiment));
+  for (const auto& [name, value] : values) {
+    auto found = FindNamed(metrics, name);
+    if (found == metrics.end()) {
+      found = metrics
+                  .emplace(std::pair("", name),
+                           ToMetric({.min = value, .max = value}, /*with_extremes=*/true))
+                  .first;
+      found->second.set_of_summary(true);
+    }
+    found->second.set_last(value);
+  }
+  return OkStatus();
+}
+
+void Define(std::span<const v1::MetricDefinition> definitions, bool has_best_checkpoint,
+            v1::Metric& metric) {
+  const v1::MetricDefinition definition = DefinitionOf(definitions, metric.mode(), metric.tag());
+  metric.set_x(definition.x());
+  metric.set_goal(definition.goal());
+  if (metric.goal() != v1::GOAL_UNSPECIFIED && !has_best_checkpoint && metric.has_min())
+    metric.set_best(metric.goal() == v1::GOAL_MINIMIZE ? metric.min() : metric.max());
+}
+
 void AddCheckpoints(const CheckpointList& list, const db::Checkpoint* best, Metrics& metrics) {
   std::map<std::string, Columns> values;
   for (const db::Checkpoint* checkpoint : list.OfRank(std::nullopt)) {
@@ -97,11 +134,7 @@ void AddCheckpoints(const CheckpointList& list, const db::Checkpoint* best, Metr
       values[name].Add(checkpoint->info.step(), 0, 0, value);
   }
   for (const auto& [name, points] : values) {
-    auto found = metrics.end();
-    for (const auto& [mode, tag] : ReadingsOf(name)) {
-      if (mode && found == metrics.end())
-        found = metrics.find({std::string(*mode), std::string(tag)});
-    }
+    auto found = FindNamed(metrics, name);
     if (found == metrics.end()) {
       CurveSummary summary;
       summary.Extend(points);
@@ -111,6 +144,19 @@ void AddCheckpoints(const CheckpointList& list, const db::Checkpoint* best, Metr
     if (best != nullptr && best->info.metrics().contains(name))
       found->second.set_best(best->info.metrics().at(name));
   }
+}
+
+// Charts of an experiment that has ended should be quick from the first one on.
+Status WishForTiles(Transaction& tx, ExperimentId experiment, TileWishes& wishes) {
+  ASSIGN_OR_RETURN(const auto all, db::ListLowestRankSeries(tx, experiment, std::nullopt));
+  ASSIGN_OR_RETURN(const auto definitions, db::ListMetricDefinitions(tx, experiment));
+  for (const db::Series& series : all) {
+    if (series.shown_points() < kPointsPerTile) continue;
+    const db::SeriesName& name = series.name;
+    wishes.Add({experiment, name.mode, name.tag, std::nullopt,
+                DefinitionOf(definitions, name.mode, name.tag).x()});
+  }
+  return OkStatus();
 }
 
 void AddStep(const CheckpointList& list, Metrics& metrics) {
@@ -137,11 +183,14 @@ StatusOr<std::vector<v1::Metric>> WorkOutMetrics(Transaction& tx, ExperimentId e
                             depth == MetricDepth::kFull ? best : nullptr, metrics));
   AddCheckpoints(list, best, metrics);
   AddStep(list, metrics);
+  RETURN_IF_ERROR(AddSummaryValues(tx, experiment, metrics));
+  ASSIGN_OR_RETURN(const auto definitions, db::ListMetricDefinitions(tx, experiment));
   std::vector<v1::Metric> named;
   for (auto& [name, metric] : metrics) {
     if (tag && name.second != *tag) continue;
     metric.set_mode(name.first);
     metric.set_tag(name.second);
+    if (!definitions.empty()) Define(definitions, best != nullptr, metric);
     named.push_back(std::move(metric));
   }
   return named;
@@ -185,6 +234,7 @@ StatusOr<bool> SaveMetricsAtRest(Store& store) {
       StatusOr<std::vector<v1::Metric>> metrics =
           WorkOutMetrics(tx, id, std::nullopt, MetricDepth::kFull);
       trouble.Update(metrics.status());  // Which holds up no other.
+      trouble.Update(WishForTiles(tx, id, store.tile_wishes()));
       if (metrics.ok()) done.push_back({id, experiment.info.revision(), *std::move(metrics)});
     }
     return OkStatus();

@@ -64,19 +64,19 @@ StatusOr<Columns> ReducedSeries::ReadEnd() const {
   return end.ok() && end->empty() ? Read(kFirstStep) : end;
 }
 
-StatusOr<Columns> ReducedSeries::Read(int64_t from_step) const {
+StatusOr<Columns> ReducedSeries::Read(int64_t from_step, int64_t to_step) const {
   if (!horizon_ || *horizon_ < from_step) return Columns();
   std::vector<Columns> curves;
   for (const db::Series& series : ranks_) {
     ASSIGN_OR_RETURN(Curve curve,
-                     reader_->ReadCurve(series.id, from_step, reader_->acknowledged()));
+                     reader_->ReadCurve(series.id, from_step, reader_->acknowledged(), to_step));
     std::vector<Track> without_this_rank;
     for (const auto& [track, world_size] : smaller_) {
       if (world_size <= series.name.rank) without_this_rank.push_back(track);
     }
     curves.push_back(WithoutSuperseded(std::move(curve), without_this_rank, reader_->order()));
   }
-  return Reduce(curves, reduction_, *horizon_);
+  return Reduce(curves, reduction_, std::min(*horizon_, to_step));
 }
 
 }  // namespace trackd

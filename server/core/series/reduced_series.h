@@ -26,8 +26,8 @@ class ReducedSeries {
   // does not read the whole curve.
   StatusOr<Columns> ReadEnd() const;
 
-  // The points from `from_step` up to the horizon.
-  StatusOr<Columns> Read(int64_t from_step) const;
+  // The points in a range of steps, but none beyond the horizon.
+  StatusOr<Columns> Read(int64_t from_step, int64_t to_step = INT64_MAX) const;
 
  private:
   explicit ReducedSeries(const SeriesReader& reader) : reader_(&reader) {}

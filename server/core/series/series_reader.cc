@@ -34,7 +34,8 @@ Track SeriesReader::ToTrack(const db::TrackStart& stored) const {
           .first_position = stored.first_position,
           .min_step = stored.min_step,
           .supersedes_from = from.steps.SupersedesFrom(stored.min_step, stored.min_new_step),
-          .clock_offset = from.clock_offset};
+          .clock_offset = from.clock_offset,
+          .points_of = stored.points_of};
 }
 
 StatusOr<std::vector<Track>> SeriesReader::Tracks(SeriesId series,
@@ -53,8 +54,8 @@ StatusOr<std::vector<Track>> SeriesReader::Tracks(SeriesId series,
 }
 
 StatusOr<Curve> SeriesReader::ReadCurve(SeriesId series, int64_t from_step,
-                                        const Positions& positions) const {
-  return Resolve(series, positions, {.from_step = from_step}, nullptr);
+                                        const Positions& positions, int64_t to_step) const {
+  return Resolve(series, positions, {from_step, to_step}, nullptr);
 }
 
 StatusOr<Columns> SeriesReader::ReadWindow(SeriesId series, const Window& window,
@@ -76,9 +77,8 @@ StatusOr<Curve> SeriesReader::Resolve(SeriesId series, const Positions& position
     if (cuts[i] && *cuts[i] <= std::max(window.from_step, tracks[i].min_step)) continue;
     const db::Thinning thinning{window.to_step, may_thin ? window.stretches : std::nullopt,
                                 cuts[i].value_or(INT64_MAX)};
-    const SourceId id = tracks[i].source;
-    ASSIGN_OR_RETURN(written[i], db::ReadTrack(*tx_, series, id, positions.at(id), window.from_step,
-                                               thinning, thinned));
+    ASSIGN_OR_RETURN(written[i], ReadTrack(series, tracks[i], positions.at(tracks[i].source),
+                                           window.from_step, thinning, thinned));
   }
   return ResolveTimeline(tracks, std::move(written), order_, window.from_step);
 }
@@ -87,11 +87,40 @@ StatusOr<Columns> SeriesReader::ReadAll(SeriesId series) const {
   ASSIGN_OR_RETURN(const std::vector<Track> tracks, Tracks(series, acknowledged_));
   Columns all;
   for (const Track& track : tracks) {
-    ASSIGN_OR_RETURN(const Columns written,
-                     db::ReadTrack(*tx_, series, track.source, INT64_MAX, kFirstStep));
+    ASSIGN_OR_RETURN(const Columns written, ReadTrack(series, track, acknowledged_.at(track.source),
+                                                      kFirstStep, {}, nullptr));
     all.Append(written);
   }
   return all;
+}
+
+StatusOr<Columns> SeriesReader::ReadTrack(SeriesId series, const Track& track, int64_t until,
+                                          int64_t from_step, db::Thinning thinning,
+                                          bool* thinned) const {
+  const db::Source& from = source(track.source);
+  if (from_step > from.last_shown_step) return Columns();
+  thinning.to_step = std::min(thinning.to_step, from.last_shown_step);
+  ASSIGN_OR_RETURN(Columns written, db::ReadTrack(*tx_, track.points_of.value_or(series),
+                                                  from.points_of.value_or(from.id), until,
+                                                  from_step, thinning, thinned));
+  if (from.is_inherited()) written.KeepSteps(kFirstStep, from.last_shown_step);
+  return written;
+}
+
+StatusOr<db::PointsPage> SeriesReader::ReadPointsAfter(SourceId id, int64_t after, int64_t until,
+                                                       size_t enough) const {
+  const db::Source& from = source(id);
+  ASSIGN_OR_RETURN(db::PointsPage page,
+                   db::ReadPointsAfter(*tx_, from.points_of.value_or(id), after, until, enough));
+  if (!from.is_inherited()) return page;
+  Batch stored = std::exchange(page.batch, {});
+  ASSIGN_OR_RETURN(const auto tracks, db::ListTrackStartsOfSource(*tx_, from.experiment, id));
+  for (const db::TrackStart& track : tracks) {
+    Columns& points = stored[track.points_of.value_or(track.series)];
+    points.KeepSteps(kFirstStep, from.last_shown_step);
+    if (!points.empty()) page.batch[track.series] = std::move(points);
+  }
+  return page;
 }
 
 Status SeriesReader::AddDeferredPoints(db::Series& series) const {
@@ -110,7 +139,7 @@ Status SeriesReader::Refresh(db::Series& series) const {
   ASSIGN_OR_RETURN(const Curve curve, ReadCurve(series.id, kFirstStep, acknowledged_));
   series.summary = {};
   series.summary.Extend(curve.points);
-  series.last_source = curve.sources.empty() ? kNoSource : curve.sources.back();
+  if (!curve.sources.empty()) series.last_source = curve.sources.back();
   series.stale = false;
   return OkStatus();
 }

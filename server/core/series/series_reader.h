@@ -6,6 +6,7 @@
 #include "storage/formats/series/batch.h"
 #include "storage/formats/series/downsample.h"
 #include "storage/formats/series/timeline.h"
+#include "storage/tables/points.h"
 #include "storage/tables/series.h"
 #include "storage/tables/sources.h"
 
@@ -35,7 +36,9 @@ class SeriesReader {
   StatusOr<std::vector<Track>> Tracks(SeriesId series, const Positions& positions) const;
 
   // The visible points at steps >= `from_step`, if only the points within `positions` existed.
-  StatusOr<Curve> ReadCurve(SeriesId series, int64_t from_step, const Positions& positions) const;
+  // What it returns beyond `to_step` is of no use.
+  StatusOr<Curve> ReadCurve(SeriesId series, int64_t from_step, const Positions& positions,
+                            int64_t to_step = INT64_MAX) const;
 
   struct Window {
     int64_t from_step = kFirstStep;
@@ -50,6 +53,10 @@ class SeriesReader {
   // Every point, superseded or not, by attempt and as written.
   StatusOr<Columns> ReadAll(SeriesId series) const;
 
+  // As db::ReadPointsAfter, also for an inherited source.
+  StatusOr<db::PointsPage> ReadPointsAfter(SourceId id, int64_t after, int64_t until,
+                                           size_t enough) const;
+
   // Updates the summary and the last source in `series`. It recomputes them if the series is stale,
   // and otherwise adds the deferred points. Call it only once for each copy. Saves nothing.
   Status Refresh(db::Series& series) const;
@@ -60,6 +67,9 @@ class SeriesReader {
   // Reads what `window` needs of each track, and applies the timeline rule.
   StatusOr<Curve> Resolve(SeriesId series, const Positions& positions, const Window& window,
                           bool* thinned) const;
+  // As db::ReadTrack, also for an inherited track.
+  StatusOr<Columns> ReadTrack(SeriesId series, const Track& track, int64_t until, int64_t from_step,
+                              db::Thinning thinning, bool* thinned) const;
   Status AddDeferredPoints(db::Series& series) const;
 
   Transaction* tx_;

@@ -47,7 +47,7 @@ StatusOr<std::optional<db::Series>> FindOrCreateSeries(Transaction& tx, const db
 
 void Renumber(const db::Series& series, std::vector<int64_t>& steps) {
   std::optional<int64_t> last;
-  if (series.written > 0) last = series.summary.last_step;
+  if (!series.is_empty()) last = series.summary.last_step;
   for (int64_t& step : steps) {
     if (last && step <= *last && *last < INT64_MAX) step = *last + 1;
     last = step;
@@ -55,8 +55,8 @@ void Renumber(const db::Series& series, std::vector<int64_t>& steps) {
 }
 
 bool ContinuesCurve(const db::Series& series, SourceId source, const Columns& points) {
-  const bool joins = series.written == 0 || (!series.stale && series.last_source == source &&
-                                             points.steps.front() > series.summary.last_step);
+  const bool joins = series.is_empty() || (!series.stale && series.last_source == source &&
+                                           points.steps.front() > series.summary.last_step);
   return joins && points.StepsRise();
 }
 

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/wakeup.h"
 #include "server/core/store/pack_place.h"
+#include "server/core/store/tile_wishes.h"
 #include "storage/database/database.h"
 #include "storage/packs/pack_store.h"
 
@@ -59,6 +60,7 @@ class Store {
   PackStore& packs() { return *packs_; }
   // Notified after each commit of this process.
   Wakeup& changed() { return changed_; }
+  TileWishes& tile_wishes() { return tile_wishes_; }
 
   // While the result is held, no process collects garbage: every pack and chunk stays. Waits for a
   // collection that is under way.
@@ -91,6 +93,7 @@ class Store {
   const std::optional<File> lock_;  // None for a guest.
   std::atomic<double> listening_since_;
   Wakeup changed_;
+  TileWishes tile_wishes_;
 
   std::unique_ptr<PackStore> packs_;
   std::optional<TemporaryFolder> copy_folder_;

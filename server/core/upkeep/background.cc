@@ -1,6 +1,7 @@
 #include "server/core/upkeep/background.h"
 
 #include "base/log.h"
+#include "server/core/charts/tile_maker.h"
 #include "server/core/ingest/leases.h"
 #include "server/core/search/filter.h"
 #include "server/core/search/metrics.h"
@@ -27,7 +28,8 @@ StatusOr<std::unique_ptr<Background>> Background::Start(Store& store, const Sele
       background->exporter_,
       Exporter::Open(background->feed_,
                      {.root = store.export_path(), .warn = WarnOfExport, .selection = exported}));
-  for (const auto task : {&Background::Export, &Background::WatchLeases, &Background::Tidy}) {
+  for (const auto task : {&Background::Export, &Background::WatchLeases, &Background::Tidy,
+                          &Background::MakeWishedTiles}) {
     background->threads_.emplace_back(
         [self = background.get(), task](const std::stop_token& stop) { (self->*task)(stop); });
   }
@@ -104,6 +106,16 @@ void Background::Tidy(const std::stop_token& stop) {
     Seconds rest{1};
     Report("compaction", TidyOnce(stop, rest), last);
     Sleep(stop, rest);
+  }
+}
+
+void Background::MakeWishedTiles(const std::stop_token& stop) {
+  Status last;
+  while (!stop.stop_requested()) {
+    for (const TileWish& wish : store_.tile_wishes().TakeAll()) {
+      if (!stop.stop_requested()) Report("making tiles", MakeTiles(store_, wish), last);
+    }
+    Sleep(stop, Seconds(1));
   }
 }
 

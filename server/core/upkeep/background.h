@@ -39,6 +39,7 @@ class Background {
   // run.
   Status TidyOnce(const std::stop_token& stop, Seconds& rest);
   void Tidy(const std::stop_token& stop);
+  void MakeWishedTiles(const std::stop_token& stop);
 
   Store& store_;
   StoreFeed feed_;

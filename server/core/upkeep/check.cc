@@ -11,6 +11,7 @@
 #include "base/id.h"
 #include "base/text.h"
 #include "server/core/content/chunks.h"
+#include "server/core/series/series_reader.h"
 #include "storage/formats/chunks/digest.h"
 #include "storage/tables/checkpoints.h"
 #include "storage/tables/chunks.h"
@@ -128,13 +129,14 @@ class References {
   Status CheckPoints(ExperimentId experiment) {
     std::map<SeriesId, int64_t> counts;
     ASSIGN_OR_RETURN(const std::vector<db::Source> sources, db::ListSources(tx_, experiment));
+    ASSIGN_OR_RETURN(const SeriesReader reader, SeriesReader::Open(tx_, experiment));
     for (const db::Source& source : sources) {
       for (int64_t after = 0; after < source.acknowledged_position;) {
-        ASSIGN_OR_RETURN(const db::PointsPage page,
-                         db::ReadPointsAfter(tx_, source.id, after, source.acknowledged_position,
-                                             kPointsPerRead));
+        ASSIGN_OR_RETURN(
+            const db::PointsPage page,
+            reader.ReadPointsAfter(source.id, after, source.acknowledged_position, kPointsPerRead));
         for (const auto& [series, points] : page.batch)
-          counts[series] += static_cast<int64_t>(points.size());
+          counts[series] += source.is_inherited() ? 0 : static_cast<int64_t>(points.size());
         after = page.end;
       }
       ASSIGN_OR_RETURN(const Batch uncounted, db::ReadDeferredPoints(tx_, source.id));

@@ -139,6 +139,12 @@ class Collector {
           RETURN_IF_ERROR(FindLiveChunksOfTree(tx, use.tree));
       }
     }
+    // A purged experiment keeps the event files whose values its forks show.
+    ASSIGN_OR_RETURN(const std::vector<ExperimentId> kept, db::ListExperimentsToPurge(tx));
+    for (const ExperimentId experiment : kept) {
+      ASSIGN_OR_RETURN(const std::vector<uint64_t> keys, db::ListLogChunkKeys(tx, experiment));
+      live_chunks_.insert(keys.begin(), keys.end());
+    }
     ASSIGN_OR_RETURN(packs_, db::ListPacks(tx));
     return OkStatus();
   }

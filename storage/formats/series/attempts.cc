@@ -9,15 +9,16 @@ AttemptOrder::AttemptOrder(const std::map<SourceId, Lifetime>& lifetimes) {
   for (const auto& [source, lifetime] : lifetimes) sources_.push_back(source);
   std::ranges::stable_sort(sources_, {}, [&](SourceId source) {
     const Lifetime& lifetime = lifetimes.at(source);
-    return std::tie(lifetime.start, lifetime.name);
+    return std::tie(lifetime.generation, lifetime.start, lifetime.name);
   });
 
   // Comparing some pairs by count and others by time would not be an order. Instead, the members
   // of each launch trade places among themselves.
-  std::map<std::string_view, std::vector<size_t>> places_by_launch;
+  std::map<std::pair<int32_t, std::string_view>, std::vector<size_t>> places_by_launch;
   for (size_t place = 0; place < sources_.size(); ++place) {
-    const std::string& launch = lifetimes.at(sources_[place]).launch;
-    if (!launch.empty()) places_by_launch[launch].push_back(place);
+    const Lifetime& lifetime = lifetimes.at(sources_[place]);
+    if (!lifetime.launch.empty())
+      places_by_launch[{lifetime.generation, lifetime.launch}].push_back(place);
   }
   for (const auto& [launch, places] : places_by_launch) {
     std::vector<SourceId> members;
@@ -36,6 +37,7 @@ AttemptOrder::AttemptOrder(const std::map<SourceId, Lifetime>& lifetimes) {
 bool AttemptOrder::FollowsByPlace(size_t later, size_t earlier) const {
   const Lifetime& a = lifetimes_[earlier];
   const Lifetime& b = lifetimes_[later];
+  if (a.generation != b.generation) return a.generation < b.generation;
   if (later <= earlier || a.name == b.name) return false;
   if (!a.launch.empty() && a.launch == b.launch && a.restart_count != b.restart_count) return true;
   return b.start >= a.until;

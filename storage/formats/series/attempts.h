@@ -22,6 +22,9 @@ struct Lifetime {
   // Within one non-empty launch, a higher count is a restart whatever the times say.
   std::string launch;
   int64_t restart_count = 0;
+  // -1 for what a fork inherits from its parent, -2 from its grandparent, and so on. A higher
+  // generation follows a lower one whatever the times say.
+  int32_t generation = 0;
 };
 
 class AttemptOrder {
@@ -34,6 +37,8 @@ class AttemptOrder {
 
   // A source's index in sources().
   size_t PlaceOf(SourceId source) const { return places_.at(source); }
+
+  const Lifetime& LifetimeOf(SourceId source) const { return lifetimes_[PlaceOf(source)]; }
 
   // Whether `later` belongs to a later attempt than `earlier`. If neither follows the other, they
   // were alive together.

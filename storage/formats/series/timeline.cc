@@ -29,7 +29,7 @@ void AddSurvivors(uint32_t track, const Columns& written, int64_t from_step,
 // The step from which on `other` supersedes the points of `track`, if it does.
 std::optional<int64_t> SupersededBy(const Track& track, const Track& other,
                                     const AttemptOrder& order) {
-  if (track.from_file != other.from_file) {
+  if (track.from_file != other.from_file && !track.points_of && !other.points_of) {
     return track.from_file ? std::optional(kFirstStep) : std::nullopt;
   }
   return order.Follows(other.source, track.source) ? other.supersedes_from : std::nullopt;
@@ -39,7 +39,8 @@ std::optional<int64_t> SupersededBy(const Track& track, const Track& other,
 
 std::vector<std::optional<int64_t>> SupersededFrom(std::span<const Track> tracks,
                                                    const AttemptOrder& order) {
-  const auto logged = std::ranges::find(tracks, false, &Track::from_file);
+  const auto logged = std::ranges::find_if(
+      tracks, [](const Track& track) { return !track.from_file && !track.points_of; });
   std::vector<std::optional<int64_t>> cuts(tracks.size());
   // The lowest step from each track on, which ends the search early: there may be thousands of
   // files.
@@ -97,7 +98,8 @@ Effect EffectOfNewPoints(std::span<const Track> tracks, SourceId source, int64_t
 Curve ResolveTimeline(std::span<const Track> tracks, std::vector<Columns> written,
                       const AttemptOrder& order, int64_t from_step) {
   // The usual case, in which there is nothing to resolve.
-  if (tracks.size() == 1 && from_step == kFirstStep && written.front().StepsRise()) {
+  if (tracks.size() == 1 && written.front().StepsRise()) {
+    written.front().KeepSteps(from_step, INT64_MAX);
     const size_t size = written.front().size();
     return {std::move(written.front()), std::vector<SourceId>(size, tracks.front().source)};
   }

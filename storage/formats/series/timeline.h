@@ -6,6 +6,7 @@
 //     checkpoint that their source resumed from, and those of a source that has only one step.
 //   - Sources that were alive together merge by step; at equal steps the newer point wins.
 //   - If the series has points from `log`, those from event files do not show.
+//   - What a fork inherits from its parent counts as an earlier attempt, wherever it came from.
 #pragma once
 
 #include <cstdint>
@@ -51,6 +52,8 @@ struct Track {
   std::optional<int64_t> supersedes_from;
   // Added to its times before they are compared with another source's.
   double clock_offset = 0;
+  // For a track that a fork has inherited: the series under which its points are stored.
+  std::optional<SeriesId> points_of;
 };
 
 // For each track, returns the step from which other tracks supersede its points, if they do.

@@ -45,7 +45,9 @@ def call(address, name, /, token=None, **fields):
     request = request_class(name)
     response = message_factory.GetMessageClass(methods()[name].output_type)
     metadata = [] if token is None else [("authorization", f"Bearer {token}")]
-    with grpc.insecure_channel(address, NO_PROXY) as channel:
+    with grpc.insecure_channel(
+        address, [*NO_PROXY, ("grpc.max_receive_message_length", -1)]
+    ) as channel:
         send = channel.unary_stream(
             f"/trackd.v1.Trackd/{name}", request.SerializeToString, response.FromString
         )

@@ -246,7 +246,7 @@ class World:
         filling = self.spawn([BIN / "fill_store", self.environment["TRACKD_SERVER"], *counts])
         assert filling.wait() == 0
 
-    def _count(self, rows):
+    def count_rows(self, rows):
         server, query = self._servers[0], f"SELECT count(*) FROM {rows}"
         if self.engines:
             return int(self.engines.postgres.sql(server.store[1], query))
@@ -254,13 +254,17 @@ class World:
         with contextlib.closing(sqlite3.connect(f"file:{database}?mode=ro", uri=True)) as reader:
             return reader.execute(query).fetchone()[0]
 
+    def count_tiles(self):
+        """Of the finest level, in the first server."""
+        return self.count_rows("tiles WHERE level = 0")
+
     def count_unsummarized(self):
         """How many experiments the first server has yet to sum up for searches."""
-        return self._count("experiments WHERE summarized = 0")
+        return self.count_rows("experiments WHERE summarized = 0")
 
     def count_uncompacted(self):
         """How many batches of points and pieces of logs the first server has yet to compact."""
-        return self._count("tails") + self._count("extents WHERE digest IS NULL")
+        return self.count_rows("tails") + self.count_rows("extents WHERE digest IS NULL")
 
     def daemons(self, word):
         """The pids of the agents ("agent") or servers ("--data") that work in this folder."""

@@ -21,6 +21,7 @@
 #include <string>
 #include <vector>
 
+#include "trackd/chart.h"
 #include "trackd/errors.h"
 #include "trackd/param.h"
 #include "trackd/values.h"
@@ -39,6 +40,16 @@ struct PrimaryMetric {
   Goal goal = Goal::kMinimize;
 };
 
+// Says how to show a metric. What it leaves empty stays as it was.
+struct MetricDefinition {
+  // "tag" or "mode/tag". One "*" in it stands for any text.
+  std::string name;
+  // The default x axis of its charts, as in ChartOptions.
+  std::string x{};
+  // Tables then show its best value instead of its last.
+  std::optional<Goal> goal{};
+};
+
 // What to change about an experiment.
 struct Edit {
   // These params are added, or replace those with the same names.
@@ -47,6 +58,11 @@ struct Edit {
   std::vector<std::string> remove_labels{};
   std::optional<std::string> notes{};
   std::optional<std::string> name{};
+  // An empty text takes the experiment out of its group.
+  std::optional<std::string> group{};
+  // Results that have no curve, such as the accuracy on a test set.
+  std::map<std::string, double> summary{};
+  std::vector<MetricDefinition> definitions{};
 };
 
 struct CheckpointEdit {
@@ -145,8 +161,9 @@ struct MetricSummary {
   std::optional<double> best;
   std::string mode;
   std::string tag;
-  // The values come from checkpoints' metrics, so there is no series to read.
-  bool of_checkpoints = false;
+  // False if the values come from checkpoints or from Edit::summary.
+  bool has_curve = true;
+  std::optional<Goal> goal;
 };
 
 struct StoredLogFile {
@@ -180,8 +197,13 @@ class StoredExperiment {
   std::string notes;
   // Empty if the experiment did not start from a checkpoint.
   std::string started_from_checkpoint_id;
+  // Whether it also shows the curves that led up to that checkpoint.
+  bool is_fork = false;
+  std::string group;
 
   Series Scalars(const std::string& tag, const ScalarsOptions& options = {}) const;
+  // As Client::Chart. If the options choose no experiments, the chart has only this one.
+  trackd::Chart Chart(const std::string& tag, ChartOptions options = {}) const;
 
   // The series that are not scalar, whether they were logged or came from an event file.
   std::vector<ValueSeries> ListValues() const;
@@ -216,6 +238,20 @@ class StoredExperiment {
  private:
   friend class HelperLink;
   std::shared_ptr<HelperLink> helper_;
+};
+
+// An alias was given to a checkpoint, or removed from it.
+struct AliasMove {
+  std::string alias;
+  std::string project;
+  std::string experiment_id;
+  std::string experiment_name;
+  std::string checkpoint_id;
+  int64_t step = 0;
+  double time = 0;
+  // The name of the token that did it, or else the user's. Empty if that is not known.
+  std::string user;
+  bool removed = false;
 };
 
 struct ListOptions {
@@ -253,6 +289,14 @@ class Client {
   StoredExperiment Experiment(const std::string& reference) const;
   // "EXP", "EXP@best", "EXP@1000", "EXP@alias", "@alias" or a checkpoint's id prefix.
   StoredCheckpoint Checkpoint(const std::string& reference) const;
+
+  // `tag` is "tag" or "mode/tag". The chart has no lines if no experiment has it.
+  trackd::Chart Chart(const std::string& tag, const ChartOptions& options = {}) const;
+
+  // For each alias, the move to the checkpoint that "@alias" refers to now.
+  std::vector<AliasMove> Aliases() const;
+  // The newest move comes first.
+  std::vector<AliasMove> AliasHistory(const std::string& alias) const;
 
  private:
   friend Client Connect(ConnectOptions options);

@@ -101,6 +101,13 @@ struct InitOptions {
   // For language bindings, together with `id`. This process then joins that writer's attempt, as a
   // forked child of the writer would.
   std::string parent_writer_id{};
+
+  // A name that experiments share if they belong together, such as the seeds of one setting.
+  // Default: TRACKD_GROUP, else trackd.toml.
+  std::string group{};
+  // As `start_from`, but the experiment also shows the curves of the checkpoint's experiment up to
+  // the checkpoint's step, and automatic steps go on from there.
+  std::string fork_from{};
 };
 
 // How the server combines the ranks' values of a tag into one curve.

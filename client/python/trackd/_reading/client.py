@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING, NamedTuple, overload
 
 from trackd import _native, _programs, _values
 from trackd._extras import require
-from trackd._reading import html, plots
+from trackd._reading import charts, html, plots
 from trackd._reading.checkpoint import StoredCheckpoint
 from trackd._reading.experiment import StoredExperiment
 from trackd._reading.summary import Aspect
@@ -17,7 +17,18 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from pandas import DataFrame
 
-_FIELDS = ("name", "project", "status", "created_at", "duration", "step", "user", "host", "labels")
+_FIELDS = (
+    "name",
+    "project",
+    "group",
+    "status",
+    "created_at",
+    "duration",
+    "step",
+    "user",
+    "host",
+    "labels",
+)
 
 
 class Experiments(Sequence[StoredExperiment]):
@@ -54,11 +65,58 @@ class Experiments(Sequence[StoredExperiment]):
         frame["created_at"] = pandas.to_datetime(frame["created_at"], unit="s", utc=True)
         return frame
 
+    def chart(
+        self,
+        name: str,
+        mode: str | None = None,
+        *,
+        x: str | None = None,
+        group_by: str | Iterable[str] = (),
+        smoothing: float = 0,
+        buckets: int = 1000,
+        from_x: float | None = None,
+        to_x: float | None = None,
+        rank: int | None = None,
+    ) -> DataFrame:
+        """The numbers behind `plot`, with a row for each line and bucket.
+
+        The columns are label, mode, x, mean, min, max and count, and for groups also std. NaN and
+        infinities are left out of them. The frame's `attrs["nonfinite_x"]` says where those occur.
+
+        Args:
+            name: "tag" or "mode/tag".
+            mode: by default each mode that has the tag gets a line.
+            x: "step", "time", "elapsed" or another tag. By default the axis that `define_metric`
+                gave, else the step.
+            group_by: fields as in a filter. Experiments with the same values share a line, which
+                describes their means.
+            smoothing: the weight of the past in a moving average, such as 0.9.
+            buckets: the most parts that the x axis is cut into. If there are no more distinct x
+                than this, each x has its own row.
+            from_x, to_x: only this range, including both ends.
+            rank: by default the curve over all ranks if it was logged with `reduce`, else the
+                lowest rank's.
+        """
+        query = charts.Query(mode, x, group_by, smoothing, buckets, from_x, to_x, rank)
+        return charts.to_pandas(charts.read(self, name, query))
+
     def plot(
-        self, name: str, mode: str | None = None, *, logy: bool = False, ax: Axes | None = None
+        self,
+        name: str,
+        mode: str | None = None,
+        *,
+        x: str | None = None,
+        group_by: str | Iterable[str] = (),
+        smoothing: float = 0,
+        logy: bool = False,
+        ax: Axes | None = None,
     ) -> Axes:
-        """Draws the series "tag" or "mode/tag" of each with matplotlib: in one mode, or in each."""
-        return plots.plot(self, name, mode, logy, ax)
+        """Draws `chart` with matplotlib.
+
+        A group's band is one standard deviation to each side. One experiment's band reaches from
+        the lowest to the highest value in each bucket, so that a spike shows.
+        """
+        return plots.plot(self, name, charts.Query(mode, x, group_by, smoothing), logy, ax)
 
     def scatter(
         self,
@@ -79,6 +137,25 @@ class Experiments(Sequence[StoredExperiment]):
 
     def _repr_html_(self) -> str:
         return html.experiments(self)
+
+
+class AliasMove(NamedTuple):
+    """An alias was given to a checkpoint, or removed from it.
+
+    Attributes:
+        time: seconds since the Unix epoch.
+        user: the name of the token that did it, else the user's. Empty if that is not known.
+    """
+
+    alias: str
+    project: str
+    experiment_id: str
+    experiment_name: str
+    checkpoint_id: str
+    step: int
+    time: float
+    user: str
+    removed: bool
 
 
 class Client:
@@ -120,6 +197,14 @@ class Client:
     def checkpoint(self, reference: str) -> StoredCheckpoint:
         """By "EXP" (its latest), "EXP@best", "EXP@1000", "EXP@alias", "@alias" or an id prefix."""
         return StoredCheckpoint(self._native.checkpoint(_values.to_text(reference)))
+
+    def aliases(self) -> list[AliasMove]:
+        """For each alias, the move to the checkpoint that "@alias" refers to now."""
+        return [AliasMove(*move) for move in self._native.aliases()]
+
+    def alias_history(self, alias: str) -> list[AliasMove]:
+        """Every move of one alias, newest first."""
+        return [AliasMove(*move) for move in self._native.alias_history(_values.to_text(alias))]
 
 
 def connect(server: str | None = None, project: str | None = None) -> Client:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import io
 import json
 import os
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Literal
 
 from trackd import _native, _values
 from trackd._errors import NotFoundError
-from trackd._params.encode import to_params
-from trackd._reading import hdf5, html, plots
+from trackd._params.edits import to_definition, to_edit
+from trackd._reading import charts, hdf5, html, plots
 from trackd._reading.checkpoint import StoredCheckpoint
 from trackd._reading.files import to_reader
 from trackd._reading.series import Series
@@ -28,6 +28,7 @@ class StoredExperiment(ExperimentSummary):
 
     Attributes:
         status: "running", "finished", "failed", "killed" or "lost".
+        is_fork: whether it also shows the curves that led up to the checkpoint it started from.
         created_at: seconds since the Unix epoch.
         duration: seconds from then until it was last known to run.
         step: the highest that its metrics have reached.
@@ -36,10 +37,17 @@ class StoredExperiment(ExperimentSummary):
     """
 
     def plot(
-        self, name: str, mode: str | None = None, *, logy: bool = False, ax: Axes | None = None
+        self,
+        name: str,
+        mode: str | None = None,
+        *,
+        x: str | None = None,
+        smoothing: float = 0,
+        logy: bool = False,
+        ax: Axes | None = None,
     ) -> Axes:
-        """Draws `curves(name, mode)` with matplotlib."""
-        return plots.plot([self], name, mode, logy, ax)
+        """Draws the series "tag" or "mode/tag" with matplotlib, as `Experiments.plot` does."""
+        return plots.plot([self], name, charts.Query(mode, x=x, smoothing=smoothing), logy, ax)
 
     def list_values(self) -> list[ValueSeries]:
         """The series that are not scalar, whether they were logged or came from an event file."""
@@ -147,16 +155,34 @@ class StoredExperiment(ExperimentSummary):
         notes: str | None = None,
         add_labels: Iterable[str] = (),
         remove_labels: Iterable[str] = (),
+        group: str | None = None,
+        summary: Mapping[str, Any] | None = None,
     ) -> None:
-        """Adds or replaces params, and changes the rest. What cannot be stored is a warning."""
-        updated = self._native.update(
-            to_params({} if params is None else params),
-            to_texts(add_labels),
-            to_texts(remove_labels),
-            None if notes is None else to_text(notes),
-            None if name is None else to_text(name),
-        )
-        self._take(updated)
+        """Adds or replaces params, and changes the rest. What cannot be stored is a warning.
+
+        Args:
+            group: an empty text takes the experiment out of its group.
+            summary: results that have no curve, such as `{"test/acc": 0.91}`. They show in tables
+                and filters like other metrics.
+        """
+        edit = to_edit(params, name, notes, add_labels, remove_labels, group, summary)
+        self._take(self._native.update(edit))
+
+    def define_metric(
+        self,
+        name: str,
+        *,
+        x: str | None = None,
+        goal: Literal["minimize", "maximize"] | None = None,
+    ) -> None:
+        """Says how to show a metric. An argument that is left out keeps its earlier value.
+
+        Args:
+            name: "tag" or "mode/tag". One `*` in it stands for any text.
+            x: the default x axis of its charts: "step", "time", "elapsed" or another tag.
+            goal: whether lower or higher is better. Tables then show its best value.
+        """
+        self._take(self._native.update(to_definition(name, x, goal)))
 
     def remove(self, *, force: bool = False) -> None:
         """Moves it to the trash. `force` is as in `track rm`."""

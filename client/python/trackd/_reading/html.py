@@ -24,12 +24,16 @@ def experiments(listed: Sequence[ExperimentSummary]) -> str:
     header: list[object] = ["id", "name", "status", "created", "step"]
     rows = [[e.id[:8], e.name, e.status, _date(e.created_at), e.step] for e in shown]
     left_out = []
+    if any(e.group for e in shown):
+        header.append("group")
+        for row, e in zip(rows, shown, strict=True):
+            row.append(e.group)
     if any(e.labels for e in shown):
         header.append("labels")
         for row, e in zip(rows, shown, strict=True):
             row.append(", ".join(e.labels))
     params = [dict(flatten(e.params, "", ".")) for e in shown]
-    for kind, values in (("params", params), ("metrics", [e.metrics for e in shown])):
+    for kind, values in (("params", params), ("metrics", [e._table_values() for e in shown])):
         names = sorted({name for own in values for name in own})
         names = [n for n in names if len(shown) == 1 or len({repr(v.get(n)) for v in values}) > 1]
         header += names[:_MAX_COLUMNS]
@@ -47,6 +51,7 @@ def experiment(one: ExperimentSummary) -> str:
     facts = {
         "id": one.id,
         "project": one.project,
+        "group": one.group,
         "status": one.status,
         "created": _date(one.created_at),
         "user": one.user,

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from trackd import _native
 from trackd._errors import NotFoundError
 from trackd._extras import require
+from trackd._reading import charts
 from trackd._reading.summary import Aspect, ExperimentSummary
 from trackd._values import flatten
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# Two for each pixel of a wide chart.
-_MAX_POINTS = 4000
 _MAX_LEGEND = 20
 _MODE_LINES = ("-", "--", ":", "-.")
 
@@ -24,37 +23,57 @@ _MODE_LINES = ("-", "--", ":", "-.")
 def plot(
     experiments: Sequence[ExperimentSummary],
     name: str,
-    mode: str | None,
+    query: charts.Query,
     logy: bool,
     ax: Axes | None,
 ) -> Axes:
-    found = [(one, one.curves(name, mode, max_points=_MAX_POINTS)) for one in experiments]
-    found = [(one, curves) for one, curves in found if curves]
-    if not found:
-        known = sorted({metric for one in experiments for metric in one.metrics})
-        raise NotFoundError(f"no experiment has the series {name!r}; they have {known[:20]}")
+    chart = charts.read(experiments, name, query)
+    lines = chart.lines
     ax = _axes(ax)
-    names = Counter(one.name for one, _ in found)
-    # Dashes make a mess of a dense curve, so the longest gets the solid line.
-    longest_first = sorted((s for _, curves in found for s in curves), key=len, reverse=True)
-    modes = list(dict.fromkeys(series.mode for series in longest_first))
-    lines, labels = [], []
-    for one, curves in found:
-        color = None
-        for series in curves:
-            # An experiment keeps its colour through its modes, unless it is the only one.
-            style = _MODE_LINES[modes.index(series.mode) % 4] if len(found) > 1 else "-"
-            marker = "." if len(series) < 2 else None
-            (line,) = ax.plot(series.steps, series.values, style, c=color, marker=marker, lw=1)
-            color = line.get_color() if len(found) > 1 else None
-            label = one.name if names[one.name] == 1 else f"{one.name} {one.id[:8]}"
-            lines.append(line)
-            labels.append(_plain(f"{label} ({series.mode or '-'})" if len(modes) > 1 else label))
-            line.set_label(labels[-1])
-    ax.set(xlabel="step", ylabel=_plain(name), yscale="log" if logy else "linear")
-    if len(lines) <= _MAX_LEGEND:
-        ax.legend(lines, labels, fontsize="small")
+    # Dashes make a mess of a dense curve, so the densest gets the solid line.
+    modes = list(dict.fromkeys(line.mode for line in sorted(lines, key=lambda line: -len(line.x))))
+    # An experiment or a group keeps its colour through its modes, unless it is the only one.
+    owners = [line.label.removesuffix(f" ({line.mode})") for line in lines]
+    has_several = len(set(owners)) > 1
+    colors: dict[str, Any] = {}
+    drawn = []
+    for line, owner in zip(lines, owners, strict=True):
+        style = _MODE_LINES[modes.index(line.mode) % 4] if has_several else "-"
+        x = _x_values(chart, line.x)
+        marker = "." if len(x) < 2 else None
+        (curve,) = ax.plot(x, line.mean, style, c=colors.get(owner), marker=marker, lw=1)
+        curve.set_label(_plain(line.label))
+        drawn.append(curve)
+        if has_several:
+            colors[owner] = curve.get_color()
+        _draw_band(ax, chart, line, curve.get_color())
+    ax.set(xlabel=_plain(chart.x), ylabel=_plain(name), yscale="log" if logy else "linear")
+    if len(drawn) <= _MAX_LEGEND:
+        ax.legend(drawn, [_plain(line.label) for line in lines], fontsize="small")
     return ax
+
+
+def _draw_band(ax: Axes, chart: _native.Chart, line: _native.ChartLine, color: Any) -> None:
+    """One standard deviation for a group, else the extremes. Crosses mark NaN and infinities."""
+    numpy = require("numpy")
+    low, high = numpy.asarray(line.min), numpy.asarray(line.max)
+    if line.std:
+        deviation = numpy.nan_to_num(numpy.asarray(line.std))
+        low, high = numpy.asarray(line.mean) - deviation, numpy.asarray(line.mean) + deviation
+    if (low != high).any():
+        ax.fill_between(_x_values(chart, line.x), low, high, color=color, alpha=0.2, lw=0.5)
+    elif line.min != line.mean:
+        # Smoothing has moved the line away from its points.
+        ax.fill_between(_x_values(chart, line.x), low, high, color=color, alpha=0.3, lw=1)
+    if line.nonfinite_x:
+        at = _x_values(chart, line.nonfinite_x)
+        bottom = ax.get_xaxis_transform()
+        ax.scatter(at, [0] * len(at), marker="x", color=color, transform=bottom, clip_on=False)
+
+
+def _x_values(chart: _native.Chart, x: Sequence[float]) -> Any:
+    values = require("numpy").asarray(x)
+    return (values * 1e6).astype("datetime64[us]") if chart.x == "time" else values
 
 
 def scatter(

@@ -22,6 +22,7 @@ class ExperimentSummary:
         self.project: str = native.project
         self.name: str = native.name
         self.key: str | None = native.key or None
+        self.group: str | None = native.group or None
         self.status: str = native.status
         self.created_at: float = native.created_at
         self.duration: float = native.duration
@@ -33,6 +34,7 @@ class ExperimentSummary:
         self.labels: list[str] = native.labels
         self.notes: str = native.notes
         self.started_from_checkpoint_id: str | None = native.started_from_checkpoint_id or None
+        self.is_fork: bool = native.is_fork
         self._summaries = native.metrics
         self.metrics: dict[str, float] = {name: m.last for name, m in self._summaries.items()}
 
@@ -47,6 +49,16 @@ class ExperimentSummary:
             raise ValueError(f"{name!r} is in several modes; give one of {names}")
         value: float | None = getattr(self._summaries[names[0]], aspect) if names else None
         return value
+
+    def _table_values(self) -> dict[str, float | None]:
+        """A metric that has a goal shows its best value, under a name that says which that is."""
+        aspects = {None: "last", "minimize": "min", "maximize": "max"}
+        return {
+            name + ("" if metric.goal is None else f".{aspects[metric.goal]}"): getattr(
+                metric, aspects[metric.goal]
+            )
+            for name, metric in self._summaries.items()
+        }
 
     def _metrics_called(self, name: str) -> list[str]:
         return [full for full, metric in self._summaries.items() if metric.is_called(to_text(name))]
@@ -89,5 +101,5 @@ class ExperimentSummary:
         return [
             self.scalars(metric.tag, metric.mode or None, max_points=max_points)
             for metric in metrics
-            if mode in (None, metric.mode) and not metric.of_checkpoints
+            if mode in (None, metric.mode) and metric.has_curve
         ]

@@ -57,7 +57,7 @@ def set_pending_failure(experiment: _native.Experiment, failure: str | None) -> 
 def mark_pruned(experiment: _native.Experiment) -> None:
     if experiment in _open:
         set_pending_failure(experiment, None)
-        experiment.update({}, ["pruned"], [], None, None)
+        experiment.update(_native.edit({}, ["pruned"], [], None, None, None, {}))
 
 
 def failure_of(error: BaseException | None) -> str | None:

@@ -10,6 +10,7 @@ import os
 
 from trackd import _native, _programs
 from trackd._errors import SetupError, UnavailableError
+from trackd._params.edits import to_definition, to_edit
 from trackd._params.encode import to_params
 from trackd._values import (
     AnyPath,
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
 _REDUCTIONS = (None, "mean", "sum", "min", "max")
 
 # The arguments of `init`: by how the library takes them, and by what they are kept for.
-_TEXTS = ("name", "key", "id", "project", "server", "notes", "start_from")
+_TEXTS = ("name", "key", "id", "project", "server", "notes", "start_from", "fork_from", "group")
 _COUNTS = ("rank", "world_size", "keep_best", "keep_last")
 _JOINING = (
     "id",
@@ -52,7 +53,16 @@ _JOINING = (
     "console",
     "system_metrics",
 )
-_DESCRIBING = ("params", "labels", "notes", "start_from", "keep_best", "keep_last")
+_DESCRIBING = (
+    "params",
+    "labels",
+    "notes",
+    "group",
+    "start_from",
+    "fork_from",
+    "keep_best",
+    "keep_last",
+)
 
 
 class Experiment(RichLogging):
@@ -196,18 +206,40 @@ class Experiment(RichLogging):
         notes: str | None = None,
         add_labels: Iterable[str] = (),
         remove_labels: Iterable[str] = (),
+        group: str | None = None,
+        summary: Mapping[str, Any] | None = None,
     ) -> None:
-        """Adds params, and changes the rest. Only the lowest rank replaces existing params."""
+        """Adds params, and changes the rest. Only the lowest rank replaces existing values.
+
+        Args:
+            group: an empty text takes the experiment out of its group.
+            summary: results that have no curve, such as `{"test/acc": 0.91}`. They show in tables
+                and filters like other metrics.
+        """
         try:
-            self._native.update(
-                to_params({} if params is None else params),
-                to_texts(add_labels),
-                to_texts(remove_labels),
-                None if notes is None else to_text(notes),
-                None if name is None else to_text(name),
-            )
+            edit = to_edit(params, name, notes, add_labels, remove_labels, group, summary)
+            self._native.update(edit)
         except Exception as error:
             warn(f"the experiment is not updated: {error}")
+
+    def define_metric(
+        self,
+        name: str,
+        *,
+        x: str | None = None,
+        goal: Literal["minimize", "maximize"] | None = None,
+    ) -> None:
+        """Says how to show a metric. An argument that is left out keeps its earlier value.
+
+        Args:
+            name: "tag" or "mode/tag". One `*` in it stands for any text.
+            x: the default x axis of its charts: "step", "time", "elapsed" or another tag.
+            goal: whether lower or higher is better. Tables then show its best value.
+        """
+        try:
+            self._native.update(to_definition(name, x, goal))
+        except Exception as error:
+            warn(f"the metric is not defined: {error}")
 
     def log_file(self, path: AnyPath) -> None:
         """Keeps one file in sync under its own name, as if it lay in the log folder."""
@@ -316,7 +348,8 @@ def begin(arguments: Mapping[str, Any], parent_writer_id: str = "") -> Experimen
     """Takes the arguments of `init`. Those that are left out count as None."""
     given: dict[str, Any] = dict.fromkeys((*_TEXTS, *_COUNTS, *_JOINING, *_DESCRIBING, "logs_path"))
     given |= arguments
-    given["start_from"] = getattr(given["start_from"], "id", given["start_from"])
+    for origin in ("start_from", "fork_from"):
+        given[origin] = getattr(given[origin], "id", given[origin])
     try:
         texts = {n: b"" if given[n] is None else os.fsencode(str(given[n])) for n in _TEXTS}
         texts["parent_writer_id"] = parent_writer_id.encode()

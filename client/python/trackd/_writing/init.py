@@ -22,12 +22,14 @@ def init(
     rank: int | None = None,
     world_size: int | None = None,
     project: str | None = None,
+    group: str | None = None,
     params: Any = None,
     labels: Iterable[str] = (),
     notes: str | None = None,
     path: AnyPath | None = None,
     logs_path: AnyPath | None = None,
     start_from: str | StoredCheckpoint | None = None,
+    fork_from: str | StoredCheckpoint | None = None,
     keep_best: int | None = None,
     keep_last: int | None = None,
     renumber_steps: bool = False,
@@ -46,6 +48,8 @@ def init(
         rank: by default what torch.distributed or the launcher says, else 0.
         world_size: the number of ranks, by default from the same source.
         project: by default TRACKD_PROJECT, trackd.toml, else the git repository's or folder's name.
+        group: a name that experiments share if they belong together, such as the seeds of one
+            setting. By default TRACKD_GROUP, else trackd.toml.
         params: a dict or any other config, such as a dataclass or argparse's.
         labels: words to find it by.
         notes: any text.
@@ -53,6 +57,8 @@ def init(
             checkpointed under their paths relative to it.
         logs_path: a TensorBoard log folder, whose files are sent as they grow.
         start_from: the checkpoint that it continues, such as "pretrain@best". `restore` fetches it.
+        fork_from: as `start_from`, but the experiment also shows the curves that led up to the
+            checkpoint, and automatic steps go on from its step.
         keep_best, keep_last: how many checkpoints stay, by the primary metric and by time. The
             others go to the trash, but the best one only with `keep_best=0`. By default the
             project's policy holds, else all stay.

@@ -118,6 +118,7 @@ def _picklable(arguments: dict[str, Any]) -> dict[str, Any]:
     plain = dict(arguments)
     if plain.get("params") is not None:
         plain["params"] = plain_params(plain["params"])
-    if hasattr(plain.get("start_from"), "id"):
-        plain["start_from"] = plain["start_from"].id
+    for origin in ("start_from", "fork_from"):
+        if hasattr(plain.get(origin), "id"):
+            plain[origin] = plain[origin].id
     return plain

@@ -154,9 +154,10 @@ class Trainings:
         return bool(job and job.has_ended() and sweeps.enclosing_job(sys._getframe()))
 
     def restore(self) -> StoredCheckpoint | None:
-        """Only the experiment's own checkpoint. That of `start_from` sets `start_path` instead."""
+        """The checkpoint to resume from. That of `start_from` sets `start_path` instead."""
         checkpoint = self.experiment.restore()
-        if checkpoint is None or checkpoint.experiment_id == self.experiment.id:
+        is_fork = self.current.attachment.description.get("fork_from") is not None
+        if checkpoint is None or checkpoint.experiment_id == self.experiment.id or is_fork:
             return checkpoint
         self.current.start_path = checkpoint.restored_to
         return None

@@ -1,4 +1,4 @@
-#include "server/core/read/source_hashes.h"
+#include "server/core/series/source_hashes.h"
 
 #include <string>
 #include <tuple>
