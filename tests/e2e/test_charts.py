@@ -42,7 +42,7 @@ def check(server, runs, axis, buckets, x_range=None, grouped=False):
     )
     members = {}
     for run in runs:
-        members.setdefault(run.info["group" if grouped else "name"], []).append(
+        members.setdefault(run.info["group" if grouped else "name"] or "(no group)", []).append(
             run.plotted("loss", axis)
         )
     check_chart(answer.charts[0], members, buckets, x_range or (-np.inf, np.inf), grouped)

@@ -171,12 +171,14 @@ def test_an_alias_has_a_history(world, server):
 
 
 def test_thousands_of_series_and_a_long_param_stay_readable(world, server):
-    for _ in range(2):
-        world.python("""
-            import random
+    for first in range(2):
+        world.python(
+            """
             exp = trackd.init("a", params={"prompt": "words " * 5000})
-            exp.log({f"m{n}": random.random() for n in range(20_100)})
-        """)
+            exp.log({f"m{n}": n + int(os.environ["FIRST"]) for n in range(20_100)})
+        """,
+            FIRST=first,
+        )
     shown = world.track("show", "a").stdout
     assert "Scalars (60 of 20100; --all shows all)" in shown and len(shown) < 10_000
     assert len({series["tag"] for series in world.show("a")["series"]}) == 20_100

@@ -1,6 +1,7 @@
 #include "client/track/terminal/group_table.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "client/track/query/json.h"
 #include "client/track/terminal/table.h"
@@ -10,8 +11,7 @@ namespace trackd {
 GroupTable::Spread::Spread(const std::vector<double>& values)
     : count(values.size()), min(std::ranges::min(values)), max(std::ranges::max(values)) {
   const auto size = static_cast<double>(count);
-  for (const double value : values) mean += value / size;
-  mean = std::clamp(mean, min, max);
+  mean = static_cast<double>(std::accumulate(values.begin(), values.end(), 0.0L) / size);
   double squares = 0;
   for (const double value : values) squares += (value - mean) * (value - mean);
   if (count > 1) deviation = std::sqrt(squares / (size - 1));
