@@ -7,11 +7,9 @@ import time
 import numpy as np
 
 from harness import eventually
-from harness.curves import Run
+from harness.curves import Run, tiles_for
 from queries import fill, milliseconds
 from trackd._reading import charts
-
-POINTS_PER_TILE = 32768
 
 
 def _time(experiments, tag="m0", **query):
@@ -24,7 +22,7 @@ def _time(experiments, tag="m0", **query):
 
 def _filled(world, count, points):
     experiments = fill(world, count, 1, points).experiments()
-    eventually(world.count_tiles, count * (points // POINTS_PER_TILE), timeout=600)
+    eventually(world.count_tiles, count * tiles_for(points), timeout=600)
     return experiments
 
 
@@ -48,7 +46,7 @@ def chart_of_long_curves(world, points):
     start = time.perf_counter()
     charts.read(experiments, "m0", charts.Query(x="time"))
     figures["ms for the first chart over time, without tiles"] = (time.perf_counter() - start) * 1e3
-    eventually(world.count_tiles, 200 * (points // POINTS_PER_TILE), timeout=600)
+    eventually(world.count_tiles, 200 * tiles_for(points), timeout=600)
     figures["ms for the same over time"] = _time(experiments, x="time")
     figures["% of the store that the tiles of one axis take"] = 100 * tiles / store
     return figures
@@ -79,7 +77,7 @@ def chart_of_a_reduced_curve(world, points):
         run.log("loss", steps, steps / 4, random.random((2, len(steps)), np.float32), reduce=True)
         run.curves.clear()
     run.finish()
-    eventually(world.count_tiles, points // POINTS_PER_TILE, timeout=600)
+    eventually(world.count_tiles, tiles_for(points), timeout=600)
     whole, zoomed = _zooms(world.connect().experiments(), points, "loss")
     return {
         f"ms for the mean of 2 ranks of {points:,} points": whole,

@@ -7,11 +7,9 @@ import pytest
 
 from harness import eventually, wait_until
 from harness.api import call
-from harness.curves import Run, ask, check_chart
+from harness.curves import Run, ask, check_chart, tiles_for
 
 pytestmark = pytest.mark.conformance
-
-POINTS_PER_TILE = 32768
 
 
 def train(random, run, first, last, stride=1, reduce=False, has_nan=True):
@@ -93,16 +91,16 @@ def test_a_long_curve_is_right_whether_or_not_its_tiles_are_current(world, serve
     def check_until_tiled():
         """The first chart comes before the tiles that it asks for."""
         check(server, [run, short], axis, 500)
-        eventually(world.count_tiles, len(run.plotted("loss", axis)[0]) // POINTS_PER_TILE)
+        eventually(world.count_tiles, tiles_for(len(run.plotted("loss", axis)[0])))
         check(server, [run, short], axis, 500)
         check_at_random(random, server, [run, short], [axis], 6)
 
     train(random, run, 0, 140_000, reduce=ranks > 1)
     check_until_tiled()
-    train(random, run, 120_000, 170_000, reduce=ranks > 1)
+    train(random, run, 120_000, 190_000, reduce=ranks > 1)
     check_until_tiled()
     run.restart()
-    train(random, run, 40_000, 100_000, reduce=ranks > 1)
+    train(random, run, 40_000, 110_000, reduce=ranks > 1)
     check_until_tiled()
 
 
@@ -116,7 +114,7 @@ def test_a_fork_of_a_long_curve_gets_tiles_of_its_own(world, server):
 
     def is_tiled():
         check(server, [fork], "step", 200)
-        return world.count_tiles() == 3
+        return world.count_tiles() == tiles_for(99_000)
 
     wait_until(is_tiled)
     check_at_random(random, server, [fork, parent], ["step"], 5)
@@ -128,7 +126,7 @@ def test_an_axis_with_few_values_is_exact_however_long_the_curve(world, server):
     run.log("loss", steps, steps / 16, [np.sin(steps)])
     run.log("epoch", steps[::1000], steps[::1000] / 16, [steps[::1000] / 1000])
     check(server, [run], "epoch", 140)
-    eventually(world.count_tiles, 4)
+    eventually(world.count_tiles, tiles_for(140_000))
     for buckets in (140, 139):
         check(server, [run], "epoch", buckets)
 
@@ -138,7 +136,9 @@ def test_damaged_tiles_change_no_answer(world, server):
     run = Run(server.address, "a")
     train(np.random.default_rng(0), run, 0, 140_000)
     run.finish()
-    eventually(world.count_tiles, 6)  # Those of an experiment that has ended come unasked.
+    eventually(
+        world.count_tiles, tiles_for(140_000) + tiles_for(70_000)
+    )  # Those of an experiment that has ended come unasked.
     for table in ("tiles", "tile_indexes"):
         with sqlite3.connect(server.data / "metadata.db") as database:
             database.execute(f"UPDATE {table} SET data = substr(data, 2)")

@@ -79,8 +79,9 @@ class CheckoutCommand final : public Command {
     if (!checkpoint.external_uri().empty())
       Note("the checkpoint is saved by reference; its files are at " + checkpoint.external_uri());
     if (!checkpoint.has_tree() && checkpoint.external_uri().empty())
-      Note(found.has_checkpoint() ? "the checkpoint has no files"
-                                  : "it has no complete checkpoint");
+      Note(found.has_checkpoint()
+               ? "the checkpoint has no files"
+               : "only the code was written, because the experiment has no complete checkpoint");
     return OkStatus();
   }
 

@@ -57,7 +57,7 @@ class Remove final : public Command {
     Option("--filter", "FILTER", &filters_,
            "Remove all experiments that match this filter, as in `track ls -f`");
     TakeProject();
-    Flag("--force", &force_, "Remove even if running, aliased, or the start of another experiment");
+    Flag("--force", &force_, "Remove even if running, aliased, or used as a start_from");
     Flag("-n,--dry-run", &dry_run_, "Show what would be removed, but remove nothing");
   }
 

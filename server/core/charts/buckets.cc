@@ -24,13 +24,22 @@ Grid Grid::Equal(XRange range, int count, int32_t exponent) {
 
 int32_t Grid::ChooseExponent(XRange range, int count, bool is_over_steps,
                              std::optional<int32_t> tile_exponent) {
-  // With tiles, a curve then costs a few cells for each bucket, and the widths are rounded by a
-  // quarter at most. Without any, they need hardly be rounded at all.
-  const double cells = tile_exponent ? std::max(4.0 * count, 4096.0) : 1e6 * count;
-  const double cell_width = range.Share(cells);
-  return std::max({cell_width > 0 ? std::ilogb(cell_width) : kExactCells,
-                   tile_exponent.value_or(kExactCells), is_over_steps ? 0 : kExactCells,
-                   FinestExponent(range.low, range.high)});
+  const auto at_most = [&](double cells) {
+    const double width = range.Share(cells);
+    return std::max({width > 0 ? std::ilogb(width) : kExactCells,
+                     tile_exponent.value_or(kExactCells), is_over_steps ? 0 : kExactCells,
+                     FinestExponent(range.low, range.high)});
+  };
+  // Without tiles, the edges need hardly be rounded at all.
+  if (!tile_exponent) return at_most(1e6 * count);
+
+  // Wider cells are fewer to read. Take the widest that cost no more than a tenth of the buckets.
+  const double fewest_cells = std::max(count, 1024);
+  int32_t exponent = at_most(fewest_cells);
+  while (exponent > at_most(16 * fewest_cells) &&
+         static_cast<double>(Equal(range, count, exponent).x.size()) < 0.9 * count)
+    --exponent;
+  return exponent;
 }
 
 bool DistinctX::Add(double x) {

@@ -29,6 +29,11 @@ class TileDrafter {
       : tx_(tx),
         curve_(curve),
         draft_{curve.plotted().tile_set(), curve.stored_index(), curve.index()} {
+    if (!draft_.index.levels().empty()) {
+      // A tile that is not full is made again.
+      auto& finest = *draft_.index.mutable_levels(0)->mutable_tiles();
+      if (!finest.empty() && finest.rbegin()->points() < kPointsPerTile) finest.RemoveLast();
+    }
     for (int level = 0; level < draft_.index.levels_size(); ++level)
       draft_.kept.at(level) = draft_.index.levels(level).tiles_size();
   }
@@ -36,7 +41,8 @@ class TileDrafter {
   StatusOr<TileDraft> Run(const SeriesReader& reader, int64_t horizon) && {
     Status status;
     // The last step is never tiled, so that there is always a step after the last tile.
-    RETURN_IF_ERROR(curve_.plotted().Visit(curve_.untiled_from(), std::min(horizon, INT64_MAX - 1),
+    RETURN_IF_ERROR(curve_.plotted().Visit(StepAfterTiles(draft_.index),
+                                           std::min(horizon, INT64_MAX - 1),
                                            [&](const PlottedPoints& points) {
                                              status = AddPoints(points);
                                              return status.ok();
@@ -44,6 +50,7 @@ class TileDrafter {
     // An empty index has the next wish make all tiles again.
     if (found_damage_) return TileDraft{draft_.set, draft_.based_on};
     RETURN_IF_ERROR(status);
+    if (std::ssize(pending_) >= kFewestPointsToTile) RETURN_IF_ERROR(AddPending());
 
     draft_.index.clear_sources();
     for (const auto& [id, hash] : HashWhatSourcesSupersede(reader, reader.acknowledged())) {
@@ -63,20 +70,23 @@ class TileDrafter {
 
   Status AddPoints(const PlottedPoints& points) {
     for (size_t i = 0; i < points.x.size(); ++i) {
-      if (pending_.empty()) first_step_ = points.steps[i];
+      if (pending_.empty()) header_.set_first_step(points.steps[i]);
       pending_.push_back(Cell::Of(points.x[i], points.values[i]));
-      if (std::ssize(pending_) < kPointsPerTile) continue;
-      Header header;
-      header.set_first_step(first_step_);
-      header.set_last_step(points.steps[i]);
-      header.set_min_x(std::ranges::min(pending_, {}, &Cell::x).x);
-      header.set_max_x(std::ranges::max(pending_, {}, &Cell::x).x);
-      header.set_last_x(points.x[i]);
-      header.set_last_value(points.values[i]);
-      RETURN_IF_ERROR(AddTile(0, std::move(header), {.cells = std::exchange(pending_, {})}));
-      pending_.reserve(kPointsPerTile);
+      header_.set_last_step(points.steps[i]);
+      header_.set_last_x(points.x[i]);
+      header_.set_last_value(points.values[i]);
+      if (std::ssize(pending_) == kPointsPerTile) RETURN_IF_ERROR(AddPending());
     }
     return OkStatus();
+  }
+
+  Status AddPending() {
+    header_.set_points(std::ssize(pending_));
+    header_.set_min_x(std::ranges::min(pending_, {}, &Cell::x).x);
+    header_.set_max_x(std::ranges::max(pending_, {}, &Cell::x).x);
+    Cells cells{.cells = std::exchange(pending_, {})};
+    pending_.reserve(kPointsPerTile);
+    return AddTile(0, header_, std::move(cells));
   }
 
   // Also adds the tile above it, if it completes that.
@@ -87,7 +97,9 @@ class TileDrafter {
     auto& tiles = *draft_.index.mutable_levels(level)->mutable_tiles();
     draft_.added[{level, tiles.size()}] = EncodeCells(cells.cells);
     *tiles.Add() = header;
-    if (tiles.size() % kTilesPerTile != 0) return OkStatus();
+    if (tiles.size() % kTilesPerTile != 0 || (level == 0 && header.points() < kPointsPerTile))
+      return OkStatus();
+    header.clear_points();
 
     for (int number = tiles.size() - 2; number >= tiles.size() - kTilesPerTile; --number) {
       const Header& part = tiles[number];
@@ -115,7 +127,7 @@ class TileDrafter {
   TileDraft draft_;
   // The points of the next tile.
   std::vector<Cell> pending_;
-  int64_t first_step_ = 0;
+  Header header_;
   bool found_damage_ = false;
 };
 
@@ -135,8 +147,10 @@ StatusOr<std::optional<TileDraft>> DraftTiles(Transaction& tx, const TileWish& w
   ASSIGN_OR_RETURN(const TiledCurve curve, TiledCurve::Open(tx, reader, *std::move(plotted)));
   if (!curve.LacksTiles()) return std::nullopt;
   ASSIGN_OR_RETURN(TileDraft draft, TileDrafter(tx, curve).Run(reader, *horizon));
-  return draft.added.empty() && !draft.index.sources().empty() ? std::nullopt
-                                                               : std::optional(std::move(draft));
+  // The points beyond the tiles may all lack an x, or lie beyond the horizon.
+  const bool is_the_same = StepAfterTiles(draft.index) == StepAfterTiles(curve.index());
+  return is_the_same && !draft.index.sources().empty() ? std::nullopt
+                                                       : std::optional(std::move(draft));
 }
 
 Status SaveTiles(Transaction& tx, ExperimentId experiment, const TileDraft& draft) {

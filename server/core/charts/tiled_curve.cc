@@ -159,15 +159,19 @@ StatusOr<int64_t> TiledCurve::FindChange() const {
   return changed_from;
 }
 
-int64_t TiledCurve::untiled_from() const {
-  const auto& tiles = FinestTiles(index_);
+int64_t StepAfterTiles(const internal::TileIndex& index) {
+  const auto& tiles = FinestTiles(index);
   return tiles.empty() ? kFirstStep : tiles.rbegin()->last_step() + 1;
 }
 
 bool TiledCurve::LacksTiles() const {
   const int64_t points = std::ranges::max(plotted_.curve().series() |
                                           std::views::transform(&db::Series::shown_points));
-  return points >= (FinestTiles(index_).size() + 1) * kPointsPerTile;
+  const int64_t full_tiles = std::ranges::count(FinestTiles(index_), kPointsPerTile, &Tile::points);
+  const int64_t tiled =
+      full_tiles * kPointsPerTile +
+      (full_tiles < FinestTiles(index_).size() ? FinestTiles(index_).rbegin()->points() : 0);
+  return points >= kPointsPerTile && points - tiled >= kFewestPointsToTile;
 }
 
 StatusOr<std::optional<XRange>> TiledCurve::KnownSteps() const {

@@ -61,7 +61,8 @@ StatusOr<Curve> SeriesReader::ReadCurve(SeriesId series, int64_t from_step,
 StatusOr<Columns> SeriesReader::ReadWindow(SeriesId series, const Window& window,
                                            bool& thinned) const {
   ASSIGN_OR_RETURN(Curve curve, Resolve(series, acknowledged_, window, &thinned));
-  curve.points.KeepSteps(window.from_step, window.to_step);
+  if (!curve.points.empty() && curve.points.steps.back() > window.to_step)
+    curve.points.KeepSteps(window.from_step, window.to_step);
   return std::move(curve.points);
 }
 

@@ -41,12 +41,15 @@ StatusOr<std::vector<int64_t>> GetDeltas(std::string_view& input, size_t count) 
   auto number = reader.Get<uint64_t>();
   if (!reader.ok()) return Damaged("a block of points is cut short");
   input = reader.rest();
-  std::vector<uint64_t> folded(count - 1);
-  RETURN_IF_ERROR(GetPlanes(input, folded));
-  std::vector<int64_t> numbers(count, static_cast<int64_t>(number));
-  for (size_t i = 0; i < folded.size(); ++i) {
-    number += (folded[i] >> 1) ^ (0 - (folded[i] & 1));
-    numbers[i + 1] = static_cast<int64_t>(number);
+  std::vector<int64_t> numbers(count);
+  numbers.front() = static_cast<int64_t>(number);
+  RETURN_IF_ERROR(DecompressPlanes(input, sizeof(int64_t),
+                                   reinterpret_cast<char*>(numbers.data() + 1),
+                                   (count - 1) * sizeof(int64_t)));
+  for (int64_t& next : std::span(numbers).subspan(1)) {
+    const auto folded = static_cast<uint64_t>(next);
+    number += (folded >> 1) ^ (0 - (folded & 1));
+    next = static_cast<int64_t>(number);
   }
   return numbers;
 }

@@ -99,7 +99,8 @@ Curve ResolveTimeline(std::span<const Track> tracks, std::vector<Columns> writte
                       const AttemptOrder& order, int64_t from_step) {
   // The usual case, in which there is nothing to resolve.
   if (tracks.size() == 1 && written.front().StepsRise()) {
-    written.front().KeepSteps(from_step, INT64_MAX);
+    if (!written.front().empty() && written.front().steps.front() < from_step)
+      written.front().KeepSteps(from_step, INT64_MAX);
     const size_t size = written.front().size();
     return {std::move(written.front()), std::vector<SourceId>(size, tracks.front().source)};
   }

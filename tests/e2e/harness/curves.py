@@ -12,6 +12,11 @@ STEP, TIME, VALUE = range(3)
 _starts = itertools.count(1_000_000, 1_000_000)
 
 
+def tiles_for(points):
+    """How many of the finest level a curve gets. The last has 4,096 points or more."""
+    return (points + 32768 - 4096) // 32768 if points >= 32768 else 0
+
+
 def ask(address, name, /, **fields):
     code, answer = call(address, name, **fields)
     assert code == "OK", answer

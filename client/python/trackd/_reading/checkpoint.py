@@ -20,9 +20,10 @@ class StoredCheckpoint:
     Attributes:
         best: whether it is its experiment's best by the primary metric.
         external_uri: where its files lie outside trackd, if it was saved by reference.
-        newer_step_in_spool: from `Experiment.restore`, the step of a newer one that has not left
-            the spool.
-        restored_to: from `Experiment.restore`, its one file, or the deepest folder that holds all.
+        newer_step_in_spool: the step of a newer checkpoint that is still waiting in the spool. It
+            is set by `Experiment.restore` and `Experiment.last_checkpoint`.
+        restored_to: the file that `Experiment.restore` wrote or, if it wrote several, the deepest
+            folder that contains them all.
     """
 
     def __init__(self, native: _native.StoredCheckpoint) -> None:
@@ -63,12 +64,13 @@ class StoredCheckpoint:
         code: bool = True,
         overwrite: bool = False,
     ) -> None:
-        """Writes its files over its experiment's code. Fetches only what differs from `folder`.
+        """Writes the code and then the checkpoint to `folder`, downloading only what differs.
 
         Args:
             path: only this file or folder.
             code: False leaves out the code.
-            overwrite: without this, nothing is written if a file that is there differs.
+            overwrite: replaces existing files that differ. If False and one differs, nothing is
+                written.
         """
         self._native.checkout(to_path(folder), os.fsencode(path), bool(code), bool(overwrite))
 
@@ -86,7 +88,7 @@ class StoredCheckpoint:
         self._take(self._native.update(numbers, *to_goal(primary_metric), *aliases))
 
     def remove(self, *, force: bool = False) -> None:
-        """Moves it to the trash. `force` is for one that has an alias or was started from."""
+        """Moves it to the trash. Pass `force` if it has an alias or was used as `start_from`."""
         self._native.remove(bool(force))
 
     def __repr__(self) -> str:

@@ -50,7 +50,10 @@ class Experiments(Sequence[StoredExperiment]):
         return self._experiments[index]
 
     def to_pandas(self) -> DataFrame:
-        """A row for each, by id, with columns like "params.adam.lr" and "metrics.eval/loss"."""
+        """Returns a table with one row per experiment, indexed by id.
+
+        The columns have names such as "params.adam.lr" and "metrics.eval/loss".
+        """
         pandas = require("pandas")
         rows = [
             {field: getattr(experiment, field) for field in _FIELDS}
@@ -161,7 +164,7 @@ class AliasMove(NamedTuple):
 class Client:
     """Reads from one server. Any thread and any forked child may use it and what it returns.
 
-    Calls raise `trackd.Error`, or its `NotFoundError` or `UnavailableError`.
+    A call that fails raises `trackd.Error` or a subclass, such as `NotFoundError`.
     """
 
     def __init__(self, native: _native.Client) -> None:
@@ -179,8 +182,8 @@ class Client:
 
         Args:
             filter: as in `track ls -f`, such as "params.lr < 0.01 and metrics.loss.min < 0.2".
-            sort: fields of that language, each maybe followed by "desc".
-            after: for the next page, the last experiment of this one.
+            sort: the fields to sort by, named as in filters. Add "desc" for descending order.
+            after: to get the next page, pass the last experiment of the previous page.
         """
         listed = self._native.experiments(
             [text for text in _values.to_texts(filter) if text],
@@ -191,11 +194,14 @@ class Client:
         return Experiments(map(StoredExperiment, listed))
 
     def experiment(self, reference: str) -> StoredExperiment:
-        """By key, else by name (the newest), else by id prefix."""
+        """Finds an experiment by key, then by name (the newest wins), and then by id prefix."""
         return StoredExperiment(self._native.experiment(_values.to_text(reference)))
 
     def checkpoint(self, reference: str) -> StoredCheckpoint:
-        """By "EXP" (its latest), "EXP@best", "EXP@1000", "EXP@alias", "@alias" or an id prefix."""
+        """Finds a checkpoint by "EXP@best", "EXP@1000", "EXP@alias", "@alias" or an id prefix.
+
+        "EXP" alone means that experiment's latest checkpoint.
+        """
         return StoredCheckpoint(self._native.checkpoint(_values.to_text(reference)))
 
     def aliases(self) -> list[AliasMove]:

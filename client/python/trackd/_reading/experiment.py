@@ -24,16 +24,16 @@ if TYPE_CHECKING:
 
 
 class StoredExperiment(ExperimentSummary):
-    """An experiment as it was when it was looked up. Its methods ask the server anew.
+    """An experiment as it was when it was looked up. Its methods fetch current data.
 
     Attributes:
         status: "running", "finished", "failed", "killed" or "lost".
         is_fork: whether it also shows the curves that led up to the checkpoint it started from.
         created_at: seconds since the Unix epoch.
-        duration: seconds from then until it was last known to run.
-        step: the highest that its metrics have reached.
-        metrics: the last values, by "tag" or "mode/tag". Where a tag with a slash reads the same,
-            it is that tag's.
+        duration: the seconds from its creation until it was last known to be running.
+        step: the highest step that its metrics have reached.
+        metrics: the last values, by "tag" or "mode/tag". If "a/b" is both a whole tag and the tag
+            "b" in the mode "a", the whole tag wins.
     """
 
     def plot(
@@ -81,7 +81,7 @@ class StoredExperiment(ExperimentSummary):
         """Writes the series of one mode to one file, a group for each tag. Needs h5py.
 
         Args:
-            tags: only these, and those below them such as "name/a".
+            tags: the tags to write. "name" also selects tags such as "name/a".
         """
         prefixes = ("",) if tags is None else tuple(f"{tag}/" for tag in to_texts(tags))
 
@@ -102,11 +102,11 @@ class StoredExperiment(ExperimentSummary):
         hdf5.write(path, about, read())
 
     def checkpoints(self) -> list[StoredCheckpoint]:
-        """The complete ones; the latest is last."""
+        """Returns the complete checkpoints, with the latest one last."""
         return [StoredCheckpoint(native) for native in self._native.checkpoints()]
 
     def checkpoint(self, which: str | int = "latest", rank: int | None = None) -> StoredCheckpoint:
-        """By "latest", "best", a step, an alias or an id prefix.
+        """Finds a checkpoint by "latest", "best", a step, an alias or an id prefix.
 
         `rank` matters where ranks saved checkpoints of their own; by default it is the lowest.
         """

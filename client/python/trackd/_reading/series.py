@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Series:
-    """Columns of equal length, which `numpy.asarray` takes without copying.
+    """The points of one series, as columns that `numpy.asarray` can use without copying.
 
     Attributes:
         steps: 64-bit integers.

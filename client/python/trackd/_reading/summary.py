@@ -39,10 +39,10 @@ class ExperimentSummary:
         self.metrics: dict[str, float] = {name: m.last for name, m in self._summaries.items()}
 
     def metric(self, name: str, aspect: Aspect = "last") -> float | None:
-        """A metric's last, lowest or highest value, or that at the best checkpoint.
+        """Returns a metric's last, lowest or highest value, or its value at the best checkpoint.
 
-        `name` is "tag" or "mode/tag"; a tag that only one mode has needs none. Gives None if there
-        is no such value, and for some while the experiment runs.
+        `name` is "tag" or "mode/tag". You can leave out the mode if only one mode has the tag.
+        Returns None if there is no such value. Some values are None while the experiment runs.
         """
         names = [name] if name in self._summaries else self._metrics_called(name)
         if len(names) > 1:
@@ -77,9 +77,10 @@ class ExperimentSummary:
         """Reads one series.
 
         Args:
-            rank: by default the curve over all ranks if it was logged with `reduce`, else rank 0's.
+            rank: by default the lowest rank. If the series was logged with `reduce`, the default is
+                the combined curve of all ranks.
             from_step, to_step: only these steps, both ends included.
-            max_points: downsamples to at most this many of its own points, keeping spikes.
+            max_points: returns at most this many points, chosen so that spikes stay visible.
             all: includes the points that a restart superseded.
         """
         native = self._native.scalars(
@@ -96,7 +97,10 @@ class ExperimentSummary:
     def curves(
         self, name: str, mode: str | None = None, *, max_points: int | None = None
     ) -> list[Series]:
-        """The series called "tag" or "mode/tag": in one mode, or in each. Empty if it has none."""
+        """Returns the series called "tag" or "mode/tag", or an empty list if there are none.
+
+        If you give no mode, it returns one series for each mode that has the tag.
+        """
         metrics = [self._summaries[full] for full in self._metrics_called(name)]
         return [
             self.scalars(metric.tag, metric.mode or None, max_points=max_points)

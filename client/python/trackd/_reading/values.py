@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class ValueSeries(NamedTuple):
-    """What `StoredExperiment.values` can read. `length` and `last_step` omit superseded values."""
+    """Describes a series that is not scalar. `length` and `last_step` omit superseded values."""
 
     tag: str
     mode: str | None
@@ -25,7 +25,7 @@ class ValueSeries(NamedTuple):
 
 
 class Histogram(NamedTuple):
-    """With one more edge than counts."""
+    """A stored histogram. `edges` has one more element than `counts`."""
 
     edges: NDArray[Any]
     counts: NDArray[Any]
@@ -37,7 +37,7 @@ class Image(NamedTuple):
     data: bytes
 
     def to_numpy(self) -> NDArray[Any]:
-        """As HW or HWC. Needs Pillow."""
+        """Returns the pixels as an HW or HWC array. Needs Pillow."""
         pixels: NDArray[Any] = require("numpy").array(
             require("PIL.Image").open(io.BytesIO(self.data))
         )
@@ -63,7 +63,7 @@ class Audio(NamedTuple):
 
 
 class PrCurve(NamedTuple):
-    """Each has a value for each threshold, which are evenly spaced from 0 to 1."""
+    """A PR curve. Each field has one value per threshold, at even intervals from 0 to 1."""
 
     true_positives: NDArray[Any]
     false_positives: NDArray[Any]
@@ -74,7 +74,11 @@ class PrCurve(NamedTuple):
 
 
 class Embedding(NamedTuple):
-    """`labels` are by column; a single one is called "label". `sprite` is a square grid."""
+    """A stored embedding.
+
+    `labels` maps each column's name to its labels. A single column is called "label". `sprite` has
+    the images of the points in a square grid.
+    """
 
     vectors: NDArray[Any]
     labels: dict[str, list[str]]

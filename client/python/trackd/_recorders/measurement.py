@@ -25,7 +25,8 @@ class Measurement:
             derives, or other measurements.
         frequency: a number of steps, "batch", "epoch", "10s" (steps), "5e" (epochs), or None for
             one that only serves others.
-        prefers_measurements: an input's name that a measurement has too means that measurement.
+        prefers_measurements: if True, a name in `inputs` that matches both an input and a
+            measurement refers to the measurement.
         needs_all_inputs: if False, an input that fails is a warning, and is passed as None.
         measure: returns a number, an array, text, a nested dict of those, or None for nothing.
     """
@@ -43,7 +44,7 @@ class Measurement:
         inputs: Sequence[str] | None = None,
         frequency: Frequency | EllipsisType = ...,
     ) -> None:
-        """What is left out stays as the class has it."""
+        """An argument that you leave out defaults to the class attribute of the same name."""
         if name is not None:
             self.name = name
         if inputs is not None:
@@ -68,9 +69,9 @@ class Gatherer(Measurement):
     """A measurement over several batches. Define `add` and `reset` too.
 
     Attributes:
-        add: takes the inputs, at every batch since it was last due; with a frequency in epochs, at
-            those of the epoch after which it is due.
-        measure: takes nothing, and may be called at any time.
+        add: is called with the inputs of every batch. If the frequency is in epochs, it is called
+            only during the epochs at whose end the measurement is due.
+        measure: takes no arguments, and may be called at any time.
         reset: forgets what was added.
     """
 

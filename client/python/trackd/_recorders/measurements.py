@@ -25,7 +25,7 @@ _LARGEST_SPRITE = 8192
 
 
 class Scalars(Measurement):
-    """An input as it is when due: a number or a nested dict of numbers. Arrays stay arrays."""
+    """Records an input's current value: a number, an array or a nested dict of numbers."""
 
     def __init__(
         self, input: str, frequency: Frequency = "batch", *, name: str | None = None
@@ -37,7 +37,10 @@ class Scalars(Measurement):
 
 
 class Mean(Gatherer):
-    """The mean over batches of a number or a nested dict of them, maybe weighted by batch size."""
+    """Records the mean of a number, or of a nested dict of numbers, over several batches.
+
+    `weight` can name an input to weight each batch by, such as the batch size.
+    """
 
     def __init__(
         self,
@@ -114,7 +117,7 @@ class WeightHistograms(Measurement):
 
 
 class GradientHistograms(WeightHistograms):
-    """The same of the gradients that a PyTorch or MXNet model holds, or of a nested dict."""
+    """A histogram of each gradient of a PyTorch or MXNet model, or of a nested dict."""
 
     def __init__(
         self, model: str = "model", frequency: Frequency = "epoch", *, name: str = "gradients"
@@ -145,7 +148,10 @@ class WeightImages(Measurement):
 
 
 class Images(Measurement):
-    """What `log_image` takes, or a nested dict of that. Of a batch, the first `limit`."""
+    """Records anything that `log_image` accepts, or a nested dict of such images.
+
+    Only the first `limit` images of a batch are recorded.
+    """
 
     def __init__(
         self,
@@ -236,8 +242,8 @@ class Embeddings(Gatherer):
 class Checkpoint(Measurement):
     """Calls `save(path)` on the lowest rank, and stores that as a checkpoint.
 
-    `metrics` name measurements, or else inputs; one that fails does not cost the checkpoint. With
-    `sharded`, every rank calls `save`, and stores its own part.
+    `metrics` lists the names of measurements or inputs. The checkpoint is saved even if one of them
+    fails. With `sharded`, every rank calls `save`, and stores its own part.
     """
 
     prefers_measurements = True

@@ -14,10 +14,10 @@ from trackd._writing.experiment import Experiment
 
 
 class Recorder:
-    """Records measurements in one mode, such as one for the training set and one for the test set.
+    """Records measurements in one mode. Create one for training and another for evaluation.
 
-    Call `record` after each batch and `end_epoch` after each epoch. A measurement that raises is a
-    warning, and costs no other.
+    Call `record` after each batch and `end_epoch` after each epoch. If a measurement raises an
+    exception, trackd prints a warning and still takes the others.
 
     Attributes:
         epochs: how many have ended. Set it when resuming, for frequencies such as "5e".
@@ -36,8 +36,9 @@ class Recorder:
 
         Args:
             given: the names of the inputs that `record` and `end_epoch` will be passed.
-            derived: functions for inputs such as predictions, whose parameters name their own
-                inputs. Each runs once for a record, and only if something due needs it.
+            derived: functions that compute further inputs, such as predictions. The names of a
+                function's parameters say which inputs it needs. Each function runs at most once
+                per call, and only if a measurement that is due needs it.
 
         Raises:
             ValueError: a name is missing or repeated, an input is missing, inputs form a cycle, or
@@ -61,7 +62,10 @@ class Recorder:
         self._is_outdated: dict[str, bool] = {}
 
     def record(self, step: int, **inputs: Any) -> None:
-        """Takes what is due after a batch. In an evaluation, give the training's step each time."""
+        """Takes the measurements that are due after a batch.
+
+        During an evaluation, pass the current training step for every batch.
+        """
         with _warning_of("the record"):
             whole = self._start(step, inputs)
             if whole != self._step:

@@ -69,9 +69,9 @@ class Experiment(RichLogging):
     """This process's part in an experiment, as returned by `init`.
 
     Any thread and any forked child may use it, and it may be pickled for another process. Only
-    `restore`, `last_checkpoint` and `stored` raise because of tracking: other trouble is a warning
-    on standard error, and training goes on. It ends with `finish`, with its `with` block, or with
-    the process.
+    `restore`, `last_checkpoint` and `stored` raise an exception if tracking fails. The other
+    methods print a warning on standard error, and training continues. The experiment ends when you
+    call `finish`, leave its `with` block or exit the process.
     """
 
     def __init__(self, native: _native.Experiment, joining: Mapping[str, Any]) -> None:
@@ -103,15 +103,15 @@ class Experiment(RichLogging):
         *,
         wall_time: float | None = None,
     ) -> None:
-        """Logs scalars. It never waits for the network, and they survive the death of the process.
+        """Logs scalars without waiting for the network. They are kept even if the process dies.
 
         Args:
             values: floats, ints, NumPy scalars or one-element tensors, by tag. A nested dict gives
                 tags like "a/b".
-            step: by default the last one plus 1, counting from 0, from the checkpoint that was
-                restored, or else from where the previous attempt stopped.
-            mode: "train", "eval" or any relative path: a curve of its own on the same step axis.
-            reduce: shows one curve over all ranks instead of one for each. The server derives it.
+            step: by default the last step plus 1, starting at 0. After a restart, it continues from
+                the restored checkpoint or, if none was restored, from the previous attempt.
+            mode: "train", "eval" or any relative path. Each mode has its own curve for a tag.
+            reduce: how the server combines the values of all ranks into one curve.
             wall_time: when the values arose, in seconds since the epoch. By default now.
         """
         if self._log_plain(values, step, mode, reduce, wall_time):
@@ -136,19 +136,20 @@ class Experiment(RichLogging):
         sharded: bool = False,
         by_reference: bool = False,
     ) -> bool:
-        """Saves a file or a folder. Once this returns, it may be overwritten.
+        """Stores a file or a folder. You can overwrite the original as soon as this call returns.
 
-        If the spool has no room for it, this waits for as long as the server takes data. The calls
-        at one step are parts of one checkpoint.
+        If the spool has no room, the call waits as long as the upload is making progress. Several
+        calls at the same step form one checkpoint, unless they give different values for a metric.
 
         Args:
             path: what to save; the log folder is left out of it. None saves only the metrics.
             step: by default the last step logged.
             metrics: how good the model is at this point.
             primary_metric: the metric that says which checkpoint is best, and its goal.
-            aliases: names for it, each taken from the experiment's checkpoint that had it.
-            sharded: this is one rank's part of a checkpoint that shows once every rank has saved
-                one at this step.
+            aliases: names for the checkpoint. If another checkpoint of the experiment has one of
+                them, that name moves to this one.
+            sharded: whether the files are only this rank's part. The checkpoint appears once every
+                rank has saved its part at this step.
             by_reference: only records the path, which may be a URL. Nothing is copied.
 
         Returns:
@@ -173,8 +174,8 @@ class Experiment(RichLogging):
     def restore(self, folder: AnyPath | None = None) -> StoredCheckpoint | None:
         """Writes the files of `last_checkpoint()` back to where they were, or to `folder`.
 
-        Only what differs is fetched. A file in the way of which the server has no copy is moved to
-        `.trackd-replaced` beside it.
+        Only data that differs is downloaded. If this would overwrite a file that the server has no
+        copy of, the file is first moved into a folder `.trackd-replaced` next to it.
 
         Raises:
             Error: another running job has restored another checkpoint to that place.
@@ -182,13 +183,15 @@ class Experiment(RichLogging):
         return self._last_checkpoint(True, b"" if folder is None else to_path(folder))
 
     def last_checkpoint(self) -> StoredCheckpoint | None:
-        """The latest complete checkpoint, this rank's own if it has any; else that of `start_from`.
+        """Returns the latest complete checkpoint, without writing any files.
 
-        All ranks get the same step. Warns if a newer one still waits in the spool.
+        A rank that has saved checkpoints gets its own, and all ranks get the same step. If the
+        experiment has no checkpoint, this returns the one given as `start_from`, or else None. It
+        warns if a newer checkpoint is still waiting in the spool.
 
         Raises:
-            UnavailableError: an earlier attempt may have left one, but the server has been away for
-                30 s. Starting over would supersede that attempt's curves.
+            UnavailableError: an earlier attempt may have saved a checkpoint, but the server has not
+                answered for 30 seconds. Starting over would supersede that attempt's curves.
         """
         return self._last_checkpoint(False, b"")
 
@@ -242,7 +245,7 @@ class Experiment(RichLogging):
             warn(f"the metric is not defined: {error}")
 
     def log_file(self, path: AnyPath) -> None:
-        """Keeps one file in sync under its own name, as if it lay in the log folder."""
+        """Uploads a file and keeps the copy up to date, as if the file were in the log folder."""
         try:
             self._native.log_file(to_path(path))
         except (TypeError, ValueError) as error:
@@ -251,9 +254,9 @@ class Experiment(RichLogging):
     def flush(self, timeout: float | None = None) -> bool:
         """Waits until the server has all that was logged, saved or written to the log folder.
 
-        Returns False if it has not: offline, after `timeout` seconds, or by default after 30 s
-        without progress. What waits in the spool is still delivered later. Once anything has been
-        lost, such as a checkpoint that could not be saved, it returns False for good.
+        Returns False if the job is offline or the wait times out. Without `timeout`, the wait ends
+        after 30 seconds without progress. Data in the spool is still delivered later. Once anything
+        has been lost, such as a checkpoint that could not be saved, every call returns False.
         """
         flush_event_writers()
         return self._native.flush(timeout)
@@ -262,7 +265,7 @@ class Experiment(RichLogging):
         """Flushes, and gives the experiment as the server has it, for reading.
 
         Raises:
-            UnavailableError: the server does not get everything.
+            UnavailableError: some data could not be delivered to the server.
         """
         from trackd._reading.experiment import StoredExperiment  # noqa: PLC0415
 
@@ -277,7 +280,7 @@ class Experiment(RichLogging):
     def finish(self, timeout: float | None = None) -> bool:
         """Ends the experiment as finished, then waits like `flush`.
 
-        After `timeout` seconds it leaves the rest of the wait to the exit of the process.
+        It returns after at most `timeout` seconds. The process then waits for the rest at exit.
         """
         return endings.end(self._native, None, timeout)
 

@@ -37,34 +37,37 @@ def init(
     system_metrics: bool = True,
     server: str | None = None,
 ) -> Experiment:
-    """Creates or joins an experiment. Waits 2 s at most, and only warns if the server is away.
+    """Creates or joins an experiment.
+
+    It waits at most 2 seconds for the server, and only warns if the server cannot be reached.
 
     Args:
-        name: only a label; the same name twice gives two experiments. By default the key.
-        key: an identity: all in the project who give it join one experiment, as ranks or later
-            attempts. By default TRACKD_KEY, from which a process's later trainings derive keys
-            of their own; else one launch's ranks join, as does a requeued job.
-        id: without a key, joins the experiment that has this id.
+        name: the name to display. Using a name twice gives two experiments. Defaults to the key.
+        key: identifies the experiment within its project. All processes that pass the same key join
+            one experiment, as ranks or as later attempts. Defaults to TRACKD_KEY; later trainings
+            in the same process get keys derived from it. Without a key, the ranks of one launch
+            join one experiment, and a requeued job continues its experiment.
+        id: if there is no key, the id of the experiment to join. It is created if it is missing.
         rank: by default what torch.distributed or the launcher says, else 0.
         world_size: the number of ranks, by default from the same source.
         project: by default TRACKD_PROJECT, trackd.toml, else the git repository's or folder's name.
         group: a name that experiments share if they belong together, such as the seeds of one
             setting. By default TRACKD_GROUP, else trackd.toml.
-        params: a dict or any other config, such as a dataclass or argparse's.
+        params: a dict or any other config, such as a dataclass or an argparse namespace.
         labels: words to find it by.
         notes: any text.
         path: the project's folder. Rank 0 takes a snapshot of the code in it, and files in it are
             checkpointed under their paths relative to it.
         logs_path: a TensorBoard log folder, whose files are sent as they grow.
-        start_from: the checkpoint that it continues, such as "pretrain@best". `restore` fetches it.
+        start_from: a checkpoint to start from, such as "pretrain@best". `restore` fetches it.
         fork_from: as `start_from`, but the experiment also shows the curves that led up to the
             checkpoint, and automatic steps go on from its step.
-        keep_best, keep_last: how many checkpoints stay, by the primary metric and by time. The
-            others go to the trash, but the best one only with `keep_best=0`. By default the
-            project's policy holds, else all stay.
-        renumber_steps: gives a point whose step does not rise the next free step.
+        keep_best, keep_last: how many of the best and of the latest checkpoints to keep. The others
+            go to the trash. The best one is kept unless you pass `keep_best=0`. By default, the
+            project's policy applies. If there is none, all checkpoints are kept.
+        renumber_steps: if true, a point whose step does not rise gets the next free step.
         console: stores what Python prints, unless TRACKD_CONSOLE is 0.
-        system_metrics: has the agent measure CPU, memory, disk, network and GPUs.
+        system_metrics: whether to record the usage of the CPU, memory, disk, network and GPUs.
         server: [tls://]HOST:PORT. By default TRACKD_SERVER, trackd.toml, else your embedded server.
 
     Raises:

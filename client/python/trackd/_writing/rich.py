@@ -40,7 +40,7 @@ class RichLogging:
         bins: int | Sequence[float] = 64,
         wall_time: float | None = None,
     ) -> None:
-        """Counts the finite `values` into equal buckets, or into those whose edges are `bins`."""
+        """Logs a histogram of the finite `values`. `bins` is a number of buckets, or the edges."""
 
         def log(place: Place) -> None:
             array = to_array(values)
@@ -91,7 +91,7 @@ class RichLogging:
                 which becomes a grid. By default the first of HW, HWC, CHW, NHWC, NCHW and NHW that
                 fits.
             range: the values for black and white. By default 0 to 1 for floats and 0 to 255 for
-                integers; but the lowest and highest value if some lie outside.
+                integers. If a pixel is outside that range, the image's own range is used.
         """
 
         def log(place: Place) -> None:
@@ -127,7 +127,7 @@ class RichLogging:
         sample_rate: int = 44100,
         wall_time: float | None = None,
     ) -> None:
-        """Logs floats from -1 to 1, or int16. Of two axes, the shorter is the channels."""
+        """Logs audio as floats from -1 to 1, or int16. In 2-D, the shorter axis is the channel."""
         self._log_value(
             tag,
             step,
@@ -153,8 +153,8 @@ class RichLogging:
 
         Args:
             vectors: a row for each point.
-            labels: one for each point, a row of them for each, or a dict of columns.
-            label_names: the names of the columns, for rows.
+            labels: one label per point, one row of labels per point, or a dict of columns.
+            label_names: the column names, if `labels` has one row per point.
             images, layout: a batch with a picture for each point, as for `log_image`.
         """
 
@@ -199,7 +199,7 @@ class RichLogging:
         *,
         wall_time: float | None = None,
     ) -> None:
-        """Logs a PR curve that is already counted: six rows, as the fields of `trackd.PrCurve`."""
+        """Logs a precomputed PR curve. `table` has one row for each field of `trackd.PrCurve`."""
         self._log_value(
             tag, step, mode, wall_time, lambda at: self._native.log_pr_table(at, to_array(table))
         )

@@ -22,9 +22,9 @@ _ENDINGS = (".keras", ".weights.h5")
 
 
 class TrackdCallback(keras.callbacks.Callback):
-    """Logs to the modes "train", "validation" and "test", at the number of batches trained.
+    """Logs to the modes "train", "validation" and "test", with one step per trained batch.
 
-    Each model that it sees trained is an experiment of its own.
+    Each model that you train with this callback gets its own experiment.
     """
 
     @takes_init_arguments
@@ -38,10 +38,11 @@ class TrackdCallback(keras.callbacks.Callback):
         primary_metric: PrimaryMetric | None = None,
         **init: Any,
     ) -> None:
-        """Without an experiment, it passes `init` to `trackd.init`, and ends that after `fit`.
+        """Without an experiment, it starts one with `trackd.init(**init)` and ends it after `fit`.
 
         Args:
-            frequency: of the training metrics, as for a measurement, beside each epoch's.
+            frequency: how often to log the training metrics, in the same form as for a measurement.
+                Each epoch's metrics are logged as well.
             checkpoint: a file ending in .keras or .weights.h5, to which the model is saved.
             checkpoint_frequency: in epochs, such as "5e".
             primary_metric: such as ("val_loss", "minimize").
@@ -76,7 +77,7 @@ class TrackdCallback(keras.callbacks.Callback):
         """Loads the last checkpoint, if any, into a built and compiled model.
 
         Returns:
-            `initial_epoch` for `fit`: 0 without a checkpoint, or with that of `start_from`.
+            The `initial_epoch` for `fit`. It is 0 if no checkpoint or only `start_from` was loaded.
         """
         self._trainings.select_latest_of(model)
         if not self._trainings.current.is_of(model):

@@ -13,12 +13,12 @@ from trackd.integrations.trainings import Trainings
 
 
 class TrackdCallbacks:
-    """Logs to the modes "train" and "eval", at the number of batches trained in all epochs.
+    """Logs to the modes "train" and "eval", with one step per trained batch.
 
-    Each module that it sees trained is an experiment of its own.
+    Each module that you train with these callbacks gets its own experiment.
 
     Attributes:
-        step: that number.
+        step: the number of batches trained so far, across all epochs.
     """
 
     @takes_init_arguments
@@ -30,11 +30,11 @@ class TrackdCallbacks:
         frequency: Frequency = "batch",
         **init: Any,
     ) -> None:
-        """Without an experiment, begins one with `init` as for `trackd.init`.
+        """If you pass no experiment, it starts one with `trackd.init(**init)`.
 
         Args:
             prefix: makes tags like "prefix-accuracy".
-            frequency: of the training metrics, in steps.
+            frequency: how often to log the training metrics, in steps.
         """
         self._schedule = to_schedule(frequency)
         if self._schedule.unit == "epoch":

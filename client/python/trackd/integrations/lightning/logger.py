@@ -25,9 +25,9 @@ _restores = itertools.count()
 class TrackdLogger(Logger):
     """Logs metrics and hyperparameters, and stores each checkpoint that is saved during `fit`.
 
-    Only rank 0 logs. Without an experiment, it begins one with `init` as for `trackd.init`, and
-    ends it after each `fit` or `test`; the next continues it. Each further training is an
-    experiment of its own.
+    Only rank 0 logs. If you pass no experiment, it starts one by passing the extra keyword
+    arguments to `trackd.init`, and ends it after each `fit` or `test`. A later call continues that
+    experiment, unless it starts a new training, which gets its own.
     """
 
     @takes_init_arguments

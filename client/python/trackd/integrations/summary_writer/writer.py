@@ -35,8 +35,8 @@ class SummaryWriter:
     """Has the methods and arguments of `torch.utils.tensorboard.SummaryWriter`.
 
     A log folder is one experiment, as it is one run in TensorBoard: a writer on the same folder
-    continues it. Values are safe at once, and the timeline rule replaces `purge_step`; so that and
-    the arguments for buffering are ignored.
+    continues it. The arguments for buffering are ignored, because values are saved at once.
+    `purge_step` is ignored, because the timeline rule does its job.
     """
 
     def __init__(
@@ -52,10 +52,11 @@ class SummaryWriter:
         mode: str | None = None,
         **init: Any,
     ) -> None:
-        """Logs to `mode` of `experiment`; without one, begins one with `init` as for `trackd.init`.
+        """Logs to `experiment` in `mode`. If you pass none, it calls `trackd.init(**init)`.
 
-        Graphs, meshes and videos go to `log_dir`. With an `experiment`, leave that out or give a
-        folder in its `logs_path`. Nothing is written to a URL such as "s3://bucket/runs/a".
+        Graphs, meshes and videos go to `log_dir`. If you pass an `experiment`, omit `log_dir` or
+        choose a folder inside the experiment's `logs_path`. If `log_dir` is a URL such as
+        "s3://bucket/runs/a", nothing is written there.
         """
         stamp = f"{time.strftime('%b%d_%H-%M-%S')}_{os.uname().nodename}{comment}"
         folder = LogFolder(log_dir or os.path.join("runs", stamp))
@@ -107,7 +108,7 @@ class SummaryWriter:
         global_step: int | None = None,
         walltime: float | None = None,
     ) -> None:
-        """One chart, in which each has a mode of its own."""
+        """Logs several curves in one chart, by giving each key of the dict its own mode."""
         self._has_curves = True
         for tag, value in tag_scalar_dict.items():
             mode = os.path.join(self._mode or "", f"{main_tag.replace('/', '_')}_{tag}")
@@ -121,7 +122,11 @@ class SummaryWriter:
         run_name: str | None = None,
         global_step: int | None = None,
     ) -> None:
-        """The first trial, and the run ".", describe the experiment. Each other gets its own."""
+        """Logs the hyperparameters and metrics of a trial.
+
+        The first call sets this experiment's params, and so does any call with `run_name="."`.
+        Every other trial gets its own experiment.
+        """
         step = _to_whole(global_step)
         try:
             trial = self._trials.find(hparam_dict, run_name, step, self._has_curves)
@@ -232,7 +237,7 @@ class SummaryWriter:
         close: bool = True,
         walltime: float | None = None,
     ) -> None:
-        """Of several figures, each has a tag like "tag/0"."""
+        """Logs a figure. Several figures get the tags "tag/0", "tag/1" and so on."""
         several = isinstance(figure, Sequence)
         for number, one in enumerate(figure if several else [figure]):
             self.experiment.log_image(
@@ -384,7 +389,7 @@ class SummaryWriter:
         return writer
 
     def flush(self) -> None:
-        """Does not wait for the server, as `experiment.flush()` does."""
+        """Does not wait for the server. To wait for it, call `experiment.flush()`."""
         if self._torch_writer is not None:
             self._torch_writer.flush()
 

@@ -28,8 +28,9 @@ _STATE_FILE = "trainer_state.json"
 class TrackdCallback(transformers.TrainerCallback):
     """Logs to the modes "train", "eval" and "test", and stores each checkpoint that is saved.
 
-    Only the main process logs. Without an experiment, it begins one with `init` as for
-    `trackd.init`, and ends it after `train`. Each further training is an experiment of its own.
+    Only the main process logs. If you pass no experiment, it starts one by passing the extra
+    keyword arguments to `trackd.init`, and ends it after `train`. Each further training gets its
+    own experiment.
     """
 
     @takes_init_arguments
