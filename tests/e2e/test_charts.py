@@ -14,7 +14,6 @@ pytestmark = pytest.mark.conformance
 
 def train(random, run, first, last, stride=1, reduce=False, has_nan=True):
     """Logs "loss", and "tokens" at other steps. The times are sixteenths, so sums are exact."""
-    start = len(run.running[0]) * 1e6
     for tag, every in (("loss", stride), ("tokens", stride + 1)):
         steps = np.arange(first, last, every)
         values = random.normal(size=(run.ranks, len(steps)))
@@ -22,7 +21,7 @@ def train(random, run, first, last, stride=1, reduce=False, has_nan=True):
             values = np.tile(steps * 1000.0, (run.ranks, 1))
         elif has_nan:
             values[0, random.integers(len(steps), size=3)] = [np.nan, np.inf, -np.inf]
-        run.log(tag, steps, start + (steps - first) / 16, values, reduce and tag == "loss")
+        run.log(tag, steps, run.started_at + (steps - first) / 16, values, reduce and tag == "loss")
 
 
 def check(server, runs, axis, buckets, x_range=None, grouped=False):
@@ -136,9 +135,8 @@ def test_damaged_tiles_change_no_answer(world, server):
     run = Run(server.address, "a")
     train(np.random.default_rng(0), run, 0, 140_000)
     run.finish()
-    eventually(
-        world.count_tiles, tiles_for(140_000) + tiles_for(70_000)
-    )  # Those of an experiment that has ended come unasked.
+    # Those of an experiment that has ended come unasked.
+    eventually(world.count_tiles, tiles_for(140_000) + tiles_for(70_000))
     for table in ("tiles", "tile_indexes"):
         with sqlite3.connect(server.data / "metadata.db") as database:
             database.execute(f"UPDATE {table} SET data = substr(data, 2)")

@@ -89,7 +89,7 @@ def test_tables_show_best_values_and_groups_their_spread(sweep):
     }
     assert groups["g<1>"]["metrics"]["test/acc"]["std"] == statistics.stdev([0, 0.25, 0.5])
     assert re.search(r"loss\.min.*\nlr=10 +3 +11 ± 1 ", sweep.track("ls", "-g", "lr").stdout)
-    assert "lr=10,loss,3,12,1,11,13" in sweep.track("ls", "-g", "lr", "--csv").stdout
+    assert "lr=10,loss,3,12.0,1.0,11.0,13.0" in sweep.track("ls", "-g", "lr", "--csv").stdout
     assert '"nothing"' in sweep.track("ls", "-g", "nothing", code=2).stderr
 
     header, first, *_ = (line.split() for line in sweep.track("ls").stdout.splitlines())

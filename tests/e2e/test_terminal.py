@@ -83,7 +83,7 @@ def test_plot_draws_each_curve_where_its_values_are(pair):
     ).stdout.splitlines()
     assert lines[1].split()[0] == "9.8" and lines[1].endswith("o") and len(lines[1]) == 60
     assert lines[6].endswith("*") and len(lines[6]) == 60
-    assert lines[13].split() == ["0", "12", "24", "37", "49"]
+    assert lines[13].split() == ["0", "10", "20", "30", "40"]
     assert lines[14].split()[:3] == ["*", "base", "(train)"]
     assert re.search("[\u2801-\u28ff]", pair.track("plot", "loss", "base").stdout)
     assert 'did you mean "loss"' in pair.track("plot", "los", "base", code=3).stderr

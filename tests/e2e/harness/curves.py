@@ -1,6 +1,5 @@
 """Experiments that are written through the API, beside a plain NumPy model of their curves."""
 
-import itertools
 import uuid
 
 import numpy as np
@@ -9,7 +8,6 @@ from harness.api import call
 
 # A curve is an array with these columns, by rising step.
 STEP, TIME, VALUE = range(3)
-_starts = itertools.count(1_000_000, 1_000_000)
 
 
 def tiles_for(points):
@@ -48,9 +46,10 @@ class Run:
         self.finish()
         self.writers = [uuid.uuid4().hex for _ in range(self.ranks)]
         self._position = 0
-        started_at = next(_starts)
+        self.started_at = (len(self.running[0]) + 1) * 1e6
         for rank, writer in enumerate(self.writers):
-            given = {"id": writer, "rank": rank, "world_size": self.ranks, "started_at": started_at}
+            given = {"id": writer, "rank": rank, "world_size": self.ranks}
+            given["started_at"] = self.started_at
             ask(self.address, "OpenWriter", experiment=self.info, writer=given, **self._opening)
             self.running[rank].append([np.inf, -np.inf])
 
