@@ -11,7 +11,7 @@ function(generate sources stem suffix)
   set(${sources} ${${sources}} ${source} PARENT_SCOPE)
 endfunction()
 
-foreach(stem v1/model v1/charts v1/feed v1/checkpoints v1/upkeep v1/values v1/service
+foreach(stem v1/model v1/browsing v1/charts v1/feed v1/checkpoints v1/upkeep v1/values v1/service
              internal/export_state internal/tiles tb/event tb/hparams tb/projector)
   generate(messages trackd/${stem} pb --cpp_out=${generated})
 endforeach()

@@ -1,6 +1,12 @@
 // The API's unary calls, for the code that treats all of them alike.
 #pragma once
 
+namespace trackd {
+
+inline constexpr int kMaxRequestBytes = 16 << 20;
+
+}  // namespace trackd
+
 // Applies X(name) to each call. The call's messages are <name>Request and <name>Response.
 #define TRACKD_UNARY_CALLS(X) \
   X(Hello)                    \
@@ -34,4 +40,9 @@
   X(SetTrashed)               \
   X(ListTrash)                \
   X(CollectGarbage)           \
-  X(MeasureUsage)
+  X(MeasureUsage)             \
+  X(ListProjects)             \
+  X(ListFiles)                \
+  X(ListViews)                \
+  X(SaveView)                 \
+  X(OpenPage)

@@ -10,8 +10,6 @@ inline void SpareDeadlockDetection() {
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
 }
 
-inline constexpr int kMaxRequestBytes = 16 << 20;
-
 // How many bytes may be in flight in one call, and in one frame. The size is fixed, because gRPC's
 // probing for it would double the packets of a job that logs only occasionally.
 inline constexpr int kWindowBytes = 4 << 20;

@@ -259,6 +259,7 @@ void Define(nb::module_& module) {
   DefineValues(experiment_class);
   experiment_class.def("open_console", OpenConsole)
       .def_prop_ro("id", &Experiment::id)
+      .def_prop_ro("url", &Experiment::url)
       .def_prop_ro("rank", &Experiment::rank)
       .def_prop_ro("key", KeyOf)
       .def_prop_ro("writer_id", WriterIdOf)

@@ -21,8 +21,8 @@ struct AgentMessage {
     kFlush = 'F',
     // Something was logged. Sent at most once per kActivityInterval. Without it, the agent idles.
     kActive = 'A',
-    // The text is "<experiment id>", then maybe " <previous step> <its writer's start> <1 if that
-    // writer has ended, else 0>".
+    // The text is "<experiment id> <the web page's address, which may be empty>", then maybe
+    // " <previous step> <its writer's start> <1 if that writer has ended, else 0>".
     kOpened = 'O',
     kUnreachable = 'U',
     kRejected = 'R',

@@ -1,5 +1,7 @@
 #include "server/api/access.h"
 
+#include <absl/strings/match.h>
+
 #include "base/text.h"
 
 namespace trackd {
@@ -29,6 +31,13 @@ Status Authorize(Transaction& tx, const db::Token& token, v1::Role role, const S
   // The same whether or not another project has it.
   return NotFound("the project {} has nothing with the id {}", Quoted(token.project),
                   Quoted(scope.id));
+}
+
+std::string_view BearerToken(std::string_view authorization) {
+  constexpr absl::string_view kScheme = "Bearer ";
+  return absl::StartsWithIgnoreCase({authorization.data(), authorization.size()}, kScheme)
+             ? authorization.substr(kScheme.size())
+             : "";
 }
 
 }  // namespace trackd

@@ -29,4 +29,7 @@ struct Scope {
 // NotFound: the token's project has nothing with that id.
 Status Authorize(Transaction& tx, const db::Token& token, v1::Role role, const Scope& scope);
 
+// Returns the token in the value of an Authorization header; empty if it has none.
+std::string_view BearerToken(std::string_view authorization);
+
 }  // namespace trackd

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "base/log.h"
+#include "server/core/access/sessions.h"
 #include "server/core/access/tokens.h"
 #include "trackd/v1/service.pb.h"
 
@@ -25,10 +26,18 @@ size_t CountSentPoints(const Call& call, const google::protobuf::Message& reques
   return count;
 }
 
+StatusOr<db::Token> TokenOf(Transaction& tx, const Api::Credentials& credentials, double now) {
+  if (credentials.needs_session) return TokenOfSession(tx, credentials.session, now);
+  StatusOr<db::Token> token = Authenticate(tx, credentials.token, now);
+  if (token.ok() || !credentials.token.empty() || credentials.session.empty()) return token;
+  return TokenOfSession(tx, credentials.session, now);
+}
+
 }  // namespace
 
-Api::Api(Store& store, CallObserver observer)
+Api::Api(Store& store, Page& page, CallObserver observer)
     : store_(store),
+      page_(page),
       observer_(std::move(observer)),
       uploads_({.working = std::clamp(std::thread::hardware_concurrency(), 4U, 16U),
                 .calls = kMostCallsInQueue,
@@ -41,11 +50,12 @@ Status Api::Answer(const Call& call, const Caller& caller, google::protobuf::Mes
                    google::protobuf::Message& response, absl::FunctionRef<bool()> send_piece) {
   const Stopwatch handling;
   last_active_ = SteadyClock::now();
-  const StatusOr<db::Token> token = Admit(call, caller.secret, request);
+  const StatusOr<db::Token> token = Admit(call, caller.credentials, request);
   const size_t bytes = request.ByteSizeLong();
-  Status status = token.ok()
-                      ? QueueAndHandle(call, bytes, {store_, *token, request, response, send_piece})
-                      : token.status();
+  Status status =
+      token.ok()
+          ? QueueAndHandle(call, bytes, {store_, page_, *token, request, response, send_piece})
+          : token.status();
   LogCall(call, caller, token.ok() ? token->name : "", status);
   if (observer_) {
     observer_({call.name, status.code(), handling.elapsed(), status.ok() ? bytes : 0,
@@ -54,15 +64,15 @@ Status Api::Answer(const Call& call, const Caller& caller, google::protobuf::Mes
   return status;
 }
 
-StatusOr<db::Token> Api::Identify(std::string_view secret) {
+StatusOr<db::Token> Api::Identify(const Credentials& credentials) {
   return store_.database().ReadValue(
-      [&](Transaction& tx) { return Authenticate(tx, secret, store_.Now()); });
+      [&](Transaction& tx) { return TokenOf(tx, credentials, store_.Now()); });
 }
 
-StatusOr<db::Token> Api::Admit(const Call& call, std::string_view secret,
+StatusOr<db::Token> Api::Admit(const Call& call, const Credentials& credentials,
                                google::protobuf::Message& request) {
   return store_.database().ReadValue([&](Transaction& tx) -> StatusOr<db::Token> {
-    ASSIGN_OR_RETURN(db::Token token, Authenticate(tx, secret, store_.Now()));
+    ASSIGN_OR_RETURN(db::Token token, TokenOf(tx, credentials, store_.Now()));
     RETURN_IF_ERROR(Authorize(tx, token, call.role, call.scope_of(request)));
     if (request.GetDescriptor() == v1::OpenWriterRequest::descriptor()) {
       auto& opening = static_cast<v1::OpenWriterRequest&>(request);
@@ -90,7 +100,7 @@ Status Api::QueueAndHandle(const Call& call, size_t request_bytes, const Exchang
     return WithReason({StatusCode::kResourceExhausted, "the server is busy; try again"},
                       ErrorReason::kBusy);
   }
-  return call.handle({store_, exchange.token, exchange.request, exchange.response, [&] {
+  return call.handle({store_, page_, exchange.token, exchange.request, exchange.response, [&] {
                         slot.reset();  // The reader may be slow.
                         return exchange.send_piece();
                       }});

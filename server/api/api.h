@@ -15,15 +15,23 @@ namespace trackd {
 // and counts it. Thread-safe.
 class Api {
  public:
+  struct Credentials {
+    // The secrets of the caller's token and of its session. Either may be empty. If there is a
+    // token, the session is ignored.
+    std::string_view token;
+    std::string_view session;
+    // Only a session will do, even in a store that has no tokens.
+    bool needs_session = false;
+  };
+
   struct Caller {
-    // The caller's token; empty if it sent none.
-    std::string_view secret;
+    Credentials credentials;
     // Returns the caller's address, for the log.
     absl::FunctionRef<std::string()> peer;
   };
 
-  // `store` must outlive it. `observer` may be empty.
-  Api(Store& store, CallObserver observer);
+  // `store` and `page` must outlive it. `observer` may be empty.
+  Api(Store& store, Page& page, CallObserver observer);
 
   // Blocks while the call is queued and handled. It may limit `request` to the token's project. The
   // other arguments are as in Exchange. service.proto lists the errors. If the call's queue is
@@ -31,15 +39,14 @@ class Api {
   Status Answer(const Call& call, const Caller& caller, google::protobuf::Message& request,
                 google::protobuf::Message& response, absl::FunctionRef<bool()> send_piece);
 
-  // Returns the token that has this secret. Unauthenticated: there is none, and the store requires
-  // one.
-  StatusOr<db::Token> Identify(std::string_view secret);
+  // Returns the caller's token. Unauthenticated: it has no valid one, and needs one.
+  StatusOr<db::Token> Identify(const Credentials& credentials);
 
   // The time since a call last began.
   Seconds IdleTime() const { return SteadyClock::now() - last_active_.load(); }
 
  private:
-  StatusOr<db::Token> Admit(const Call& call, std::string_view secret,
+  StatusOr<db::Token> Admit(const Call& call, const Credentials& credentials,
                             google::protobuf::Message& request);
   // Null if the call need not wait.
   CallQueue* QueueFor(Admission admission, size_t request_bytes);
@@ -48,6 +55,7 @@ class Api {
                const Status& status);
 
   Store& store_;
+  Page& page_;
   const CallObserver observer_;
   CallQueue uploads_;
   CallQueue backlogs_;

@@ -5,6 +5,7 @@
 
 #include "proto/calls.h"
 #include "server/api/scopes.h"
+#include "server/core/access/sessions.h"
 #include "server/core/charts/charts.h"
 #include "server/core/checkpoints/aliases.h"
 #include "server/core/checkpoints/checkpoints.h"
@@ -12,6 +13,7 @@
 #include "server/core/checkpoints/retention.h"
 #include "server/core/content/chunks.h"
 #include "server/core/experiments/edits.h"
+#include "server/core/experiments/projects.h"
 #include "server/core/experiments/trash.h"
 #include "server/core/ingest/endings.h"
 #include "server/core/ingest/log_ingest.h"
@@ -20,6 +22,7 @@
 #include "server/core/ingest/writers.h"
 #include "server/core/read/changes.h"
 #include "server/core/read/describe.h"
+#include "server/core/read/files.h"
 #include "server/core/read/log_files.h"
 #include "server/core/read/scalars.h"
 #include "server/core/read/values.h"
@@ -34,23 +37,43 @@ namespace {
 
 constexpr size_t kPointsPerPiece = 25'000;
 
-StatusOr<v1::HelloResponse> Hello(Store& store, const v1::HelloRequest& /*request*/) {
+StatusOr<v1::HelloResponse> Hello(const Exchange& exchange, const v1::HelloRequest& /*request*/) {
+  const Store& store = exchange.store;
   v1::HelloResponse response;
   response.set_store_id(store.id());
   response.set_version(TRACKD_VERSION);
   response.set_now(store.Now());
   response.set_lease_seconds(store.lease());
   response.set_export_path(store.export_path());
+  response.set_token_name(exchange.token.name);
+  response.set_role(exchange.token.role);
+  response.set_token_project(exchange.token.project);
+  response.set_page_url(exchange.page.url());
   return response;
+}
+
+StatusOr<v1::OpenPageResponse> OpenPage(const Exchange& exchange,
+                                        const v1::OpenPageRequest& request) {
+  v1::OpenPageResponse response;
+  ASSIGN_OR_RETURN(*response.mutable_page_url(), exchange.page.Open(request.port()));
+  if (!request.with_login()) return response;
+  ASSIGN_OR_RETURN(*response.mutable_login_secret(), CreateLogin(exchange.store, exchange.token));
+  return response;
+}
+
+// The handlers in server/core need only the store.
+template <typename Request, typename Result>
+Result Invoke(Result (*handler)(Store&, const Request&), const Exchange& exchange) {
+  return handler(exchange.store, static_cast<const Request&>(exchange.request));
+}
+
+template <typename Request, typename Result>
+Result Invoke(Result (*handler)(const Exchange&, const Request&), const Exchange& exchange) {
+  return handler(exchange, static_cast<const Request&>(exchange.request));
 }
 
 template <typename Response>
 Status Respond(Response response, const Exchange& exchange) {
-  if constexpr (std::is_same_v<Response, v1::HelloResponse>) {
-    response.set_token_name(exchange.token.name);
-    response.set_role(exchange.token.role);
-    response.set_token_project(exchange.token.project);
-  }
   static_cast<Response&>(exchange.response) = std::move(response);
   return OkStatus();
 }
@@ -76,13 +99,12 @@ constexpr Call MakeCall(std::string_view name, v1::Role role, Admission admissio
       is_audited,
       [](google::protobuf::Message& request) { return ScopeOf(static_cast<Request&>(request)); },
       [](const Exchange& exchange) -> Status {
-        ASSIGN_OR_RETURN(auto result,
-                         kHandler(exchange.store, static_cast<const Request&>(exchange.request)));
+        ASSIGN_OR_RETURN(auto result, Invoke<Request>(kHandler, exchange));
         return Respond(std::move(result), exchange);
       }};
 }
 
-// The handler is the function of the same name in server/core.
+// The handler is the function of the same name, here or in server/core.
 #define TRACKD_CALL(Name, ...) MakeCall<v1::Name##Request, &(Name)>(#Name, __VA_ARGS__)
 
 using enum Admission;
@@ -122,6 +144,11 @@ constexpr std::array kCalls = {
     TRACKD_CALL(ReadChanges, kRead, kQuery),
     TRACKD_CALL(ListTrash, kRead, kQuery),
     TRACKD_CALL(MeasureUsage, kRead, kQuery),
+    TRACKD_CALL(ListProjects, kRead, kQuery),
+    TRACKD_CALL(ListFiles, kRead, kQuery),
+    TRACKD_CALL(ListViews, kRead, kQuery),
+    TRACKD_CALL(SaveView, kWrite, kDirect),
+    TRACKD_CALL(OpenPage, kRead, kDirect),
     TRACKD_CALL(SetRetention, kWrite, kDirect, kAudited),
     TRACKD_CALL(SetTrashed, kWrite, kDirect, kAudited),
     TRACKD_CALL(CollectGarbage, kAdmin, kDirect, kAudited),

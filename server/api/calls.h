@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "server/api/access.h"
+#include "server/api/page.h"
 #include "server/core/store/store.h"
 #include "trackd/v1/model.pb.h"
 
@@ -27,6 +28,7 @@ enum class Admission : uint8_t {
 // The arguments of a handler. The messages have the request and response types of its call.
 struct Exchange {
   Store& store;
+  Page& page;
   const db::Token& token;
   const google::protobuf::Message& request;
   google::protobuf::Message& response;

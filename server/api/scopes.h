@@ -11,13 +11,14 @@ namespace trackd {
 template <typename Request, typename... Listed>
 concept OneOf = (std::is_same_v<Request, Listed> || ...);
 
-inline Scope ScopeOf(v1::HelloRequest& /*request*/) { return {}; }
+Scope ScopeOf(OneOf<v1::HelloRequest, v1::OpenPageRequest> auto& /*request*/) { return {}; }
 
 Scope ScopeOf(
     OneOf<v1::ListExperimentsRequest, v1::FindExperimentRequest, v1::FindCheckpointRequest,
           v1::FindMissingChunksRequest, v1::PutChunksRequest, v1::GetChunksRequest,
           v1::ReadChartsRequest, v1::ListAliasesRequest, v1::ListTrashRequest,
-          v1::MeasureUsageRequest, v1::CollectGarbageRequest> auto& request) {
+          v1::MeasureUsageRequest, v1::CollectGarbageRequest, v1::ListProjectsRequest,
+          v1::ListViewsRequest, v1::SaveViewRequest> auto& request) {
   return {.project = request.mutable_project()};
 }
 
@@ -35,6 +36,13 @@ Scope ScopeOf(OneOf<v1::AppendPointsRequest, v1::EndWriterRequest, v1::FindLogFi
 
 inline Scope ScopeOf(v1::ReadLogFileRequest& request) {
   return Scope::Of(db::Owned::kLogFile, request.file_id());
+}
+
+inline Scope ScopeOf(v1::ListFilesRequest& request) {
+  if (request.has_checkpoint_id())
+    return Scope::Of(db::Owned::kCheckpoint, request.checkpoint_id());
+  return Scope::Of(db::Owned::kWriter, request.has_code_of_writer() ? request.code_of_writer()
+                                                                    : request.diff_of_writer());
 }
 
 inline Scope ScopeOf(v1::OpenWriterRequest& request) {

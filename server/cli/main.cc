@@ -38,7 +38,6 @@ struct Arguments {
   std::string config;
   std::string log_format = "logfmt";
   std::string log_level = "info";
-  bool embedded = false;
   TokenOptions token;
   std::string folder;
   CertificateRequest certificate{.name = "server", .days = 825};
@@ -76,6 +75,10 @@ void AddServingFlags(CLI::App& app, Arguments& arguments) {
   AddSetting(app, "--listen", "ADDRESS", serve.listen,
              "Listen on HOST:PORT or unix:PATH; port 0 picks a free port")
       ->capture_default_str();
+  AddSetting(app, "--web", "ADDRESS", serve.web,
+             "Serve the web page and the HTTP API at HOST:PORT");
+  AddSetting(app, "--web-url", "URL", serve.web_url,
+             "The page's public address, if it is behind a proxy; it may have a path");
   AddSetting(app, "--tls-cert", "FILE", serve.tls.certificate,
              "The server's certificate, which is reloaded when it changes");
   AddSetting(app, "--tls-key", "FILE", serve.tls.key,
@@ -103,7 +106,7 @@ void AddServingFlags(CLI::App& app, Arguments& arguments) {
   AddSetting(app, "--exit-when-idle", "SECONDS", serve.exit_when_idle,
              "Exit after this long without a call");
   // A user's own server takes nothing from the environment, which may be set up for another.
-  app.add_flag("--embedded", arguments.embedded)->group("");
+  app.add_flag("--embedded", arguments.serve.embedded)->group("");
 }
 
 Status RunServer(const Arguments& arguments) {
@@ -266,7 +269,7 @@ Status CompleteStoreOptions(Arguments& arguments) {
 }
 
 int Main(int argc, char** argv) {
-  CLI::App app("Stores experiments, serves them over gRPC, and exports them for TensorBoard.",
+  CLI::App app("Stores experiments, serves them and a web page, and exports them for TensorBoard.",
                "trackd");
   app.require_subcommand(0, 1);
   app.set_version_flag("--version", "trackd " TRACKD_VERSION);
@@ -286,7 +289,7 @@ int Main(int argc, char** argv) {
   CLI::App* command = &app;
   while (!command->get_subcommands().empty()) command = command->get_subcommands().front();
   const bool has_settings =
-      !arguments.embedded && command->get_option_no_throw("--data") != nullptr;
+      !arguments.serve.embedded && command->get_option_no_throw("--data") != nullptr;
   Status status = has_settings ? CompleteSettings(app, *command, arguments) : OkStatus();
   if (status.ok()) status = CompleteStoreOptions(arguments);
   if (status.ok()) status = actions.at(command)();

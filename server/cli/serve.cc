@@ -1,5 +1,6 @@
 #include "server/cli/serve.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_join.h>
 
 #include <csignal>
@@ -11,6 +12,7 @@
 #include "base/text.h"
 #include "server/api/call_record.h"
 #include "server/cli/machine_claim.h"
+#include "server/cli/page_server.h"
 #include "server/core/store/store.h"
 #include "server/core/upkeep/background.h"
 #include "server/grpc/grpc_server.h"
@@ -44,9 +46,10 @@ StatusOr<std::unique_ptr<TlsFiles>> OpenTls(const TlsFiles::Paths& paths) {
   return TlsFiles::Open(paths);
 }
 
-Status CheckIsProtected(const ServeOptions& options, Store& store, bool has_tls) {
+Status CheckIsProtected(const std::string& address, const ServeOptions& options, Store& store,
+                        bool has_tls) {
   ASSIGN_OR_RETURN(const bool has_tokens, store.database().ReadValue(db::HasTokens));
-  if ((has_tls && has_tokens) || IsLocalAddress(options.listen)) return OkStatus();
+  if ((has_tls && has_tokens) || IsLocalAddress(address)) return OkStatus();
   std::vector<std::string> lacks;
   if (!has_tls) lacks.emplace_back("TLS (`trackd cert`, then --tls-cert and --tls-key)");
   if (!has_tokens) lacks.emplace_back("a token (`trackd token create`)");
@@ -54,7 +57,7 @@ Status CheckIsProtected(const ServeOptions& options, Store& store, bool has_tls)
     return Invalid(
         "other machines can reach {}, so it needs {}; or give --insecure, if you trust everyone on "
         "the network",
-        options.listen, absl::StrJoin(lacks, " and "));
+        address, absl::StrJoin(lacks, " and "));
   Log(LogLevel::kWarning, "unprotected", {{"lacks", absl::StrJoin(lacks, " and ")}});
   return OkStatus();
 }
@@ -63,6 +66,7 @@ Status CheckIsProtected(const ServeOptions& options, Store& store, bool has_tls)
 
 Status Serve(const Store::Options& where, const ServeOptions& options) {
   RETURN_IF_ERROR(CheckAddress("--listen", options.listen));
+  if (!options.web.empty()) RETURN_IF_ERROR(CheckAddress("--web", options.web));
   setenv("GRPC_VERBOSITY", "NONE", 0);  // Its errors come back as ours, in fewer words.
   const sigset_t signals = BlockStopSignals();
   std::signal(SIGPIPE, SIG_IGN);
@@ -74,7 +78,10 @@ Status Serve(const Store::Options& where, const ServeOptions& options) {
     ASSIGN_OR_RETURN(claim, MachineClaim::Take(RealPath(where.folder)));
   }
   ASSIGN_OR_RETURN(const auto store, Store::Open(where));
-  RETURN_IF_ERROR(CheckIsProtected(options, *store, tls != nullptr));
+  for (const std::string& address : {options.listen, options.web}) {
+    if (!address.empty())
+      RETURN_IF_ERROR(CheckIsProtected(address, options, *store, tls != nullptr));
+  }
   ASSIGN_OR_RETURN(const auto background, Background::Start(*store, options.exported));
   std::unique_ptr<Monitor> monitor;
   CallObserver observer;
@@ -82,7 +89,10 @@ Status Serve(const Store::Options& where, const ServeOptions& options) {
     ASSIGN_OR_RETURN(monitor, Monitor::Start(options.metrics, {*store, *background, tls.get()}));
     observer = [&](const CallRecord& call) { monitor->Count(call); };
   }
-  Api api(*store, observer);
+  PageServer page({options.web, options.web_url, options.embedded}, *store, tls.get());
+  Api api(*store, page, observer);
+  const absl::Cleanup stop_page = [&] { page.Stop(); };
+  RETURN_IF_ERROR(page.Start(api));
   ASSIGN_OR_RETURN(const auto server, GrpcServer::Start(api, options.listen, tls.get()));
 
   const std::string address = std::string(tls ? kTlsPrefix : "") + server->address();
@@ -91,12 +101,14 @@ Status Serve(const Store::Options& where, const ServeOptions& options) {
        {"address", address},
        {"data", store->folder().native()},
        {"store", store->id()},
+       {"page", page.url()},
        {"metrics", monitor ? monitor->address() : ""}});
   fmt::print(
       "trackd is listening on {0}\n"
       "  to train:  export TRACKD_SERVER={0}\n"
       "  to watch:  tensorboard --logdir {1}\n",
       address, ShellQuoted(store->export_path().native()));
+  if (!page.url().empty()) fmt::print("  its page:  {}\n", page.url());
   std::fflush(stdout);
 
   const auto is_idle = [&] {
@@ -106,6 +118,7 @@ Status Serve(const Store::Options& where, const ServeOptions& options) {
   };
   while (!WaitForStop(signals) && !is_idle()) {
     if (tls) tls->Refresh();
+    page.CloseIfUnwanted();
   }
   Log(LogLevel::kInfo, "stopping");
   return OkStatus();

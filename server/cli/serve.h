@@ -15,6 +15,9 @@ struct ServeOptions {
   TlsFiles::Paths tls;
   bool insecure = false;
   std::string metrics;
+  std::string web;
+  std::string web_url;
+  bool embedded = false;
   double exit_when_idle = 0;
   Selection exported;
 };

@@ -47,7 +47,7 @@ class Service final : public v1::Trackd::Service {
                       absl::FunctionRef<bool()> send_piece) {
     // gRPC made the request for this call alone, and a copy could be of megabytes.
     const Status status =
-        api_.Answer(call, {TokenOf(context), [&] { return context.peer(); }},
+        api_.Answer(call, {{TokenOf(context)}, [&] { return context.peer(); }},
                     const_cast<google::protobuf::Message&>(request), response, send_piece);
     const ErrorReason reason = ReasonOf(status);
     if (reason != ErrorReason::kNone)

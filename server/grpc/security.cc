@@ -1,6 +1,5 @@
 #include "server/grpc/security.h"
 
-#include <absl/strings/match.h>
 #include <grpcpp/security/tls_certificate_provider.h>
 #include <grpcpp/security/tls_credentials_options.h>
 
@@ -34,7 +33,7 @@ class Guard final : public experimental::Interceptor {
   void Intercept(experimental::InterceptorBatchMethods* methods) override {
     if (methods->QueryInterceptionHookPoint(
             experimental::InterceptionHookPoints::POST_RECV_INITIAL_METADATA)) {
-      if (!api_.Identify(TokenOf(context_)).ok()) context_.TryCancel();
+      if (!api_.Identify({TokenOf(context_)}).ok()) context_.TryCancel();
     }
     methods->Proceed();
   }
@@ -75,14 +74,9 @@ std::shared_ptr<grpc::ServerCredentials> ServerCredentials(const TlsFiles* tls) 
 }
 
 std::string_view TokenOf(const grpc::ServerContextBase& context) {
-  constexpr std::string_view kScheme = "Bearer ";
   const auto found = context.client_metadata().find("authorization");
   if (found == context.client_metadata().end()) return "";
-  const bool is_bearer = absl::StartsWithIgnoreCase({found->second.data(), found->second.size()},
-                                                    {kScheme.data(), kScheme.size()});
-  return is_bearer
-             ? std::string_view(found->second.data(), found->second.size()).substr(kScheme.size())
-             : "";
+  return BearerToken({found->second.data(), found->second.size()});
 }
 
 std::unique_ptr<experimental::ServerInterceptorFactoryInterface> GuardOtherServices(Api& api) {

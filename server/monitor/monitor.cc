@@ -1,13 +1,13 @@
 #include "server/monitor/monitor.h"
 
 #include <prometheus/counter.h>
-#include <prometheus/exposer.h>
 #include <prometheus/histogram.h>
 #include <prometheus/metric_family.h>
 #include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
 
 #include "base/address.h"
-#include "base/text.h"
+#include "server/http/http_server.h"
 #include "storage/tables/chunks.h"
 #include "storage/tables/sources.h"
 
@@ -17,11 +17,11 @@ namespace {
 using prometheus::MetricType;
 
 // What is read off the subjects at each scrape.
-class Readings final : public prometheus::Collectable {
+class Readings {
  public:
   explicit Readings(Monitor::Subjects subjects) : subjects_(subjects) {}
 
-  std::vector<prometheus::MetricFamily> Collect() const override {
+  std::vector<prometheus::MetricFamily> Collect() const {
     std::vector<prometheus::MetricFamily> all;
     const auto add = [&](const char* name, const char* help, auto value,
                          MetricType type = MetricType::Gauge) {
@@ -57,18 +57,16 @@ class Readings final : public prometheus::Collectable {
 
 class PrometheusMonitor final : public Monitor {
  public:
-  // Throws if it cannot listen.
-  PrometheusMonitor(std::string address, Subjects subjects)
-      : address_(std::move(address)),
-        readings_(std::make_shared<Readings>(subjects)),
-        exposer_(address_, /*num_threads=*/2) {
-    exposer_.RegisterCollectable(registry_);
-    exposer_.RegisterCollectable(readings_);
-    address_ = fmt::format("{}:{}", address_.substr(0, address_.rfind(':')),
-                           exposer_.GetListeningPorts().at(0));
+  explicit PrometheusMonitor(Subjects subjects) : readings_(subjects) {}
+
+  Status Listen(const std::string& address) {
+    ASSIGN_OR_RETURN(
+        server_, HttpServer::Start({.address = address, .workers = 2},
+                                   [this](const HttpRequest& request) { return Answer(request); }));
+    return OkStatus();
   }
 
-  std::string address() const override { return address_; }
+  std::string address() const override { return server_->address(); }
 
   void Count(const CallRecord& call) override {
     static const prometheus::Histogram::BucketBoundaries kSeconds = {0.001, 0.005, 0.025, 0.1,
@@ -83,13 +81,19 @@ class PrometheusMonitor final : public Monitor {
  private:
   using Counters = prometheus::Family<prometheus::Counter>;
 
-  Counters& NewCounters(const char* name, const char* help) {
-    return prometheus::BuildCounter().Name(name).Help(help).Register(*registry_);
+  HttpResponse Answer(const HttpRequest& request) const {
+    if (request.path != "/metrics") return ErrorResponse(NotFound("the metrics are at /metrics"));
+    const prometheus::TextSerializer text;
+    return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
+            .body = text.Serialize(registry_.Collect()) + text.Serialize(readings_.Collect())};
   }
 
-  std::string address_;
-  const std::shared_ptr<prometheus::Registry> registry_ = std::make_shared<prometheus::Registry>();
-  const std::shared_ptr<Readings> readings_;
+  Counters& NewCounters(const char* name, const char* help) {
+    return prometheus::BuildCounter().Name(name).Help(help).Register(registry_);
+  }
+
+  prometheus::Registry registry_;
+  const Readings readings_;
   Counters& calls_ = NewCounters("trackd_calls_total", "Calls, by their gRPC status.");
   Counters& bytes_ =
       NewCounters("trackd_received_bytes_total", "The size of requests that succeeded.");
@@ -98,23 +102,19 @@ class PrometheusMonitor final : public Monitor {
   prometheus::Family<prometheus::Histogram>& durations_ = prometheus::BuildHistogram()
                                                               .Name("trackd_call_duration_seconds")
                                                               .Help("How long calls took.")
-                                                              .Register(*registry_);
+                                                              .Register(registry_);
   // Last, so that it stops first.
-  prometheus::Exposer exposer_;
+  std::unique_ptr<HttpServer> server_;
 };
 
 }  // namespace
 
 StatusOr<std::unique_ptr<Monitor>> Monitor::Start(const std::string& address, Subjects subjects) {
   RETURN_IF_ERROR(CheckAddress("--metrics", address));
-  try {
-    return std::make_unique<PrometheusMonitor>(address, subjects);
-  } catch (const std::exception&) {
-    return MakeError(StatusCode::kUnavailable,
-                     "cannot serve metrics on {}: it is in use, or is not an address of this "
-                     "machine; give another --metrics",
-                     Printable(address));
-  }
+  auto monitor = std::make_unique<PrometheusMonitor>(subjects);
+  if (const Status listening = monitor->Listen(address); !listening.ok())
+    return MakeError(listening.code(), "{}; give another --metrics", Message(listening));
+  return monitor;
 }
 
 }  // namespace trackd

@@ -90,6 +90,7 @@ StatusOr<bool> TlsFiles::Load() {
   }
   RETURN_IF_ERROR(Replace(identity_, identity));
   expires_at_ = ExpiryOf(*certificate);
+  ++version_;
   loaded_ = identity + authority;
   return true;
 }

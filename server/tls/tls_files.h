@@ -8,9 +8,9 @@
 
 namespace trackd {
 
-// The server's certificate and key, and the authority for client certificates. gRPC watches copies
-// in memory, which change only when the files are complete and match each other. A renewal that is
-// half done or wrong therefore does not interrupt the server.
+// The server's certificate and key, and the authority for client certificates. The listeners use
+// copies in memory, which change only when the files are complete and match each other. A renewal
+// that is half done or wrong therefore does not interrupt the server.
 class TlsFiles {
  public:
   struct Paths {
@@ -34,6 +34,8 @@ class TlsFiles {
 
   // When the certificate in use expires. Thread-safe.
   double expires_at() const { return expires_at_; }
+  // Rises whenever the copies change. Thread-safe.
+  int64_t version() const { return version_; }
 
  private:
   explicit TlsFiles(Paths paths) : paths_(std::move(paths)) {}
@@ -46,6 +48,7 @@ class TlsFiles {
   Descriptor identity_;
   Descriptor client_authority_;
   std::atomic<double> expires_at_ = 0;
+  std::atomic<int64_t> version_ = 0;
   Status last_;
 };
 

@@ -420,6 +420,22 @@ CREATE TABLE summary_values (
   PRIMARY KEY (experiment, name)
 ) {keyed};
 
+CREATE TABLE sessions (
+  digest {bytes} PRIMARY KEY,
+  token {bytes},
+  is_login {integer} NOT NULL,
+  expires_at {real} NOT NULL
+) {keyed};
+
+CREATE TABLE saved_views (
+  project {text} NOT NULL,
+  name {text} NOT NULL,
+  query {text} NOT NULL,
+  PRIMARY KEY (project, name)
+) {keyed};
+
+CREATE INDEX experiments_by_project ON experiments (project, trashed_at, status, revision);
+
 CREATE TABLE alias_moves (
   id {row_id},
   name {text} NOT NULL,

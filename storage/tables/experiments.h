@@ -26,6 +26,8 @@ struct Experiment {
   v1::Experiment info;  // Without params and other details.
 
   bool trashed() const { return info.trashed_at() > 0; }
+  // For v1::Experiment::color.
+  int32_t color() const { return static_cast<int32_t>((static_cast<int64_t>(id) - 1) % 10); }
 };
 
 // Both also find an experiment that is in the trash or purged. NotFound: there is none.

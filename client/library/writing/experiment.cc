@@ -41,6 +41,8 @@ Experiment::~Experiment() {
 
 const std::string& Experiment::id() const { return run_->id(); }
 
+const std::string& Experiment::url() const { return run_->url(); }
+
 int Experiment::rank() const { return run_->rank(); }
 
 void Experiment::Log(std::span<const Scalar> scalars, const LogOptions& options) {

@@ -67,7 +67,13 @@ Run::~Run() {
 void Run::TakeGreeting(const std::optional<AgentMessage>& greeting) {
   for (const std::string& warning : setup_.warnings) warnings_.Say(warning);
   if (greeting && greeting->type == AgentMessage::Type::kOpened) {
-    id_ = Split(greeting->text, ' ').front();
+    const std::vector<std::string_view> words = Split(greeting->text, ' ');
+    id_ = words.front();
+    if (words.size() > 1 && !words[1].empty())
+      url_ = fmt::format("{}/experiments/{}", words[1], id_);
+    // It is no warning, so it does not go to the user's sink.
+    if (!url_.empty() && rank() == 0 && setup_.writer.parent_id.empty())
+      Warnings(nullptr).Say("see this experiment at " + url_);
   } else if (!setup_.run.offline) {
     warnings_.Say(fmt::format(
         "{}; training goes on, and its data waits in {} until the server answers",

@@ -23,6 +23,7 @@ class Run {
   ~Run();
 
   const std::string& id() const { return id_; }
+  const std::string& url() const { return url_; }
   int rank() const { return setup_.writer.rank; }
 
   const RunFolder& folder() const { return folder_; }
@@ -105,6 +106,7 @@ class Run {
   Warnings warnings_;
   const std::shared_ptr<HelperLink> helper_;
   std::string id_;
+  std::string url_;
 
   // After a fork, the parent's writer is never freed, because its locks may be held by threads that
   // do not exist in the child.

@@ -14,9 +14,9 @@ struct Candidate {
 Candidate FromServer(const std::optional<AgentMessage>& greeting) {
   if (!greeting || greeting->type != AgentMessage::Type::kOpened) return {0, {.certain = false}};
   const std::vector<std::string_view> words = Split(greeting->text, ' ');
-  if (words.size() < 4) return {};
-  return {ParseNumber<double>(words[2]).value_or(0),
-          {ParseNumber<int64_t>(words[1]), words[3] == "1"}};
+  if (words.size() < 5) return {};
+  return {ParseNumber<double>(words[3]).value_or(0),
+          {ParseNumber<int64_t>(words[2]), words[4] == "1"}};
 }
 
 std::optional<int64_t> LastStepInJournal(const Path& folder) {

@@ -111,7 +111,7 @@ class Agent {
   Status SendPoints() {
     if (!opened_) {
       const StatusOr<v1::OpenWriterResponse> opened = delivery_.Open();
-      switchboard_.Greet(opened);
+      switchboard_.Greet(opened, delivery_.page_url());
       RETURN_IF_ERROR(opened.status());
       opened_ = true;
       opened_.notify_all();

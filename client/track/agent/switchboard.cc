@@ -11,10 +11,11 @@ constexpr size_t kMaxUntold = 100;
 // Trouble that comes back sooner is the same spell.
 constexpr Seconds kSpellGap{60};
 
-std::string OpenedText(const v1::OpenWriterResponse& opened) {
-  if (!opened.has_previous_step()) return opened.experiment().id();
-  return fmt::format("{} {} {} {:d}", opened.experiment().id(), opened.previous_step(),
-                     opened.previous_started_at(), opened.previous_ended());
+std::string OpenedText(const v1::OpenWriterResponse& opened, const std::string& page_url) {
+  std::string start = opened.experiment().id() + " " + page_url;
+  if (!opened.has_previous_step()) return start;
+  return fmt::format("{} {} {} {:d}", start, opened.previous_step(), opened.previous_started_at(),
+                     opened.previous_ended());
 }
 
 }  // namespace
@@ -53,11 +54,12 @@ bool Switchboard::Hear(Caller& caller) {
   return true;
 }
 
-void Switchboard::Greet(const StatusOr<v1::OpenWriterResponse>& opened) {
+void Switchboard::Greet(const StatusOr<v1::OpenWriterResponse>& opened,
+                        const std::string& page_url) {
   const std::lock_guard lock(mutex_);
   if (greeting_) return;
   if (opened.ok()) {
-    greeting_ = {Type::kOpened, OpenedText(*opened)};
+    greeting_ = {Type::kOpened, OpenedText(*opened, page_url)};
   } else {
     const bool lasting = absl::IsInvalidArgument(opened.status()) ||
                          absl::IsUnimplemented(opened.status()) ||

@@ -27,7 +27,7 @@ class Switchboard final : public Reporter {
   bool Serve(Seconds timeout, int other_fd);
 
   // Tells the library the result of opening the run.
-  void Greet(const StatusOr<v1::OpenWriterResponse>& opened);
+  void Greet(const StatusOr<v1::OpenWriterResponse>& opened, const std::string& page_url);
 
   // Reports that one of Delivery's lanes has failed and will retry. Warns only once while the same
   // kind of error keeps recurring.

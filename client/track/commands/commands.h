@@ -5,6 +5,7 @@
 
 namespace trackd {
 
+void AddUi(Commands& commands);
 void AddListing(Commands& commands);
 void AddShow(Commands& commands);
 void AddDiff(Commands& commands);

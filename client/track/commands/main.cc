@@ -107,7 +107,7 @@ int Main(int argc, char** argv) {
   Commands commands;
   for (const auto& [title, adders] : std::vector<Group>{
            {"Viewing experiments",
-            {AddListing, AddShow, AddDiff, AddScalars, AddPlot, AddLogs, AddMirroring}},
+            {AddUi, AddListing, AddShow, AddDiff, AddScalars, AddPlot, AddLogs, AddMirroring}},
            {"Checkpoints, edits and disk space",
             {AddCheckout, AddAliases, AddEditing, AddTrash, AddRetention, AddGc, AddDu}},
            {"Getting data in and out", {AddRun, AddImport, AddExport, AddPush, AddSync}},

@@ -23,6 +23,7 @@ class Delivery {
 
   // Opens the run's writers on the server, and returns the response for the first writer.
   StatusOr<v1::OpenWriterResponse> Open();
+  std::string page_url() { return session_.page_url(); }
 
   // Also sends heartbeats, and reports a writer's death at once. Returns true if a writer has
   // ended, so that Settle should be called.

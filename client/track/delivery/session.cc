@@ -1,6 +1,7 @@
 #include "client/track/delivery/session.h"
 
 #include "base/text.h"
+#include "client/track/remote/page_url.h"
 
 namespace trackd {
 namespace {
@@ -55,6 +56,7 @@ StatusOr<v1::OpenWriterResponse> Session::Open(const WriterManifest& writer, Rem
   ASSIGN_OR_RETURN(const v1::HelloResponse hello, remote.Hello({}));
   const double answered = WallTime();
   heartbeat_interval_ = Seconds(hello.lease_seconds() / kHeartbeatsPerLease);
+  page_url_ = ReachablePageUrl(hello.page_url(), remote.destination());
 
   v1::OpenWriterRequest request = MakeRequest(run_, writer);
   // This machine's clock says nothing of a spool that was written on another.
@@ -71,6 +73,11 @@ StatusOr<v1::OpenWriterResponse> Session::Open(const WriterManifest& writer, Rem
   }
   reporter_.Pass(response.notices());
   return open_[writer.id] = std::move(response);
+}
+
+std::string Session::page_url() {
+  const std::lock_guard lock(mutex_);
+  return page_url_;
 }
 
 void Session::Loss(const std::string& text) {

@@ -39,6 +39,9 @@ class Session final : private Reporter {
 
   Seconds heartbeat_interval() const { return heartbeat_interval_; }
 
+  // The address of the server's web page when a writer was last opened. Empty if it had none.
+  std::string page_url();
+
   const RunFolder& folder() const { return folder_; }
   const RunManifest& run() const { return run_; }
   Remote& remote() { return remote_; }
@@ -61,6 +64,7 @@ class Session final : private Reporter {
 
   std::mutex mutex_;  // Held while a writer is being opened.
   std::map<std::string, v1::OpenWriterResponse> open_;
+  std::string page_url_;
 
   std::mutex losses_mutex_;
   std::vector<std::string> untold_losses_;

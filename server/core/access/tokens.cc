@@ -48,10 +48,16 @@ std::string_view StateOf(const db::Token& token, double now) {
 }
 
 StatusOr<db::Token> Authenticate(Transaction& tx, std::string_view secret, double now) {
+  if (secret.empty()) return TokenWithDigest(tx, "", now);
+  return TokenWithDigest(tx, Digest::Of(secret).bytes(), now);
+}
+
+StatusOr<db::Token> TokenWithDigest(Transaction& tx, std::string_view digest, double now) {
   ASSIGN_OR_RETURN(const bool is_closed, db::HasTokens(tx));
   if (!is_closed) return db::Token{.role = v1::ROLE_ADMIN};
-  if (secret.empty()) return MakeError(StatusCode::kUnauthenticated, "a token is needed");
-  ASSIGN_OR_RETURN(std::optional<db::Token> token, db::FindToken(tx, Digest::Of(secret)));
+  if (digest.empty()) return MakeError(StatusCode::kUnauthenticated, "a token is needed");
+  ASSIGN_OR_RETURN(const Digest parsed, Digest::FromBytes(digest));
+  ASSIGN_OR_RETURN(std::optional<db::Token> token, db::FindToken(tx, parsed));
   if (!token) return MakeError(StatusCode::kUnauthenticated, "the token is unknown");
   const std::string_view state = StateOf(*token, now);
   if (state == kValid) return *std::move(token);

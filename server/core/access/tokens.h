@@ -19,8 +19,12 @@ Status RevokeToken(Store& store, std::string_view name);
 // "valid", "expired" or "revoked".
 std::string_view StateOf(const db::Token& token, double now);
 
-// Returns the token for `secret`, which may be empty. In a store that has never had a token, every
-// caller is an anonymous admin. An Unauthenticated error says what is wrong.
+// Returns the token whose secret has this digest, which is empty for a caller without one. In a
+// store that has never had a token, every caller is an anonymous admin. An Unauthenticated error
+// says what is wrong.
+StatusOr<db::Token> TokenWithDigest(Transaction& tx, std::string_view digest, double now);
+
+// The same for the secret itself, which may be empty.
 StatusOr<db::Token> Authenticate(Transaction& tx, std::string_view secret, double now);
 
 }  // namespace trackd

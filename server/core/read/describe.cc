@@ -43,6 +43,7 @@ void AddWriters(const Roster& roster, Description& description) {
     out.set_status(writer.status);
     out.set_reason(writer.reason);
     out.set_alive_until(source.alive_until);
+    out.set_last_point_at(source.last_point_at);
     out.set_attempt(roster.AttemptOf(writer));
   }
   std::ranges::stable_sort(*description.mutable_writers(), {}, &v1::Writer::rank);
@@ -126,6 +127,7 @@ Status AddAllButSeries(Transaction& tx, db::Experiment experiment, Description& 
   description.mutable_definitions()->Add(definitions.begin(), definitions.end());
   ASSIGN_OR_RETURN(const int64_t series_count, db::CountScalarSeries(tx, experiment.id));
   description.set_series_count(series_count);
+  experiment.info.set_color(experiment.color());
   *description.mutable_experiment() = std::move(experiment.info);
   return OkStatus();
 }

@@ -35,6 +35,10 @@ StatusOr<v1::ReadValuesResponse> ReadPage(Transaction& tx, PackStore& packs,
   for (size_t i = 0; i < curve.points.size(); ++i) {
     const int64_t step = curve.points.steps[i];
     if (request.has_to_step() && step > request.to_step()) break;
+    if (request.steps_only()) {
+      response.add_steps(step);
+      continue;
+    }
     if (bytes > kBytesPerPage || response.values_size() == kValuesPerPage) {
       response.set_next_step(step);
       break;

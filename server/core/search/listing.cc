@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/metric_name.h"
 #include "base/text.h"
 #include "server/core/search/field_values.h"
 #include "server/core/search/filter.h"
@@ -17,6 +18,7 @@ namespace {
 constexpr int kMaxPageSize = 1000;
 constexpr size_t kMaxPageBytes = 3 << 20;
 constexpr int kMaxSortKeys = 16;
+constexpr int kMaxNeededMetrics = 500;
 constexpr size_t kTriedInOrder = 400;
 
 // Orders experiments by their sort keys; equals stay as they were added.
@@ -130,9 +132,70 @@ StatusOr<std::vector<ExperimentId>> ChooseSorted(Transaction& tx,
   return chosen;
 }
 
-Status FillPage(Transaction& tx, const std::vector<ExperimentId>& chosen, int page_size,
+StatusOr<int64_t> CountMatches(Transaction& tx, const v1::ListExperimentsRequest& request,
+                               const Predicate& matches) {
+  int64_t count = 0;
+  RETURN_IF_ERROR(db::ScanExperiments(tx, {request.project(), request.changed_after()},
+                                      [&](ExperimentId experiment) -> StatusOr<bool> {
+                                        ASSIGN_OR_RETURN(const bool wanted, matches(experiment));
+                                        count += wanted ? 1 : 0;
+                                        return true;
+                                      }));
+  return count;
+}
+
+// Applies a request's max_metrics, and collects the names of all metrics.
+class MetricThinner {
+ public:
+  explicit MetricThinner(const v1::ListExperimentsRequest& request) : request_(request) {}
+
+  void Thin(v1::Experiment& experiment) {
+    if (request_.max_metrics() <= 0) return;
+    google::protobuf::RepeatedPtrField<v1::Metric> kept;
+    for (v1::Metric& metric : *experiment.mutable_metrics()) {
+      const bool is_needed = Note(metric).is_needed;
+      if (is_needed || kept.size() < request_.max_metrics()) *kept.Add() = std::move(metric);
+    }
+    experiment.mutable_metrics()->Swap(&kept);
+  }
+
+  void ListNames(v1::ListExperimentsResponse& response) const {
+    for (const auto& [name, seen] : seen_) *response.add_metrics() = seen.metric;
+  }
+
+ private:
+  struct Seen {
+    v1::Metric metric;
+    bool is_needed = false;
+  };
+
+  const Seen& Note(const v1::Metric& metric) {
+    const auto [place, is_new] = seen_.try_emplace({metric.mode(), metric.tag()});
+    Seen& seen = place->second;
+    if (is_new) {
+      seen.metric.set_mode(metric.mode());
+      seen.metric.set_tag(metric.tag());
+      seen.is_needed = std::ranges::any_of(request_.needed_metrics(), [&](const std::string& name) {
+        return NamesMetric(name, metric.mode(), metric.tag());
+      });
+    }
+    // It has a curve if any experiment has one.
+    if (is_new || !(metric.of_checkpoints() || metric.of_summary())) {
+      seen.metric.set_of_checkpoints(metric.of_checkpoints());
+      seen.metric.set_of_summary(metric.of_summary());
+    }
+    if (seen.metric.goal() == v1::GOAL_UNSPECIFIED) seen.metric.set_goal(metric.goal());
+    return seen;
+  }
+
+  const v1::ListExperimentsRequest& request_;
+  std::map<std::pair<std::string, std::string>, Seen> seen_;
+};
+
+Status FillPage(Transaction& tx, std::span<const ExperimentId> chosen, int page_size,
                 const v1::ListExperimentsRequest& request, v1::ListExperimentsResponse& response) {
   ASSIGN_OR_RETURN(Grouper grouper, Grouper::Create(tx, request.group_by()));
+  MetricThinner thinner(request);
   size_t bytes = 0;
   for (const ExperimentId id : chosen) {
     if (response.experiments_size() == page_size || bytes > kMaxPageBytes) {
@@ -142,11 +205,15 @@ Status FillPage(Transaction& tx, const std::vector<ExperimentId>& chosen, int pa
     ASSIGN_OR_RETURN(db::Experiment experiment, db::GetExperiment(tx, id));
     if (request.with_details()) RETURN_IF_ERROR(LoadDetails(tx, experiment, MetricDepth::kQuick));
     ASSIGN_OR_RETURN(*experiment.info.mutable_group_label(), grouper.LabelOf(id));
+    experiment.info.set_color(experiment.color());
+    thinner.Thin(experiment.info);
     bytes += experiment.info.ByteSizeLong();
     *response.add_experiments() = std::move(experiment.info);
   }
+  thinner.ListNames(response);
   // The experiments on other pages may have the fields.
-  const bool is_only_page = request.after_id().empty() && response.next_after_id().empty();
+  const bool is_only_page =
+      request.after_id().empty() && request.offset() == 0 && response.next_after_id().empty();
   return is_only_page ? grouper.CheckFieldsExist(request.project()) : OkStatus();
 }
 
@@ -159,6 +226,9 @@ StatusOr<v1::ListExperimentsResponse> ListExperiments(Store& store,
   ASSIGN_OR_RETURN(const Filter filter,
                    ParseFilters({request.filters().begin(), request.filters().end()}, store.Now()));
   if (request.sort_size() > kMaxSortKeys) return Invalid("give {} sort keys at most", kMaxSortKeys);
+  if (request.offset() < 0) return Invalid("an offset cannot be negative");
+  if (request.needed_metrics_size() > kMaxNeededMetrics)
+    return Invalid("name {} needed metrics at most", kMaxNeededMetrics);
   std::vector<SortKey> keys;
   for (const std::string& text : request.sort()) {
     ASSIGN_OR_RETURN(keys.emplace_back(), ParseSortKey(text));
@@ -172,11 +242,16 @@ StatusOr<v1::ListExperimentsResponse> ListExperiments(Store& store,
     const Predicate matches = ToPredicate(filter, fields);
     Sorter sorter(keys, fields);
     // One more tells whether there is another page.
-    const auto count = static_cast<size_t>(page_size) + 1;
+    const auto count = static_cast<size_t>(page_size) + request.offset() + 1;
     ASSIGN_OR_RETURN(const std::vector<ExperimentId> chosen,
                      keys.empty() ? ChooseNewest(tx, request, matches, count)
                                   : ChooseSorted(tx, request, matches, count, sorter));
-    RETURN_IF_ERROR(FillPage(tx, chosen, page_size, request, response));
+    const size_t skipped = std::min<size_t>(request.offset(), chosen.size());
+    RETURN_IF_ERROR(FillPage(tx, std::span(chosen).subspan(skipped), page_size, request, response));
+    if (request.count_matches()) {
+      ASSIGN_OR_RETURN(const int64_t all, CountMatches(tx, request, matches));
+      response.set_matches(all);
+    }
     if (!request.after_id().empty() || request.changed_after() > 0) return OkStatus();
 
     if (keys.empty() && !chosen.empty()) return OkStatus();

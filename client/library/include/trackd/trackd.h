@@ -152,6 +152,8 @@ class Experiment {
   ~Experiment();
 
   const std::string& id() const;
+  // The address of its web page. Empty if the server has no page, or did not answer Init in time.
+  const std::string& url() const;
   int rank() const;
 
   // Once this returns, the points survive the death of the process.

@@ -87,6 +87,11 @@ class Experiment(RichLogging):
         return self._native.id
 
     @property
+    def url(self) -> str | None:
+        """The address of its web page. None if the server has no page, or did not answer `init`."""
+        return self._native.url or None
+
+    @property
     def rank(self) -> int:
         return self._native.rank
 
