@@ -256,7 +256,7 @@ void Define(nb::module_& module) {
   module.def("python_is_exiting", NotePythonIsExiting);
   nb::class_<ConsoleFile>(module, "ConsoleFile").def("append", CopyOutput);
   nb::class_<Experiment> experiment_class(module, "Experiment");
-  DefineValues(experiment_class);
+  DefineValues(module, experiment_class);
   experiment_class.def("open_console", OpenConsole)
       .def_prop_ro("id", &Experiment::id)
       .def_prop_ro("rank", &Experiment::rank)

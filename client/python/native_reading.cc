@@ -12,6 +12,7 @@
 #include "client/python/callbacks.h"
 #include "client/python/conversions.h"
 #include "client/python/gil.h"
+#include "client/python/table_cells.h"
 
 namespace trackd {
 namespace {
@@ -117,6 +118,9 @@ void DefineResults(nb::module_& module) {
       .def_ro("shape", &StoredValue::shape)
       .def_ro("texts", &StoredValue::texts)
       .def_ro("label_names", &StoredValue::label_names)
+      .def_ro("captions", &StoredValue::captions)
+      .def_prop_ro("column_names", [](const StoredValue& value) { return value.table.columns; })
+      .def_prop_ro("columns", [](const StoredValue& value) { return ColumnsToPython(value.table); })
       .def_prop_ro("elements", [](const StoredValue& value) { return ToBytes(value.bytes); })
       .def_prop_ro("files", [](const StoredValue& value) { return ToBytesList(value.files); });
   nb::class_<StoredLogFile>(module, "StoredLogFile")

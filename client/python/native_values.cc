@@ -8,7 +8,9 @@
 
 #include <array>
 
+#include "client/python/conversions.h"
 #include "client/python/gil.h"
+#include "client/python/table_cells.h"
 
 namespace trackd {
 namespace {
@@ -54,15 +56,26 @@ void Buckets(Experiment& to, const Place& place, nb::handle edges, nb::handle co
 }
 
 void Image(Experiment& to, const Place& place, nb::handle pixels, const std::string& layout,
-           Range range) {
+           Range range, const std::string& caption) {
   Log(place, [&, view = View(pixels)](const auto& tag, const auto& at) {
-    to.LogImage(tag, view, at, {layout, range});
+    to.LogImage(tag, view, at, {layout, range, caption});
   });
 }
 
-void ImageFile(Experiment& to, const Place& place, const nb::bytes& file) {
+void ImageInFile(Experiment& to, const Place& place, const nb::bytes& file,
+                 const std::string& caption) {
   const std::string_view contents(file.c_str(), file.size());
-  Log(place, [&](const auto& tag, const auto& at) { to.LogImageFile(tag, contents, at); });
+  Log(place, [&](const auto& tag, const auto& at) { to.LogImageFile(tag, contents, at, caption); });
+}
+
+void Video(Experiment& to, const Place& place, const nb::bytes& file, const std::string& caption) {
+  const std::string_view contents(file.c_str(), file.size());
+  Log(place, [&](const auto& tag, const auto& at) { to.LogVideo(tag, contents, at, caption); });
+}
+
+void TableOfRows(Experiment& to, const Place& place, Names columns, const nb::list& rows) {
+  Table table{std::move(columns), RowsFromPython(rows)};
+  Log(place, [&](const auto& tag, const auto& at) { to.LogTable(tag, std::move(table), at); });
 }
 
 void Text(Experiment& to, const Place& place, const std::string& text) {
@@ -103,15 +116,27 @@ void Array(Experiment& to, const Place& place, nb::handle array) {
       [&, view = View(array)](const auto& tag, const auto& at) { to.LogArray(tag, view, at); });
 }
 
+nb::bytes PngOf(nb::handle pixels) {
+  return ToBytes(
+      WithoutGil([view = View(pixels)] { return ImageFile::FromPixels(view); }).contents);
+}
+
+std::string FormatOfVideo(const nb::bytes& file) {
+  return std::string(VideoFormat({file.c_str(), file.size()}));
+}
+
 }  // namespace
 
-void DefineValues(nb::class_<Experiment>& experiment) {
+void DefineValues(nb::module_& module, nb::class_<Experiment>& experiment) {
+  module.def("png_of", PngOf).def("video_format", FormatOfVideo);
   const auto plain = nb::arg();
   const auto maybe = nb::arg().none();
   experiment.def("log_histogram", Histogram)
       .def("log_buckets", Buckets)
-      .def("log_image", Image, plain, plain, plain, maybe)
-      .def("log_image_file", ImageFile)
+      .def("log_image", Image, plain, plain, plain, maybe, plain)
+      .def("log_image_file", ImageInFile)
+      .def("log_video", Video)
+      .def("log_table", TableOfRows)
       .def("log_text", Text)
       .def("log_audio", Audio)
       .def("log_embedding", Embedding, plain, plain, plain, plain, maybe, plain)

@@ -6,7 +6,7 @@
 
 namespace trackd {
 
-// Adds the methods that log values that are not scalars.
-void DefineValues(nanobind::class_<Experiment>& experiment);
+// Adds the methods that log values that are not scalars, and the functions that go with them.
+void DefineValues(nanobind::module_& module, nanobind::class_<Experiment>& experiment);
 
 }  // namespace trackd

@@ -38,6 +38,7 @@ SECTIONS = {
         "Histogram",
         "Image",
         "Audio",
+        "Video",
         "Embedding",
         "PrCurve",
     ],

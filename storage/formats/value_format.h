@@ -11,7 +11,7 @@ namespace trackd {
 
 // What the library, which has no protobuf, and the readers of event files must agree on.
 
-// The plugin that a value's metadata names. The last two have no tab in TensorBoard.
+// The plugin that a value's metadata names. The last three have no tab in TensorBoard.
 inline constexpr std::string_view kHistogramPlugin = "histograms";
 inline constexpr std::string_view kImagePlugin = "images";
 inline constexpr std::string_view kTextPlugin = "text";
@@ -19,6 +19,16 @@ inline constexpr std::string_view kAudioPlugin = "audio";
 inline constexpr std::string_view kPrCurvePlugin = "pr_curves";
 inline constexpr std::string_view kArrayPlugin = "tensor";
 inline constexpr std::string_view kEmbeddingPlugin = "trackd_embedding";
+inline constexpr std::string_view kVideoPlugin = "trackd_video";
+
+// Fields that trackd adds to TensorBoard's message Value. They are unknown to tb.Value on purpose:
+// the export drops unknown fields, so they never reach it.
+// Repeated UTF-8 text, one for each image or video.
+inline constexpr uint32_t kCaptionField = 1001;
+// A v1.Table. The value itself is a text that shows the table.
+inline constexpr uint32_t kTableField = 1002;
+// The contents of a video file.
+inline constexpr uint32_t kVideoField = 1003;
 
 struct TensorType {
   // As in an event file.

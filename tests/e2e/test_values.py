@@ -101,12 +101,15 @@ def test_from_cpp(world, server):
         "audio at 7: IFF",
         "embedding at 7: 3 2 PNG x y z",
         "histogram at 7: 2 3",
-        "image at 7: PNG",
+        "image at 7: PNG 'grey'",
         "pr_curve at 7: 6 127",
+        "table at 7: as it was logged",
         "text at 7: **hello** again",
+        "video at 7: IF8 'short' gif",
     ]
+    assert '"ragged" is not logged: row 0 has 1 cell(s)' in done.stderr
     assert '"wrong" is not logged: the elements are 6 numbers' in done.stderr
-    assert len(world.show("a")["values"]) == 7
+    assert len(world.show("a")["values"]) == 9
     assert "pr_curve" in world.track("show", "a").stdout
 
 

@@ -7,12 +7,21 @@
 
 namespace {
 
+trackd::Table Answers() {
+  const trackd::ImageFile image = trackd::ImageFile::FromPixels({std::array{0.0, 1.0}, {1, 2}});
+  return {.columns = {"prompt", "score", "extra"},
+          .rows = {{"a", 1, true}, {"b", 0.5, std::monostate()}, {"", -2, image}}};
+}
+
 void Log() {
   trackd::Experiment experiment = trackd::Init({.name = "a"});
   const std::vector<float> numbers = {0, 0.25, 0.5, 0.5, 0.75, 1};
   const trackd::LogOptions at{.step = 7, .mode = "eval"};
   experiment.LogHistogram("histogram", numbers, at, 2);
-  experiment.LogImage("image", {numbers, {2, 3}}, at);
+  experiment.LogImage("image", {numbers, {2, 3}}, at, {.caption = "grey"});
+  experiment.LogVideo("video", "GIF89a", at, "short");
+  experiment.LogTable("table", Answers(), at);
+  experiment.LogTable("ragged", {.columns = {"a", "b"}, .rows = {{1}}}, at);
   experiment.LogText("text", "**hello**", at);
   experiment.LogText("text", "again", at);
   experiment.LogAudio("audio", numbers, 8000, at);
@@ -33,6 +42,9 @@ void Read() {
     for (const int16_t element : value.Elements<int16_t>()) std::cout << " =" << element;
     for (const std::string& file : value.files) std::cout << " " << file.substr(1, 3);
     for (const std::string& text : value.texts) std::cout << " " << text;
+    for (const std::string& caption : value.captions) std::cout << " '" << caption << "'";
+    if (value.kind == "video") std::cout << " " << trackd::VideoFormat(value.files.at(0));
+    if (value.table == Answers()) std::cout << " as it was logged";
     std::cout << "\n";
   }
 }

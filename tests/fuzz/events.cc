@@ -38,8 +38,8 @@ void ReadValues(std::string_view file, const std::string& tag, const EventIndex:
     tb::Event event;
     Require(ParseEvent(FirstRecord(file.substr(series.points.positions[i] - size, size)).payload,
                        event));
-    const tb::Event isolated = IsolateValue(event, tag);
-    for (const tb::Value& value : isolated.summary().value()) DecodeValue(value, series.kind);
+    Require(IsolateValue(event, tag).summary().value_size() <= 1);
+    if (const tb::Value* value = FindValue(event, tag)) DecodeValue(*value, series.kind);
   }
 }
 

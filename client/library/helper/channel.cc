@@ -61,7 +61,10 @@ TRACKD_SENDS_ALL(Series, steps, wall_times, values, downsampled)
 TRACKD_SENDS_ALL(MetricSummary, last, last_step, min, max, best, mode, tag, has_curve, goal)
 TRACKD_SENDS_ALL(StoredLogFile, id, path, rank, size)
 TRACKD_SENDS_ALL(ValueSeries, tag, mode, rank, kind, count, last_step)
-TRACKD_SENDS_ALL(StoredValue, step, wall_time, kind, type, shape, bytes, files, texts, label_names)
+TRACKD_SENDS_ALL(ImageFile, contents)
+TRACKD_SENDS_ALL(Table, columns, rows)
+TRACKD_SENDS_ALL(StoredValue, step, wall_time, kind, type, shape, bytes, files, texts, label_names,
+                 captions, table)
 // NOLINTEND(bugprone-macro-parentheses)
 
 template <typename Archive, typename Kind>

@@ -11,7 +11,10 @@
 #include "client/library/values/numbers.h"
 #include "client/library/values/picture.h"
 #include "client/library/values/statistics.h"
+#include "client/library/values/table.h"
+#include "client/library/values/table_html.h"
 #include "client/spool/known_secrets.h"
+#include "storage/formats/video_format.h"
 
 namespace trackd {
 namespace {
@@ -24,7 +27,7 @@ constexpr int64_t kMaxValueBytes = 256 << 20;
 // The numbers of fields, by message.
 enum EventField : uint8_t { kWallTime = 1, kStep = 2, kSummary = 5 };
 enum SummaryField : uint8_t { kValue = 1 };
-enum ValueField : uint8_t { kTag = 1, kImage = 4, kTensor = 8, kMetadata = 9 };
+enum ValueField : uint8_t { kTag = 1, kObsolete = 3, kImage = 4, kTensor = 8, kMetadata = 9 };
 enum MetadataField : uint8_t { kPluginData = 1 };
 enum PluginField : uint8_t { kPluginName = 1, kPluginContent = 2 };
 enum AudioPluginField : uint8_t { kEncoding = 2 };
@@ -115,10 +118,19 @@ StatusOr<EncodedValue> PrValue(const std::vector<float>& table) {
                       content);
 }
 
+Status AddCaption(std::string_view caption, EncodedValue& encoded) {
+  if (caption.empty()) return OkStatus();
+  RETURN_IF_ERROR(CheckSize(encoded.fields.size() + caption.size()));
+  encoded.sample.caption = WithoutSecrets(ToUtf8(caption));
+  pbf_writer(encoded.fields).add_bytes(kCaptionField, encoded.sample.caption);
+  return OkStatus();
+}
+
 // TensorBoard takes the size from the file itself, so `picture` may be empty.
-StatusOr<EncodedValue> ImageValue(std::string_view file, const Picture& picture) {
+StatusOr<EncodedValue> ImageValue(std::string_view file, const Picture& picture,
+                                  std::string_view caption) {
   RETURN_IF_ERROR(CheckSize(file.size()));
-  EncodedValue encoded{.fields = "", .kind = SampleKind::kImage, .sample = std::string(file)};
+  EncodedValue encoded{.fields = "", .kind = SampleKind::kImage, .sample = {std::string(file)}};
   pbf_writer value(encoded.fields);
   {
     pbf_writer image(value, kImage);
@@ -127,6 +139,7 @@ StatusOr<EncodedValue> ImageValue(std::string_view file, const Picture& picture)
     image.add_int32(kColorspace, static_cast<int32_t>(picture.channels));
     AddBytes(image, kImageFile, file);
   }
+  RETURN_IF_ERROR(AddCaption(caption, encoded));
   return encoded;
 }
 
@@ -174,21 +187,45 @@ StatusOr<EncodedValue> EncodeBuckets(const ArrayView& edges, const ArrayView& co
 StatusOr<EncodedValue> EncodeImage(const ArrayView& pixels, const ImageOptions& options) {
   ASSIGN_OR_RETURN(const Picture picture, ToPicture(pixels, options));
   ASSIGN_OR_RETURN(const std::string png, EncodePng(picture));
-  return ImageValue(png, picture);
+  return ImageValue(png, picture, options.caption);
 }
 
-StatusOr<EncodedValue> EncodeImageFile(std::string_view contents) {
-  if (!contents.starts_with("\x89PNG") && !contents.starts_with("\xFF\xD8") &&
-      !contents.starts_with("GIF8"))
+StatusOr<EncodedValue> EncodeImageFile(std::string_view contents, std::string_view caption) {
+  if (!IsImageFile(contents))
     return Invalid("it is not a PNG, JPEG or GIF file; convert it, or give its pixels");
-  return ImageValue(contents, {});
+  return ImageValue(contents, {}, caption);
+}
+
+StatusOr<EncodedValue> EncodeVideo(std::string_view contents, std::string_view caption) {
+  if (contents.empty()) return Invalid("the video file is empty; log it once it is written");
+  RETURN_IF_ERROR(CheckSize(contents.size()));
+  EncodedValue encoded{.fields = "", .kind = SampleKind::kVideo};
+  pbf_writer value(encoded.fields);
+  AddMetadata(value, kVideoPlugin, "");
+  // Under a tag that began with another kind, TensorBoard would show a value without a payload.
+  AddBytes(value, kObsolete, "");
+  AddBytes(value, kVideoField, contents);
+  RETURN_IF_ERROR(AddCaption(caption, encoded));
+  if (RecogniseVideo(contents).empty())
+    encoded.remark = "is stored, but is not in a known video format such as MP4, WebM or GIF";
+  return encoded;
+}
+
+StatusOr<EncodedValue> EncodeTable(Table table) {
+  RETURN_IF_ERROR(CleanTable(table));
+  const std::string bytes = SerializeTable(table);
+  RETURN_IF_ERROR(CheckSize(bytes.size()));
+  ASSIGN_OR_RETURN(EncodedValue encoded,
+                   TensorValue(kTextPlugin, kStringTensor, {}, TableAsHtml(table)));
+  pbf_writer(encoded.fields).add_bytes(kTableField, bytes);
+  return encoded;
 }
 
 StatusOr<EncodedValue> EncodeText(std::string_view text) {
   std::string sample = WithoutSecrets(ToUtf8(text));
   ASSIGN_OR_RETURN(EncodedValue encoded, TensorValue(kTextPlugin, kStringTensor, {}, sample));
   encoded.kind = SampleKind::kText;
-  encoded.sample = std::move(sample);
+  encoded.sample.contents = std::move(sample);
   return encoded;
 }
 
@@ -263,14 +300,21 @@ StatusOr<EncodedValue> EncodeArray(const ArrayView& array) {
   return NumbersValue(kArrayPlugin, array);
 }
 
-EncodedValue JoinTexts(std::span<const std::string> texts) {
-  return StringsValue(kTextPlugin, {texts.begin(), texts.end()});
+EncodedValue JoinTexts(std::span<const Sample> texts) {
+  std::vector<std::string_view> strings;
+  for (const Sample& text : texts) strings.emplace_back(text.contents);
+  return StringsValue(kTextPlugin, strings);
 }
 
-EncodedValue JoinImages(std::span<const std::string> files) {
+EncodedValue JoinImages(std::span<const Sample> images) {
   std::vector<std::string_view> strings = {"0", "0"};  // The width and height, which are not used.
-  strings.insert(strings.end(), files.begin(), files.end());
-  return StringsValue(kImagePlugin, strings);
+  for (const Sample& image : images) strings.emplace_back(image.contents);
+  EncodedValue encoded = StringsValue(kImagePlugin, strings);
+  if (std::ranges::any_of(images, [](const Sample& image) { return !image.caption.empty(); })) {
+    pbf_writer value(encoded.fields);
+    for (const Sample& image : images) AddBytes(value, kCaptionField, image.caption);
+  }
+  return encoded;
 }
 
 std::string EncodeEvent(std::string_view tag, int64_t step, double wall_time,

@@ -74,6 +74,11 @@ StatusOr<std::string> EncodePng(const Picture& picture) {
   return png;
 }
 
+bool IsImageFile(std::string_view contents) {
+  return contents.starts_with("\x89PNG") || contents.starts_with("\xFF\xD8") ||
+         contents.starts_with("GIF8");
+}
+
 std::string EncodeWav(std::span<const int16_t> samples, uint16_t channels, uint32_t sample_rate) {
   const auto frame_bytes = static_cast<uint16_t>(channels * sizeof(int16_t));
   std::string format;

@@ -9,11 +9,13 @@ constexpr size_t kMostSamples = 100;
 // Filling a value writes about half of its count times its size.
 constexpr size_t kMostCountTimesBytes = 8 << 20;
 
-bool Fits(const std::vector<std::string>& samples, const EncodedValue& next) {
+bool Fits(const std::vector<Sample>& samples, const EncodedValue& next) {
   // TensorBoard's audio tab fails on a tag whose steps have different numbers of sounds.
   if (next.kind == SampleKind::kSound) return false;
+  // Videos are too large to repeat.
+  if (next.kind == SampleKind::kVideo) return false;
   size_t bytes = next.fields.size();
-  for (const std::string& sample : samples) bytes += sample.size();
+  for (const Sample& sample : samples) bytes += sample.contents.size() + sample.caption.size();
   return samples.size() < kMostSamples && (samples.size() + 1) * bytes <= kMostCountTimesBytes;
 }
 

@@ -7,7 +7,7 @@
 
 namespace trackd {
 
-// Keeps the texts, images or sounds that one tag gets at one step from superseding each other.
+// Keeps the samples that one tag gets at one step, such as images, from superseding each other.
 //
 // A series has one value for each step, so each new sample is written in a value that repeats the
 // step's earlier samples. That gets more expensive with every sample, so a value has a limit. When
@@ -26,7 +26,7 @@ class StepSamples {
   int64_t parts_ = 0;
   // The kind and the samples of the last value, while it has room for more.
   SampleKind kind_ = SampleKind::kNone;
-  std::vector<std::string> samples_;
+  std::vector<Sample> samples_;
 };
 
 }  // namespace trackd

@@ -63,8 +63,17 @@ void Experiment::LogImage(std::string_view tag, const ArrayView& pixels, const L
 }
 
 void Experiment::LogImageFile(std::string_view tag, std::string_view contents,
-                              const LogOptions& options) {
-  run_->LogValue(tag, EncodeImageFile(contents), options);
+                              const LogOptions& options, std::string_view caption) {
+  run_->LogValue(tag, EncodeImageFile(contents, caption), options);
+}
+
+void Experiment::LogVideo(std::string_view tag, std::string_view contents,
+                          const LogOptions& options, std::string_view caption) {
+  run_->LogValue(tag, EncodeVideo(contents, caption), options);
+}
+
+void Experiment::LogTable(std::string_view tag, Table table, const LogOptions& options) {
+  run_->LogValue(tag, EncodeTable(std::move(table)), options);
 }
 
 void Experiment::LogText(std::string_view tag, std::string_view text, const LogOptions& options) {

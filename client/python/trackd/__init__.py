@@ -30,6 +30,7 @@ _LATER = {
         "PrCurve",
         "Values",
         "ValueSeries",
+        "Video",
     ),
     "integrations.summary_writer.writer": ("SummaryWriter",),
 }
@@ -49,6 +50,7 @@ if TYPE_CHECKING:
         PrCurve,
         Values,
         ValueSeries,
+        Video,
     )
     from trackd._recorders.measurement import Gatherer, Measurement
     from trackd._recorders.recorder import Recorder
@@ -93,6 +95,7 @@ __all__ = [
     "UnavailableError",
     "ValueSeries",
     "Values",
+    "Video",
     "connect",
     "init",
     "measurements",

@@ -37,7 +37,7 @@ constexpr size_t kWidestName = 40;
 constexpr size_t kMostColumns = 20;
 constexpr size_t kMostGroupColumns = 6;
 
-using Table = std::vector<FieldTexts>;
+using FieldRows = std::vector<FieldTexts>;
 
 const std::string& TextAt(const FieldTexts& row, const std::string& column) {
   static const std::string kMissing;
@@ -45,14 +45,14 @@ const std::string& TextAt(const FieldTexts& row, const std::string& column) {
   return field == row.end() ? kMissing : field->second.text;
 }
 
-bool Differs(const Table& rows, const std::string& column) {
+bool Differs(const FieldRows& rows, const std::string& column) {
   return std::ranges::any_of(rows, [&](const FieldTexts& row) {
     return TextAt(row, column) != TextAt(rows.front(), column);
   });
 }
 
 // The columns with the most different values first, and of equal ones only the first unless `all`.
-std::vector<std::string> MostTellingFirst(const Table& rows,
+std::vector<std::string> MostTellingFirst(const FieldRows& rows,
                                           const std::vector<std::string>& columns, bool all) {
   std::set<std::vector<std::string>> seen;
   std::vector<std::pair<size_t, std::string>> counted;
@@ -149,17 +149,17 @@ class Ls final : public Command {
   }
 
  private:
-  Table RowsOf(const std::vector<v1::Experiment>& experiments) const {
+  FieldRows RowsOf(const std::vector<v1::Experiment>& experiments) const {
     const bool with_aspects = !columns_.empty() || !query_.filters.empty() ||
                               !query_.sort.empty() || HasAnyGoal(experiments);
-    Table rows;
+    FieldRows rows;
     for (const v1::Experiment& experiment : experiments)
       rows.push_back(FieldTextsOf(experiment, with_aspects));
     return rows;
   }
 
   Status PrintGroups(const std::vector<v1::Experiment>& experiments) const {
-    const Table rows = RowsOf(experiments);
+    const FieldRows rows = RowsOf(experiments);
     ASSIGN_OR_RETURN(std::vector<std::string> columns,
                      columns_.empty() ? ParamAndMetricColumns(rows) : NamedColumns(rows));
     std::erase_if(columns, [](const std::string& column) {
@@ -187,7 +187,7 @@ class Ls final : public Command {
   }
 
   Status Print(const std::vector<v1::Experiment>& experiments) const {
-    const Table rows = RowsOf(experiments);
+    const FieldRows rows = RowsOf(experiments);
     ASSIGN_OR_RETURN(std::vector<std::string> columns, NamedColumns(rows));
     if (csv_) {
       PrintText(columns_.empty() ? ToCsv(rows) : ToCsv(columns, rows));
@@ -209,7 +209,7 @@ class Ls final : public Command {
     return OkStatus();
   }
 
-  StatusOr<std::vector<std::string>> NamedColumns(const Table& rows) const {
+  StatusOr<std::vector<std::string>> NamedColumns(const FieldRows& rows) const {
     std::vector<std::string> columns = {"id", "name"};
     for (const std::string_view typed :
          columns_.empty() ? std::vector<std::string_view>() : Split(columns_, ',')) {
@@ -229,7 +229,7 @@ class Ls final : public Command {
   }
 
   // The fields that the sort keys and the filters mention.
-  std::vector<std::string> MentionedColumns(const Table& rows) const {
+  std::vector<std::string> MentionedColumns(const FieldRows& rows) const {
     std::vector<std::string> columns;
     const std::vector<std::string> words =
         absl::StrSplit(absl::StrJoin(query_.sort, " ") + " " + absl::StrJoin(query_.filters, " "),
@@ -245,7 +245,7 @@ class Ls final : public Command {
   // As many as fit, in this order of importance: what the user mentioned, then params and metrics
   // in turn.
   std::vector<std::string> ChooseColumns(const std::vector<v1::Experiment>& experiments,
-                                         const Table& rows, size_t& hidden) const {
+                                         const FieldRows& rows, size_t& hidden) const {
     const auto tells = [&](const std::string& column) { return all_ || Differs(rows, column); };
     std::vector<std::string> order = {
         "id",    "project", "name", "status", running_ ? "duration" : "created",

@@ -24,6 +24,41 @@ MetricSummary SummaryOf(const v1::Metric& metric) {
                      metric.goal() == v1::GOAL_MAXIMIZE ? Goal::kMaximize : Goal::kMinimize)};
 }
 
+Table::Cell StoredCellOf(const v1::Table::Cell& cell) {
+  switch (cell.content_case()) {
+    case v1::Table::Cell::kNumber:
+      return cell.number();
+    case v1::Table::Cell::kInteger:
+      return cell.integer();
+    case v1::Table::Cell::kFlag:
+      return cell.flag();
+    case v1::Table::Cell::kText:
+      return cell.text();
+    case v1::Table::Cell::kImage:
+      return ImageFile{cell.image()};
+    default:
+      return {};
+  }
+}
+
+Table StoredTableOf(const v1::Table& message) {
+  Table table{.columns = {message.columns().begin(), message.columns().end()}};
+  const int width = message.columns_size();
+  for (int first = 0; width > 0 && first + width <= message.cells_size(); first += width) {
+    std::vector<Table::Cell>& row = table.rows.emplace_back();
+    row.reserve(width);
+    for (int i = 0; i < width; ++i) row.push_back(StoredCellOf(message.cells(first + i)));
+  }
+  return table;
+}
+
+std::vector<std::string> CaptionsOf(const v1::Value& message) {
+  std::vector<std::string> captions(message.captions().begin(), message.captions().end());
+  if (message.kind() == v1::VALUE_KIND_IMAGE || message.kind() == v1::VALUE_KIND_VIDEO)
+    captions.resize(message.files_size());
+  return captions;
+}
+
 }  // namespace
 
 StoredExperiment ToStored(const v1::Experiment& message) {
@@ -107,7 +142,9 @@ StoredValue ToStored(const v1::Value& message) {
           .bytes = array.data(),
           .files = {message.files().begin(), message.files().end()},
           .texts = {message.texts().begin(), message.texts().end()},
-          .label_names = {message.label_names().begin(), message.label_names().end()}};
+          .label_names = {message.label_names().begin(), message.label_names().end()},
+          .captions = CaptionsOf(message),
+          .table = StoredTableOf(message.table())};
 }
 
 }  // namespace trackd

@@ -25,6 +25,11 @@ constexpr int64_t kFileBytesPerPage = 16 << 20;
 
 using Positions = SeriesReader::Positions;
 
+// TensorBoard has no tab for these, and they can be large.
+bool IsLeftOutOfFeed(const db::Series& series) {
+  return series.kind == v1::VALUE_KIND_ARRAY || series.kind == v1::VALUE_KIND_VIDEO;
+}
+
 class PageBuilder {
  public:
   PageBuilder(Transaction& tx, PackStore& packs, ExperimentId experiment,
@@ -95,7 +100,7 @@ class PageBuilder {
 
  private:
   void Repair(const db::Series& series, int64_t from_step) {
-    if (series.kind == v1::VALUE_KIND_ARRAY || reduced_.NoteChange(series, from_step)) return;
+    if (IsLeftOutOfFeed(series) || reduced_.NoteChange(series, from_step)) return;
     int64_t& lowest = repairs_.try_emplace(series.id, from_step).first->second;
     lowest = std::min(lowest, from_step);
   }
@@ -142,7 +147,7 @@ class PageBuilder {
 
   Status AddPoints(SeriesId series_id, SourceId source, int64_t after, Columns points) {
     ASSIGN_OR_RETURN(const db::Series series, db::GetSeries(tx_, series_id));
-    if (series.kind == v1::VALUE_KIND_ARRAY) return OkStatus();
+    if (IsLeftOutOfFeed(series)) return OkStatus();
     ASSIGN_OR_RETURN(const std::vector<Track> tracks, reader_.Tracks(series_id, positions_));
     const Effect effect =
         EffectOfNewPoints(tracks, source, after, std::ranges::min(points.steps), reader_.order());

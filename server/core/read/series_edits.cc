@@ -22,18 +22,15 @@ StatusOr<v1::SeriesEdit> EditBuilder::Build(const db::Series& series, std::optio
   edit.mutable_points()->clear_values();
   edit.set_kind(series.kind);
   for (size_t i = 0; i < points.size(); ++i) {
-    ASSIGN_OR_RETURN(const tb::Event event, EventOf(series, curve, i));
-    edit.add_events(event.SerializeAsString());
+    ASSIGN_OR_RETURN(const tb::Event* event, EventOf(curve, i));
+    edit.add_events(IsolateValue(*event, series.name.tag).SerializeAsString());
   }
   return edit;
 }
 
-StatusOr<tb::Event> EditBuilder::EventOf(const db::Series& series, const Curve& curve,
-                                         size_t index) {
-  ASSIGN_OR_RETURN(const tb::Event* event,
-                   EventAt(curve.sources[index], curve.points.positions[index],
-                           static_cast<int64_t>(curve.points.values[index])));
-  return IsolateValue(*event, series.name.tag);
+StatusOr<const tb::Event*> EditBuilder::EventOf(const Curve& curve, size_t index) {
+  return EventAt(curve.sources[index], curve.points.positions[index],
+                 static_cast<int64_t>(curve.points.values[index]));
 }
 
 StatusOr<const tb::Event*> EditBuilder::EventAt(SourceId source, int64_t end, int64_t size) {

@@ -21,8 +21,9 @@ class EditBuilder {
   StatusOr<v1::SeriesEdit> Build(const db::Series& series, std::optional<int64_t> cut,
                                  const Curve& curve);
 
-  // Returns the event for point `index` of a non-scalar curve, with only this series' value.
-  StatusOr<tb::Event> EventOf(const db::Series& series, const Curve& curve, size_t index);
+  // Returns the event for point `index` of a non-scalar curve, as its file has it. The event may
+  // hold values of other series too, and lives as long as this builder.
+  StatusOr<const tb::Event*> EventOf(const Curve& curve, size_t index);
 
  private:
   StatusOr<const tb::Event*> EventAt(SourceId source, int64_t end, int64_t size);

@@ -4,6 +4,7 @@
 #include "server/core/read/scalars.h"
 #include "server/core/read/series_edits.h"
 #include "server/core/series/series_reader.h"
+#include "storage/formats/events/event_values.h"
 #include "storage/formats/events/value_decoder.h"
 #include "storage/formats/series/timeline.h"
 #include "storage/tables/experiments.h"
@@ -39,10 +40,10 @@ StatusOr<v1::ReadValuesResponse> ReadPage(Transaction& tx, PackStore& packs,
       response.set_next_step(step);
       break;
     }
-    ASSIGN_OR_RETURN(const tb::Event event, events.EventOf(*series, curve, i));
+    ASSIGN_OR_RETURN(const tb::Event* event, events.EventOf(curve, i));
     v1::Value& value = *response.add_values();
-    if (!event.summary().value().empty())
-      value = DecodeValue(event.summary().value(0), series->kind);
+    if (const tb::Value* stored = FindValue(*event, name.tag))
+      value = DecodeValue(*stored, series->kind);
     value.set_step(step);
     value.set_wall_time(curve.points.times[i]);
     bytes += value.ByteSizeLong();

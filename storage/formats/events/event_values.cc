@@ -105,14 +105,19 @@ bool IsSafeToShow(const tb::Value& value) {
   return HasReadableMetadata(plugin);
 }
 
+const tb::Value* FindValue(const tb::Event& event, std::string_view tag) {
+  const tb::Value* last = nullptr;
+  for (const tb::Value& value : event.summary().value()) {
+    if (TagOf(value) == tag && !ScalarOf(value) && IsSafeToShow(value)) last = &value;
+  }
+  return last;
+}
+
 tb::Event IsolateValue(const tb::Event& event, std::string_view tag) {
   tb::Event isolated;
   if (!event.has_summary()) isolated = event;
-  for (const tb::Value& value : event.summary().value()) {
-    if (TagOf(value) != tag || ScalarOf(value) || !IsSafeToShow(value)) continue;
-    isolated.mutable_summary()->clear_value();
-    *isolated.mutable_summary()->add_value() = value;
-  }
+  if (const tb::Value* value = FindValue(event, tag))
+    *isolated.mutable_summary()->add_value() = *value;
   isolated.DiscardUnknownFields();
   return isolated;
 }

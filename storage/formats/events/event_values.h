@@ -36,8 +36,11 @@ std::optional<double> ScalarOf(const tb::Value& value);
 // False for a value that would make TensorBoard fail for other runs too.
 bool IsSafeToShow(const tb::Value& value);
 
+// The value that `event` holds for the series `tag`, which is not scalar, or null if it has none.
+const tb::Value* FindValue(const tb::Event& event, std::string_view tag);
+
 // A copy of `event` with only what it holds for the series `tag`, which is not scalar. Fields
-// that trackd does not know are dropped.
+// that tb.Event does not declare are dropped, such as captions and the cells of a table.
 tb::Event IsolateValue(const tb::Event& event, std::string_view tag);
 
 }  // namespace trackd

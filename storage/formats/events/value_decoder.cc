@@ -1,8 +1,12 @@
 #include "storage/formats/events/value_decoder.h"
 
+#include <google/protobuf/unknown_field_set.h>
+
 #include <algorithm>
 #include <array>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "base/bytes.h"
 #include "base/text.h"
@@ -72,6 +76,32 @@ bool DecodeEmbedding(const tb::Value& value, v1::Value& out) {
   return true;
 }
 
+// The contents of one of the fields that trackd adds to a value, once for each time it occurs.
+std::vector<std::string_view> AddedField(const tb::Value& value, uint32_t number) {
+  std::vector<std::string_view> contents;
+  const auto& unknown = tb::Value::GetReflection()->GetUnknownFields(value);
+  for (int i = 0; i < unknown.field_count(); ++i) {
+    const google::protobuf::UnknownField& field = unknown.field(i);
+    if (std::cmp_equal(field.number(), number) &&
+        field.type() == google::protobuf::UnknownField::TYPE_LENGTH_DELIMITED)
+      contents.emplace_back(field.length_delimited());
+  }
+  return contents;
+}
+
+void DecodeCaptions(const tb::Value& value, v1::Value& out) {
+  const std::vector<std::string_view> captions = AddedField(value, kCaptionField);
+  if (std::ssize(captions) != out.files_size()) return;
+  for (const std::string_view caption : captions) out.add_captions(ToUtf8(caption));
+}
+
+bool DecodeTable(const tb::Value& value, v1::Table& table) {
+  const std::vector<std::string_view> found = AddedField(value, kTableField);
+  return found.size() == 1 &&
+         table.ParseFromArray(found[0].data(), static_cast<int>(found[0].size())) &&
+         table.columns_size() > 0 && table.cells_size() % table.columns_size() == 0;
+}
+
 bool DecodePayload(const tb::Value& value, v1::Value& out) {
   const auto& strings = value.tensor().string_val();
   const auto has_axis = [&](int axis, int64_t size) {
@@ -87,7 +117,15 @@ bool DecodePayload(const tb::Value& value, v1::Value& out) {
       if (value.has_image()) out.add_files(value.image().encoded());
       // After the width and the height.
       for (int i = 2; i < strings.size(); ++i) out.add_files(strings[i]);
+      DecodeCaptions(value, out);
       return true;
+    case v1::VALUE_KIND_VIDEO:
+      for (const std::string_view file : AddedField(value, kVideoField))
+        out.add_files(std::string(file));
+      DecodeCaptions(value, out);
+      return out.files_size() == 1;
+    case v1::VALUE_KIND_TABLE:
+      return DecodeTable(value, *out.mutable_table());
     case v1::VALUE_KIND_AUDIO:
       if (value.has_audio()) out.add_files(value.audio().encoded());
       // With two axes, each is followed by a label.
@@ -115,7 +153,9 @@ v1::ValueKind KindOf(const tb::Value& value) {
   if (value.has_histo() || plugin == kHistogramPlugin) return v1::VALUE_KIND_HISTOGRAM;
   if (value.has_image() || plugin == kImagePlugin) return v1::VALUE_KIND_IMAGE;
   if (value.has_audio() || plugin == kAudioPlugin) return v1::VALUE_KIND_AUDIO;
-  if (plugin == kTextPlugin) return v1::VALUE_KIND_TEXT;
+  if (plugin == kTextPlugin)
+    return AddedField(value, kTableField).empty() ? v1::VALUE_KIND_TEXT : v1::VALUE_KIND_TABLE;
+  if (plugin == kVideoPlugin) return v1::VALUE_KIND_VIDEO;
   if (plugin == kPrCurvePlugin) return v1::VALUE_KIND_PR_CURVE;
   if (plugin == kArrayPlugin) return v1::VALUE_KIND_ARRAY;
   return plugin == kEmbeddingPlugin ? v1::VALUE_KIND_EMBEDDING : v1::VALUE_KIND_OTHER;

@@ -173,8 +173,13 @@ class Experiment {
   void LogImage(std::string_view tag, const ArrayView& pixels, const LogOptions& options = {},
                 const ImageOptions& image = {});
   // The contents of a PNG, JPEG or GIF file.
-  void LogImageFile(std::string_view tag, std::string_view contents,
-                    const LogOptions& options = {});
+  void LogImageFile(std::string_view tag, std::string_view contents, const LogOptions& options = {},
+                    std::string_view caption = {});
+  // Logs the contents of a video file, and keeps them as they are. TensorBoard does not show it.
+  void LogVideo(std::string_view tag, std::string_view contents, const LogOptions& options = {},
+                std::string_view caption = {});
+  // The table is stored whole. TensorBoard shows its start as text.
+  void LogTable(std::string_view tag, Table table, const LogOptions& options = {});
   // TensorBoard shows it as Markdown.
   void LogText(std::string_view tag, std::string_view text, const LogOptions& options = {});
   // `samples` holds floats from -1 to 1, or int16. If it has two axes, the shorter is the channels.

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #pragma GCC visibility push(default)
@@ -49,6 +50,34 @@ struct ImageOptions {
   // The values for black and white. Default: 0 to 1 for floats and bool, and 0 to 255 for integers.
   // If some values are outside that range, the lowest and the highest value are used instead.
   std::optional<std::pair<double, double>> range{};
+  // Stored with the image by LogImage. Other functions ignore it.
+  std::string caption{};
+};
+
+// The contents of a PNG, JPEG or GIF file.
+struct ImageFile {
+  // Encodes pixels as LogImage does. Throws Error if they do not form an image.
+  static ImageFile FromPixels(const ArrayView& pixels, const ImageOptions& options = {});
+
+  bool operator==(const ImageFile&) const = default;
+
+  std::string contents;
+};
+
+// Returns the format of a video file, judged by its first bytes: "mp4", "mov", "webm", "mkv",
+// "avi", "ogg" or "gif". Returns an empty text for any other format.
+std::string_view VideoFormat(std::string_view contents);
+
+struct Table {
+  // std::monostate is an empty cell. The cells of a column may have different types.
+  using Cell = std::variant<std::monostate, bool, int64_t, double, std::string, ImageFile>;
+
+  bool operator==(const Table&) const = default;
+
+  // At least one. The names must be distinct, and not empty.
+  std::vector<std::string> columns{};
+  // Each row has one cell for each column.
+  std::vector<std::vector<Cell>> rows{};
 };
 
 struct EmbeddingOptions {
@@ -82,8 +111,8 @@ struct ValueSeries {
 struct StoredValue {
   int64_t step = 0;
   double wall_time = 0;
-  // "histogram", "image", "text", "audio", "embedding", "pr_curve" or "array"; "other" if it is
-  // malformed.
+  // "histogram", "image", "text", "audio", "embedding", "pr_curve", "array", "table" or "video";
+  // "other" if it is malformed.
   std::string kind;
 
   // The value's array, described as in ArrayView. Its layout depends on the kind:
@@ -102,11 +131,14 @@ struct StoredValue {
     return elements;
   }
 
-  // The contents of image or sound files, such as PNG or WAV. For an embedding, its sprite.
+  // The contents of image, sound or video files, such as PNG or WAV. For an embedding, its sprite.
   std::vector<std::string> files;
   // For an embedding, its labels.
   std::vector<std::string> texts;
   std::vector<std::string> label_names;
+  // For images and videos, one for each file. A file without a caption has an empty one.
+  std::vector<std::string> captions;
+  Table table;
 };
 
 }  // namespace trackd

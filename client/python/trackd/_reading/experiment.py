@@ -80,6 +80,8 @@ class StoredExperiment(ExperimentSummary):
     ) -> None:
         """Writes the series of one mode to one file, a group for each tag. Needs h5py.
 
+        Tables are left out, because a column may mix types and a dataset may not.
+
         Args:
             tags: only these, and those below them such as "name/a".
         """
@@ -95,7 +97,7 @@ class StoredExperiment(ExperimentSummary):
                 if is_wanted(one["tag"], one["mode"], one["rank"]):
                     yield self.scalars(one["tag"], mode, rank=rank)
             for other in self.list_values():
-                if is_wanted(other.tag, other.mode, other.rank):
+                if other.kind != "table" and is_wanted(other.tag, other.mode, other.rank):
                     yield self.values(other.tag, mode, rank=rank)
 
         about = {"experiment": self.name, "id": self.id, "mode": mode or "", "rank": rank}

@@ -8,7 +8,7 @@ from typing import Any
 
 from trackd._extras import require
 from trackd._reading.series import Series
-from trackd._reading.values import Audio, Embedding, Histogram, Image, PrCurve, Values
+from trackd._reading.values import Audio, Embedding, Histogram, Image, PrCurve, Values, Video
 from trackd._values import AnyPath
 
 _DATASETS = {"steps", "wall_times", "values"}.union(
@@ -40,12 +40,19 @@ def _add_series(file: Any, series: Series | Values) -> None:
     if "steps" in group:  # The tag has scalars too.
         group = file.require_group(name + " (2)")
     group.attrs["tag"] = series.tag
-    group["steps"] = numpy.asarray(series.steps, "int64")
-    group["wall_times"] = numpy.asarray(series.wall_times)
+    steps, wall_times = numpy.asarray(series.steps, "int64"), numpy.asarray(series.wall_times)
     if isinstance(series, Series):
         group["values"] = numpy.asarray(series.values)
     else:
-        _add_values(group, [_columns_of(value) for value in series.values])
+        # A series of another kind may have some tables too.
+        kept = [row for row, value in enumerate(series.values) if not hasattr(value, "columns")]
+        steps, wall_times = steps[kept], wall_times[kept]
+        values = [series.values[row] for row in kept]
+        _add_values(group, [_columns_of(value) for value in values])
+        captions = [getattr(value, "caption", None) or "" for value in values]
+        if any(captions):
+            group["caption"] = _texts(captions)
+    group["steps"], group["wall_times"] = steps, wall_times
 
 
 def _escaped(part: str, is_taken: bool = False) -> str:
@@ -56,7 +63,7 @@ def _escaped(part: str, is_taken: bool = False) -> str:
 
 def _columns_of(value: Any) -> dict[str, Any]:
     numpy = require("numpy")
-    if isinstance(value, Image | Audio):
+    if isinstance(value, Image | Audio | Video):
         return {"data": numpy.frombuffer(value.data, "uint8")}
     if isinstance(value, Embedding):
         labels = {

@@ -32,9 +32,10 @@ class Histogram(NamedTuple):
 
 
 class Image(NamedTuple):
-    """The contents of a PNG, JPEG or GIF file, which a notebook shows."""
+    """The contents of a PNG, JPEG or GIF file, which a notebook shows, and its caption."""
 
     data: bytes
+    caption: str | None = None
 
     def to_numpy(self) -> NDArray[Any]:
         """As HW or HWC. Needs Pillow."""
@@ -50,7 +51,7 @@ class Image(NamedTuple):
         return self.data if self.data.startswith(b"\xff\xd8") else None
 
     def __repr__(self) -> str:
-        return f"<trackd.Image, {len(self.data)} bytes>"
+        return _describe("Image", self.data, self.caption)
 
 
 class Audio(NamedTuple):
@@ -60,6 +61,21 @@ class Audio(NamedTuple):
 
     def __repr__(self) -> str:
         return f"<trackd.Audio, {len(self.data)} bytes>"
+
+
+class Video(NamedTuple):
+    """The contents of a video file, exactly as they were logged, and its caption."""
+
+    data: bytes
+    caption: str | None = None
+
+    @property
+    def format(self) -> str | None:
+        """One of "mp4", "mov", "webm", "mkv", "avi", "ogg" and "gif", or None for any other."""
+        return _native.video_format(self.data) or None
+
+    def __repr__(self) -> str:
+        return _describe("Video", self.data, self.caption)
 
 
 class PrCurve(NamedTuple):
@@ -87,7 +103,8 @@ class Values:
     Attributes:
         steps: rising.
         wall_times: seconds since the Unix epoch.
-        values: each a Histogram, Image, str, Audio, Embedding, PrCurve or NumPy array.
+        values: each a Histogram, Image, str, Audio, Video, Embedding, PrCurve or NumPy array. A
+            table is a pandas DataFrame.
     """
 
     def __init__(self, tag: str, mode: str | None, listed: list[_native.StoredValue]) -> None:
@@ -109,12 +126,33 @@ class Values:
         return f"<trackd.Values {name!r}, {len(self)}>"
 
 
+def _describe(kind: str, data: bytes, caption: str | None) -> str:
+    named = f"{kind} {caption!r}" if caption else kind
+    return f"<trackd.{named}, {len(data)} bytes>"
+
+
+def _to_frame(stored: _native.StoredValue) -> Any:
+    pandas = require("pandas")
+    columns = {}
+    for name, plain in zip(stored.column_names, stored.columns, strict=True):
+        cells = [Image(cell) if isinstance(cell, bytes) else cell for cell in plain]
+        # Given mixed cells, pandas would turn integers into floats, and None into NaN.
+        is_uniform = len({type(cell) for cell in cells}) == 1
+        columns[name] = pandas.Series(cells, dtype=None if is_uniform else object)
+    return pandas.DataFrame(columns)
+
+
 def _decode(stored: _native.StoredValue) -> Iterator[Any]:
     kind, files = stored.kind, stored.files
     if kind == "text":
         yield from stored.texts
-    elif kind in ("image", "audio"):
-        yield from map(Image if kind == "image" else Audio, files)
+    elif kind == "audio":
+        yield from map(Audio, files)
+    elif kind in ("image", "video"):
+        captions = [caption or None for caption in stored.captions]
+        yield from map(Image if kind == "image" else Video, files, captions)
+    elif kind == "table":
+        yield _to_frame(stored)
     if not stored.type:
         return
 

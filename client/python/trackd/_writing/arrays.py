@@ -48,13 +48,34 @@ def _from_torch(tensor: Any) -> Any:
     return tensor.numpy(force=True)
 
 
+def to_file(value: Any) -> bytes | None:
+    """The contents of a file, given as its path, its bytes, or a trackd.Image or trackd.Video."""
+    if _is_stored_file(value):
+        value = value.data
+    if isinstance(value, bytes | bytearray):
+        return bytes(value)
+    if isinstance(value, str | os.PathLike):
+        with open(os.path.expanduser(value), "rb") as file:
+            return file.read()
+    return None
+
+
+def to_caption(caption: object, value: Any) -> str:
+    """Without `caption`, a trackd.Image or trackd.Video keeps its own."""
+    if caption is None and _is_stored_file(value):
+        caption = value.caption
+    return "" if caption is None else to_text(caption)
+
+
+def _is_stored_file(value: object) -> bool:
+    # Importing the two classes would make every job start later.
+    return isinstance(value, tuple) and hasattr(value, "caption")
+
+
 def to_image_file(image: Any) -> bytes | None:
     """The contents of a file, for anything but an array of pixels."""
-    if isinstance(image, bytes):
-        return image
-    if isinstance(image, str | os.PathLike):
-        with open(os.path.expanduser(image), "rb") as file:
-            return file.read()
+    if (given := to_file(image)) is not None:
+        return given
     contents = io.BytesIO()
     if hasattr(image, "savefig"):
         image.savefig(contents, format="png")

@@ -8,7 +8,8 @@ from _collections_abc import Sequence
 from trackd import _native
 from trackd._extras import require
 from trackd._values import to_step, to_text, to_time, warn
-from trackd._writing.arrays import to_array, to_image_file, to_labels
+from trackd._writing.arrays import to_array, to_caption, to_file, to_image_file, to_labels
+from trackd._writing.tables import to_table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,9 +24,9 @@ class RichLogging:
     """Each method takes arrays of NumPy, PyTorch, JAX, TensorFlow, Keras or MXNet, or lists.
 
     A value is as safe as a scalar, and a wrong one only warns. The default step is the last one
-    logged, or the next if the tag already has a value there. Texts, images and sounds that are
-    given the same step are all kept; of other values, the later replaces the earlier. `wall_time`
-    is as for `log`.
+    logged, or the next if the tag already has a value there. Texts, images, sounds and videos that
+    are given the same step are all kept; of other values, the later replaces the earlier.
+    `wall_time` is as for `log`.
     """
 
     _native: _native.Experiment
@@ -80,6 +81,7 @@ class RichLogging:
         step: int | None = None,
         mode: str | None = None,
         *,
+        caption: str | None = None,
         layout: str | None = None,
         range: tuple[float, float] | None = None,
         wall_time: float | None = None,
@@ -87,6 +89,7 @@ class RichLogging:
         """Logs an array, a PIL image, a matplotlib figure, or a PNG, JPEG or GIF file or its bytes.
 
         Args:
+            caption: read back as `Image.caption`. TensorBoard does not show it.
             layout: a letter for each axis: H, W, and maybe C for 1 to 4 channels and N for a batch,
                 which becomes a grid. By default the first of HW, HWC, CHW, NHWC, NCHW and NHW that
                 fits.
@@ -95,13 +98,64 @@ class RichLogging:
         """
 
         def log(place: Place) -> None:
+            text = to_caption(caption, image)
             if (contents := to_image_file(image)) is not None:
-                self._native.log_image_file(place, contents)
+                self._native.log_image_file(place, contents, text)
             else:
                 limits = None if range is None else (float(range[0]), float(range[1]))
-                self._native.log_image(place, to_array(image), layout or "", limits)
+                self._native.log_image(place, to_array(image), layout or "", limits, text)
 
         self._log_value(tag, step, mode, wall_time, log)
+
+    def log_video(
+        self,
+        tag: str,
+        video: Any,
+        step: int | None = None,
+        mode: str | None = None,
+        *,
+        caption: str | None = None,
+        wall_time: float | None = None,
+    ) -> None:
+        """Logs a video file, given as its path or its bytes, and stores it as it is.
+
+        It is read back as a `trackd.Video`. TensorBoard has no tab for it.
+        """
+
+        def log(place: Place) -> None:
+            if (contents := to_file(video)) is None:
+                kind = type(video).__name__
+                raise TypeError(f"give the path or the bytes of a video file, not this {kind}")
+            self._native.log_video(place, contents, to_caption(caption, video))
+
+        self._log_value(tag, step, mode, wall_time, log)
+
+    def log_table(
+        self,
+        tag: str,
+        rows: Any = None,
+        step: int | None = None,
+        mode: str | None = None,
+        *,
+        columns: Sequence[str] | None = None,
+        wall_time: float | None = None,
+    ) -> None:
+        """Logs a table, which is read back as a DataFrame. TensorBoard shows its start as text.
+
+        Args:
+            rows: a list of rows, or a pandas DataFrame. A cell is a number, a bool, text, None or
+                an image (an array of pixels, a PIL image, a matplotlib figure or a `trackd.Image`).
+                A DataFrame's index is stored only if it has a name.
+            columns: a distinct name for each column. For a DataFrame, the columns to log; by
+                default all of them.
+        """
+        self._log_value(
+            tag,
+            step,
+            mode,
+            wall_time,
+            lambda at: self._native.log_table(at, *to_table(rows, columns)),
+        )
 
     def log_text(
         self,
