@@ -2,6 +2,7 @@
 
 #include <netdb.h>
 #include <netinet/in.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 #include <cctype>
@@ -50,6 +51,12 @@ Status CheckAddress(std::string_view what, std::string_view address) {
   }
   return Invalid("{} is {}, which is not an address; write HOST:PORT, such as {}, or unix:PATH",
                  what, Quoted(address), kDefaultAddress);
+}
+
+std::string HostName() {
+  utsname names{};
+  uname(&names);
+  return names.nodename;
 }
 
 }  // namespace trackd

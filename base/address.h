@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "base/status.h"
@@ -17,5 +18,8 @@ bool IsLocalAddress(std::string_view address);
 
 // Accepts HOST:PORT, [IPV6]:PORT and unix:PATH. `what` names the setting in the error.
 Status CheckAddress(std::string_view what, std::string_view address);
+
+// The name of this machine.
+std::string HostName();
 
 }  // namespace trackd

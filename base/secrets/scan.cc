@@ -228,7 +228,7 @@ class Scanner {
     const std::string_view value = text_.substr(begin, end - begin);
     if (quote == '\0' && value.starts_with('{')) return;  // Its members have names of their own.
     if (!IsSecretValue(suspicion, value) ||
-        !(trusts_name || LooksRandom(value) || std::ranges::count(known_, value) > 0))
+        (!trusts_name && !LooksRandom(value) && std::ranges::count(known_, value) == 0))
       return;
     value_end_ = end;
     scan_.places.push_back({begin + TokenPrefixSize(value), end});

@@ -4,7 +4,6 @@
 #include <dlfcn.h>
 #include <spawn.h>
 #include <sys/mman.h>
-#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -60,12 +59,6 @@ Liveness CheckLiveness(const ProcessId& process) {
 
 std::string BootId() {
   return ReadFile("/proc/sys/kernel/random/boot_id").value_or(HostName()).substr(0, 36);
-}
-
-std::string HostName() {
-  utsname names{};
-  uname(&names);
-  return names.nodename;
 }
 
 StatusOr<Path> FindProgram(std::string_view name) {

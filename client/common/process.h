@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/address.h"
 #include "base/clock.h"
 #include "base/file.h"
 
@@ -34,7 +35,6 @@ Liveness CheckLiveness(const ProcessId& process);
 
 // Differs between machines, and between boots of one.
 std::string BootId();
-std::string HostName();
 
 // Finds one of trackd's programs: beside the running program, else in the bin/ folder of the
 // library's installation, else on PATH.

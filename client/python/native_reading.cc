@@ -150,7 +150,7 @@ void DefineCharts(nb::module_& module) {
 }
 
 void DefineEdit(nb::module_& module) {
-  nb::class_<Edit>(module, "Edit");
+  const nb::class_<Edit> opaque(module, "Edit");
   module.def("edit", [](const JsonByName& params, const Names& add, const Names& remove,
                         const MaybeText& notes, const MaybeText& name, const MaybeText& group,
                         const std::map<std::string, double>& summary) {

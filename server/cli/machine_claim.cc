@@ -1,10 +1,10 @@
 #include "server/cli/machine_claim.h"
 
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
 
+#include "base/address.h"
 #include "base/closed_folder.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -20,9 +20,7 @@ constexpr Seconds kClaimPollInterval{0.1};
 
 // Its name and its boot, on a line each. Containers and clones may share a name.
 std::string ThisMachine() {
-  utsname names{};
-  uname(&names);
-  return fmt::format("{}\n{}", names.nodename,
+  return fmt::format("{}\n{}", HostName(),
                      ReadFile("/proc/sys/kernel/random/boot_id").value_or(""));
 }
 

@@ -125,8 +125,7 @@ TEST(Secrets, InJsonAtAnyDepth) {
            R"({"api_key": ["«abc»", "«def»", null], "name": "abc"})",
            R"({"password": {"length": 8}, "argv": ["--password", "«abc»", "--lr", "1"]})",
            R"({"overrides": ["db.password=«abc»"], "url": "https://u:«abc»@host/x"})",
-           R"({"password": "«cut short»)"
-           "\"",
+           R"({"password": "«cut short»")",
            R"(]}, "a" {{[)",
        }) {
     const MarkedText text(marked);
@@ -152,8 +151,8 @@ TEST(Secrets, InProseHoweverItIsCut) {
            "http://host:8080/a@b ssh://git@host:22/x docker://ubuntu:22.04@sha256:ab\n",
            "GET https://b.s3/x?X-Amz-Signature=«0a1b2c3d»&page=2&token=«abc» failed\n",
            "api_key: «q7Zx91Lm24Rt68YbW3kP»\ncommit: q7Zx91Lm24Rt68YbW3kP\n",
-           "-----BEGIN PRIVATE KEY-----«\nMIIEvQIBADANBgkqhkiG9w0B\nAQEFAASCBKcwggSjAgEAAoIB\n»"
-           "-----END PRIVATE KEY-----\n",
+           ("-----BEGIN PRIVATE KEY-----«\nMIIEvQIBADANBgkqhkiG9w0B\nAQEFAASCBKcwggSjAgEAAoIB\n»"
+            "-----END PRIVATE KEY-----\n"),
        }) {
     const MarkedText text(marked);
     EXPECT_EQ(Blanker(known).Prose(text.given), text.blanked);

@@ -35,9 +35,10 @@ class HelperLink : public std::enable_shared_from_this<HelperLink> {
   template <typename Request>
   StatusOr<typename Request::Answer> Call(Request request, Patience patience = {}) {
     ASSIGN_OR_RETURN(HelperAnswer any, Ask(std::move(request), patience));
-    auto& answer = std::get<typename Request::Answer>(any);
-    Adopt(answer);
-    return std::move(answer);
+    auto* answer = std::get_if<typename Request::Answer>(&any);
+    if (answer == nullptr) return Damaged("`track` and this library are of different releases");
+    Adopt(*answer);
+    return std::move(*answer);
   }
 
  private:

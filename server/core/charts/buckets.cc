@@ -69,7 +69,8 @@ bool Buckets::AddPoints(std::span<const double> x, std::span<const double> value
     Cell cell = cells_[current_];
     do {
       cell.Merge(Cell::Of(x[i], values[i]));
-    } while (++i < x.size() && x[i] >= begin_ && x[i] < end_);
+      ++i;
+    } while (i < x.size() && x[i] >= begin_ && x[i] < end_);
     cells_[current_] = cell;
   }
   if (!x.empty()) last_ = {x.back(), values.back()};

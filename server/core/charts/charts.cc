@@ -24,7 +24,7 @@ Status CheckChartsRequest(const v1::ReadChartsRequest& request) {
   if (request.buckets() < 0 || request.buckets() > kMaxBuckets)
     return Invalid("a chart cannot have {} buckets; ask for 1 to {}", request.buckets(),
                    kMaxBuckets);
-  if (!(request.smoothing() >= 0 && request.smoothing() < 1))
+  if (std::isnan(request.smoothing()) || request.smoothing() < 0 || request.smoothing() >= 1)
     return Invalid("the smoothing is {}; give at least 0 and less than 1, such as 0.9",
                    request.smoothing());
   if (!std::isfinite(request.from_x()) || !std::isfinite(request.to_x()))

@@ -69,13 +69,13 @@ const db::Checkpoint* FindResumePoint(const CheckpointList& list, SourceId asker
   return nullptr;
 }
 
-const db::Checkpoint& ShareOfRank(const CheckpointList& list, const db::Checkpoint& point,
+const db::Checkpoint* ShareOfRank(const CheckpointList& list, const db::Checkpoint* point,
                                   int32_t rank) {
-  if (point.info.rank() == rank) return point;
-  const Choice calls = list.SavedWith(point, rank);
+  if (point->info.rank() == rank) return point;
+  const Choice calls = list.SavedWith(*point, rank);
   const auto own = std::ranges::find(calls.rbegin(), calls.rend(), rank,
                                      [](const db::Checkpoint* call) { return call->info.rank(); });
-  return own == calls.rend() ? point : **own;
+  return own == calls.rend() ? point : *own;
 }
 
 }  // namespace trackd

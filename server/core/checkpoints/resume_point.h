@@ -14,7 +14,7 @@ const db::Checkpoint* FindResumePoint(const CheckpointList& list, SourceId asker
 
 // Returns the checkpoint that `rank` resumes from: the last one that it saved at the step of
 // `point`, or else `point` itself.
-const db::Checkpoint& ShareOfRank(const CheckpointList& list, const db::Checkpoint& point,
+const db::Checkpoint* ShareOfRank(const CheckpointList& list, const db::Checkpoint* point,
                                   int32_t rank);
 
 }  // namespace trackd

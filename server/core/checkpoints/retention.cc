@@ -50,7 +50,7 @@ Kept FindKept(const CheckpointList& list, const v1::Retention& policy) {
   }
   const db::Checkpoint* resume_point = FindResumePoint(list);
   for (auto& [rank, own] : kinds) {
-    if (resume_point != nullptr) KeepParts(list, ShareOfRank(list, *resume_point, rank), kept);
+    if (resume_point != nullptr) KeepParts(list, *ShareOfRank(list, resume_point, rank), kept);
     const CheckpointList::Choice best = list.BestFirst(own);
     if (!policy.has_keep_last() && best.empty()) kept.insert(own.begin(), own.end());
     KeepFirst(list, best, policy.has_keep_best() ? policy.keep_best() : 1, kept);

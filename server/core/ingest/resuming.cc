@@ -75,7 +75,7 @@ class Resumer {
                .checkpoint = point == nullptr ? std::nullopt : std::optional(point->id),
                .asked_at = now_};
     if (is_first_call) RETURN_IF_ERROR(db::InsertResumption(tx_, answer_));
-    return point == nullptr ? nullptr : &ShareOfRank(list_, *point, writer_.source.rank);
+    return point == nullptr ? nullptr : ShareOfRank(list_, point, writer_.source.rank);
   }
 
   // Also for the ranks that do not ask.
