@@ -77,7 +77,7 @@ StatusOr<v1::ListFilesResponse> ListFiles(Store& store, const v1::ListFilesReque
     file.set_path(path);
     file.set_size(SizeOf(entry.content()));
     file.set_link_target(entry.link_target());
-    if (wants_one) *file.mutable_content() = entry.content();
+    if (wants_one || request.has_code_of_writer()) *file.mutable_content() = entry.content();
   }
   return response;
 }

@@ -1,0 +1,165 @@
+import { useMemo, useRef, useState } from "preact/hooks";
+import type { Chart } from "proto/charts";
+import type { Experiment } from "proto/model";
+
+import { call } from "../api/client";
+import type { Card } from "../logic/cards";
+import type { ColorOf } from "../logic/colors";
+import { counted } from "../logic/format";
+import { type Line, type Range, toCsv, toLines } from "../logic/lines";
+import type { Mark } from "../logic/marks";
+import { toggled, type View } from "../logic/view";
+import { useQuery } from "../state/query";
+import { changeView, view } from "../state/router";
+import { ErrorText, IconButton, Swatch } from "../ui/basics";
+import { useIsVisible, useSize } from "../ui/hooks";
+import { download, downloadImage } from "./download";
+import { Plot } from "./plot";
+
+/** What all the charts of a page show. */
+export interface ChartSource {
+  experiments: readonly Experiment[];
+  colorOf: ColorOf;
+  marks: readonly Mark[];
+  groupBy?: string[];
+  mode?: string;
+  rank?: number;
+  defaultX?: string;
+}
+
+const MOST_IN_LEGEND = 8;
+
+/** A pixel each for a few lines, and coarser for many, whose detail nobody could see. */
+function bucketsFor(width: number, experiments: number): number {
+  const pixels = Math.ceil(width / 200) * 200;
+  return Math.round(
+    pixels * (experiments <= 10 ? 2 : experiments <= 30 ? 1 : experiments <= 200 ? 0.4 : 0.25),
+  );
+}
+
+async function loadCharts(
+  request: { tags: string[]; x: string },
+  zoom: View["zoom"],
+  knownAxis: string | undefined,
+  abort: AbortSignal,
+): Promise<{ charts: Chart[]; axis: string; zoom?: Range }> {
+  const read = async (x: string, isZoomed: boolean) => {
+    const range = isZoomed && { fromX: zoom?.from, toX: zoom?.to };
+    return (await call("readCharts", { ...request, x, ...range }, abort)).charts;
+  };
+  // The server chooses the default axis, and a zoom holds only for its own.
+  const guessesZoom = zoom !== undefined && zoom.axis === (request.x || knownAxis || zoom.axis);
+  let charts = await read(request.x, guessesZoom);
+  const axes = new Set(charts.filter(({ lines }) => lines.length > 0).map(({ x }) => x));
+  const axis = axes.size === 1 ? [...axes].join() : request.x || "step";
+  const isZoomed = zoom?.axis === axis;
+  if (axes.size > 1 || isZoomed !== guessesZoom) charts = await read(axis, isZoomed);
+  return { charts, axis, zoom: isZoomed ? [zoom.from, zoom.to] : undefined };
+}
+
+function Legend({ lines, experiments }: { lines: readonly Line[]; experiments: number }) {
+  const charted = new Set(lines.flatMap(({ data }) => data.experimentIds)).size;
+  if (lines.length > MOST_IN_LEGEND) {
+    const share = charted < experiments ? `${charted.toLocaleString("en")} of ` : "";
+    const dashes = lines.some(({ isDashed }) => isDashed) ? "; evaluation is dashed" : "";
+    return <div class="legend">{share + counted(experiments, "experiment") + dashes}</div>;
+  }
+  return (
+    <div class="legend">
+      {lines.map((line, i) => (
+        <span key={i} title={line.label}>
+          <Swatch color={line.color} isDashed={line.isDashed} />
+          {line.label}
+        </span>
+      ))}
+    </div>
+  );
+}
+
+export function ChartCard({ card, source }: { card: Card; source: ChartSource }) {
+  const area = useRef<HTMLDivElement>(null);
+  const isVisible = useIsVisible(area);
+  const { width, height } = useSize(area);
+  const [isLarge, setIsLarge] = useState(false);
+  const { smoothing, zoom, logX, logY, pinned } = view.value;
+  const { experiments, groupBy, mode, rank } = source;
+
+  const x = view.value.x || (source.defaultX ?? "");
+  const experimentIds = experiments.map(({ id }) => id);
+  const buckets = bucketsFor(width, experiments.length);
+  const request = { tags: card.tags, experimentIds, groupBy, mode, rank, x, smoothing, buckets };
+  const knownAxis = useRef<string>();
+  const { data, error, isLoading } = useQuery(
+    isVisible && width > 0 ? [request, zoom] : null,
+    (abort) => loadCharts(request, zoom, knownAxis.current, abort),
+    experimentIds,
+  );
+  knownAxis.current = data?.axis;
+  const axis = data?.axis ?? "step";
+
+  // A live table gives a new source every second, which must not redraw a chart that is the same.
+  const colors = experiments.map(source.colorOf).join();
+  const [lines, marks] = useMemo(() => {
+    const byId = new Map(experiments.map((one) => [one.id, source.colorOf(one)]));
+    const colorOfId = (id: string) => byId.get(id) ?? "gray";
+    const placed = source.marks.flatMap(({ kind, experimentId, at }) => {
+      const place = at[axis];
+      return typeof place === "number" ? { kind, x: place, color: colorOfId(experimentId) } : [];
+    });
+    return [toLines(data?.charts ?? [], colorOfId), placed];
+  }, [data, colors, source.marks.length]);
+
+  const saveImage = () => {
+    const canvas = area.current?.querySelector("canvas");
+    if (canvas) downloadImage(card.title, axis, canvas, lines);
+  };
+  const saveCsv = () =>
+    download(`${card.title}.csv`, new Blob([toCsv(lines, axis)], { type: "text/csv" }));
+  const name = card.tags.join(", ");
+  const isEmpty = lines.every((line) => line.data.x.length + line.data.nonfiniteX.length === 0);
+  return (
+    <figure
+      class={isLarge ? "card chart large" : "card chart"}
+      aria-label={name}
+      aria-busy={isVisible ? isLoading : !data}
+    >
+      <figcaption>
+        <span class="title" title={name}>
+          {card.title} {axis !== "step" && <span class="muted">over {axis}</span>}
+        </span>
+        <IconButton icon="table" label="Download as CSV" onClick={saveCsv} />
+        <IconButton icon="image" label="Download as an image" onClick={saveImage} />
+        <IconButton
+          icon="expand"
+          label="Enlarge"
+          isPressed={isLarge}
+          onClick={() => setIsLarge(!isLarge)}
+        />
+        <IconButton
+          icon="pin"
+          label="Pin"
+          isPressed={pinned.includes(card.title)}
+          onClick={() => changeView({ pinned: toggled(pinned, card.title) })}
+        />
+      </figcaption>
+      <div class="area" ref={area}>
+        <ErrorText error={error} />
+        {data && !error && isEmpty && (
+          <p class="empty">No points{data.zoom && " in this range"}.</p>
+        )}
+        {data && !error && !isEmpty && isVisible && (
+          <Plot
+            {...{ width, height, lines, marks, axis, logY }}
+            label={`${counted(lines.length, "line")} over ${axis}. Arrows move the cursor; plus and minus zoom.`}
+            logX={logX && axis !== "time"}
+            zoom={data.zoom}
+            onZoom={(range) =>
+              changeView({ zoom: range && { axis, from: range[0], to: range[1] } })
+            }
+          />
+        )}
+      </div>
+      <Legend lines={error ? [] : lines} experiments={experiments.length} />
+    </figure>
+  );
+}

@@ -1,0 +1,83 @@
+// The values that an experiment has for the fields of a table.
+
+import { isLosslessNumber, parse, stringify } from "lossless-json";
+import { type Experiment, Status } from "proto/model";
+
+import { metricField, metricName, quoted, toField } from "./fields";
+import { formatDuration, formatNumber, formatTime } from "./format";
+
+export interface Cell {
+  text: string;
+  number?: number;
+  /** The value as a filter spells it. */
+  literal: string;
+}
+
+const textCell = (text: string): Cell => ({ text, literal: quoted(text) });
+const numberCell = (number: number, text = formatNumber(number)): Cell => ({
+  text,
+  number,
+  literal: formatNumber(number, 17),
+});
+
+function addParam(cells: Map<string, Cell>, path: string[], value: unknown): void {
+  const field = toField(...path);
+  if (isLosslessNumber(value)) {
+    cells.set(field, { text: value.value, number: Number(value.value), literal: value.value });
+  } else if (typeof value === "string") {
+    cells.set(field, textCell(value));
+  } else if (value === null || typeof value === "boolean") {
+    cells.set(field, { text: String(value), literal: String(value) });
+  } else if (Array.isArray(value) || Object.keys(value as object).length === 0) {
+    cells.set(field, textCell(stringify(value) ?? ""));
+  } else {
+    for (const [name, member] of Object.entries(value as object))
+      addParam(cells, [...path, name], member);
+  }
+}
+
+function parseParam(json: string): unknown {
+  try {
+    return parse(json); // A seed of 64 bits keeps all its digits.
+  } catch {
+    return json; // It has a NaN or an infinity.
+  }
+}
+
+export function statusName(status: Status): string {
+  return (Status[status] ?? "unknown").toLowerCase();
+}
+
+function workOutCells(experiment: Experiment): Map<string, Cell> {
+  const duration = Math.max(0, experiment.aliveUntil - experiment.createdAt);
+  const cells = new Map<string, Cell>([
+    ["status", textCell(statusName(experiment.status))],
+    ["created", numberCell(experiment.createdAt, formatTime(experiment.createdAt))],
+    ["duration", numberCell(duration, formatDuration(duration))],
+  ]);
+  const { id, name, group, user, host, notes } = experiment;
+  const texts = { id, name, group, user, host, notes, label: experiment.labels.join(", ") };
+  for (const [field, text] of Object.entries(texts)) if (text) cells.set(field, textCell(text));
+  if (experiment.lastStep !== undefined)
+    cells.set("step", numberCell(Number(experiment.lastStep), String(experiment.lastStep)));
+  for (const [param, json] of Object.entries(experiment.params))
+    addParam(cells, ["params", param], parseParam(json));
+  for (const metric of experiment.metrics) {
+    const field = metricField(metricName(metric));
+    cells.set(field, numberCell(metric.last));
+    for (const aspect of ["min", "max", "best"] as const) {
+      const value = metric[aspect];
+      if (value !== undefined) cells.set(`${field}.${aspect}`, numberCell(value));
+    }
+  }
+  return cells;
+}
+
+const known = new WeakMap<Experiment, Map<string, Cell>>();
+
+/** By field. Nested params have a cell for each member. */
+export function cellsOf(experiment: Experiment): ReadonlyMap<string, Cell> {
+  const cells = known.get(experiment) ?? workOutCells(experiment);
+  known.set(experiment, cells);
+  return cells;
+}

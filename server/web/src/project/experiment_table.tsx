@@ -1,0 +1,196 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { type Experiment, Status } from "proto/model";
+
+import { type Listing, listExperiments } from "../api/experiments";
+import { cellsOf } from "../logic/cells";
+import type { ColorOf } from "../logic/colors";
+import { metricOf, titleOf } from "../logic/fields";
+import { MOST_CHARTED, toggled } from "../logic/view";
+import { pointedExperiment } from "../state/appearance";
+import { useQuery } from "../state/query";
+import { changeView, experimentAddress, view } from "../state/router";
+import { Age, Empty, StatusBadge, Swatch } from "../ui/basics";
+import { useVisibleRows } from "../ui/hooks";
+import type { RowQuery } from "./rows";
+
+// As in tables.css.
+const ROW_HEIGHT = 32;
+const ROWS_PER_BLOCK = 50;
+
+function directionOf(field: string) {
+  const { sort } = view.value;
+  return sort === field ? "ascending" : sort === `${field} desc` ? "descending" : undefined;
+}
+
+function SortButton({ field }: { field: string }) {
+  const direction = directionOf(field);
+  const sort = direction === "ascending" ? `${field} desc` : direction ? "" : field;
+  return (
+    <button title={`Sort by ${field}`} onClick={() => changeView({ sort })}>
+      {titleOf(field)}
+    </button>
+  );
+}
+
+function HeadCell({ field }: { field: string }) {
+  // Its width must not depend on the rows that happen to be in view.
+  const letters = ["label", "notes"].includes(field) ? 18 : titleOf(field).length;
+  const width = 28 + 7 * Math.min(Math.max(letters, 7), 26);
+  return (
+    <th class={metricOf(field) && "metrics"} aria-sort={directionOf(field)} style={{ width }}>
+      <SortButton field={field} />
+    </th>
+  );
+}
+
+function BodyCell({ experiment, field }: { experiment: Experiment; field: string }) {
+  const cell = cellsOf(experiment).get(field);
+  const content =
+    field === "status" ? (
+      <StatusBadge status={experiment.status} />
+    ) : field === "created" ? (
+      <Age time={experiment.createdAt} />
+    ) : field === "label" ? (
+      experiment.labels.map((label) => <span class="chip">{label}</span>)
+    ) : (
+      cell?.text
+    );
+  const isMetric = metricOf(field) !== undefined;
+  return (
+    <td class={isMetric ? "metrics" : undefined} title={isMetric ? cell?.literal : cell?.text}>
+      {content}
+    </td>
+  );
+}
+
+/** Only the rows in view exist. Those beyond `head` are fetched as they are needed. */
+export function ExperimentTable(props: {
+  query: RowQuery;
+  head: Listing;
+  columns: readonly string[];
+  colorOf: ColorOf;
+  isLoading: boolean;
+}) {
+  const { query, head, columns, colorOf } = props;
+  const { selected, charted } = view.value;
+  const scroller = useRef<HTMLDivElement>(null);
+  const { begin, end } = useVisibleRows(scroller, head.matches, ROW_HEIGHT);
+  useLayoutEffect(() => {
+    scroller.current?.scrollTo({ top: 0 });
+    return () => (pointedExperiment.value = undefined);
+  }, [[query.filters, query.sort].join()]);
+
+  const offset = Math.floor(begin / ROWS_PER_BLOCK) * ROWS_PER_BLOCK;
+  const count = Math.ceil(end / ROWS_PER_BLOCK) * ROWS_PER_BLOCK - offset;
+  const rest = { ...query, neededMetrics: columns.flatMap((field) => metricOf(field)?.name ?? []) };
+  const block = useQuery(
+    end > head.experiments.length ? [rest, offset, count] : null,
+    async (abort) => ({
+      ...(await listExperiments({ ...rest, offset }, count, abort)),
+      offset,
+      key: JSON.stringify(query),
+    }),
+    "all",
+  ).data;
+  const rowAt = (i: number) =>
+    head.experiments[i] ??
+    (block?.key === JSON.stringify(query) ? block.experiments[i - block.offset] : undefined);
+
+  // Shift extends the selection from the row that was clicked last.
+  const lastClicked = useRef(0);
+  const select = (index: number, id: string, event: MouseEvent) => {
+    const [from, to] = [Math.min(index, lastClicked.current), Math.max(index, lastClicked.current)];
+    const between = Array.from(
+      { length: to - from + 1 },
+      (_, i) => rowAt(from + i)?.id ?? [],
+    ).flat();
+    const next = event.shiftKey ? [...new Set([...selected, ...between])] : toggled(selected, id);
+    lastClicked.current = index;
+    changeView({ selected: next.slice(0, MOST_CHARTED) });
+  };
+  const firstIds = head.experiments.slice(0, charted).map(({ id }) => id);
+
+  const renderRow = (index: number) => {
+    const experiment = rowAt(index);
+    if (!experiment) {
+      return (
+        <tr key={index} aria-rowindex={index + 2}>
+          <td colSpan={columns.length + 1} class="muted">
+            …
+          </td>
+        </tr>
+      );
+    }
+    const { id, name, status, groupLabel } = experiment;
+    const startsGroup = groupLabel && groupLabel !== rowAt(index - 1)?.groupLabel;
+    return (
+      <tr
+        key={index}
+        aria-rowindex={index + 2}
+        class={`${selected.includes(id) ? "selected" : ""} ${startsGroup ? "starts-group" : ""}`}
+        onMouseEnter={() => (pointedExperiment.value = id)}
+      >
+        <th scope="row" class="name">
+          <div>
+            <input
+              type="checkbox"
+              aria-label={`Select ${name}`}
+              checked={selected.includes(id)}
+              onClick={(event) => select(index, id, event)}
+            />
+            <Swatch color={colorOf(experiment)} />
+            <a href={experimentAddress(id)} title={name}>
+              {name}
+            </a>
+            {status !== Status.FINISHED && <StatusBadge status={status} />}
+          </div>
+        </th>
+        {query.groupBy.length > 0 && (
+          <td class={startsGroup ? "group-label" : "muted"} title={groupLabel}>
+            {groupLabel}
+          </td>
+        )}
+        {columns.map((field) => (
+          <BodyCell key={field} experiment={experiment} field={field} />
+        ))}
+      </tr>
+    );
+  };
+
+  return (
+    <div class="rows" ref={scroller} onMouseLeave={() => (pointedExperiment.value = undefined)}>
+      <div style={{ height: (head.matches + 1) * ROW_HEIGHT, paddingTop: begin * ROW_HEIGHT }}>
+        <table
+          aria-label="Experiments"
+          aria-rowcount={head.matches + 1}
+          aria-busy={props.isLoading}
+        >
+          <thead>
+            <tr aria-rowindex={1}>
+              <th class="name" aria-sort={directionOf("name")}>
+                <div>
+                  <input
+                    type="checkbox"
+                    aria-label={`Select the first ${firstIds.length}`}
+                    checked={selected.length > 0}
+                    indeterminate={
+                      selected.length > 0 && firstIds.some((id) => !selected.includes(id))
+                    }
+                    onChange={() => changeView({ selected: selected.length > 0 ? [] : firstIds })}
+                  />
+                  <SortButton field="name" />
+                </div>
+              </th>
+              {query.groupBy.length > 0 && <th class="group-label">group</th>}
+              {columns.map((field) => (
+                <HeadCell key={field} field={field} />
+              ))}
+            </tr>
+          </thead>
+          <tbody>{Array.from({ length: end - begin }, (_, i) => renderRow(begin + i))}</tbody>
+        </table>
+      </div>
+      {head.matches === 0 && query.filters.length > 0 && <Empty>No experiment matches.</Empty>}
+    </div>
+  );
+}

@@ -1,0 +1,39 @@
+// Fetches the experiments of a project's page.
+
+import { type Listing, listExperiments, METRICS_PER_ROW } from "../api/experiments";
+import { toFilter } from "../logic/brushes";
+import { mainMetrics } from "../logic/columns";
+import { metricName, metricOf } from "../logic/fields";
+import type { View } from "../logic/view";
+
+export interface RowQuery {
+  project: string;
+  filters: string[];
+  sort: string[];
+  groupBy: string[];
+  neededMetrics: string[];
+}
+
+export function rowQueryOf(project: string, view: View): RowQuery {
+  const fields = [...view.columns, view.scatterX, view.scatterY];
+  return {
+    project,
+    filters: [view.filter.trim(), ...view.brushes.map(toFilter)].filter(Boolean),
+    // The members of a group stand together.
+    sort: [...view.groupBy, view.sort].filter(Boolean),
+    groupBy: view.groupBy,
+    neededMetrics: fields.flatMap((field) => metricOf(field)?.name ?? []),
+  };
+}
+
+/** The rows have the metrics of the default columns too, however many others they have. */
+export async function loadRows(
+  query: RowQuery & { offset?: number; countMatches?: boolean },
+  count: number,
+  abort: AbortSignal,
+): Promise<Listing> {
+  const listing = await listExperiments(query, count, abort);
+  if (listing.metrics.length <= METRICS_PER_ROW || query.neededMetrics.length > 0) return listing;
+  const neededMetrics = mainMetrics(listing.metrics).map(metricName);
+  return listExperiments({ ...query, neededMetrics }, count, abort);
+}

@@ -1,0 +1,56 @@
+// Asks the server once a second what has changed, for the whole page.
+
+import { call, needsLogin, pause, serverIsAway } from "../api/client";
+
+const INTERVAL = 1000;
+const MOST_NAMED = 200;
+
+/** The ids of the experiments that have changed. */
+export type Change = ReadonlySet<string> | "everything";
+
+const listeners = new Set<(change: Change) => void>();
+let project = "";
+let revision: bigint | undefined;
+
+export function onChange(listener: (change: Change) => void): () => void {
+  listeners.add(listener);
+  return () => listeners.delete(listener);
+}
+
+export function announce(change: Change): void {
+  for (const listener of listeners) listener(change);
+}
+
+/** An empty name watches all projects. */
+export function watchProject(name: string): void {
+  project = name;
+}
+
+export function startWatching(from: bigint): void {
+  const isFirst = revision === undefined;
+  revision = from;
+  if (isFirst) void watch();
+}
+
+async function watch(): Promise<never> {
+  for (let took = 0; ;) {
+    // A server that is slow to answer is asked less often.
+    await pause(Math.min(Math.max(INTERVAL, 3 * took), 5 * INTERVAL));
+    if (document.hidden || needsLogin.value) continue;
+    const began = performance.now();
+    await poll().catch(() => undefined); // The request has raised the banner.
+    took = performance.now() - began;
+  }
+}
+
+async function poll(): Promise<void> {
+  const changedAfter = revision ?? 0n;
+  const changed = await call("listExperiments", { project, changedAfter, pageSize: MOST_NAMED });
+  revision = changed.revision;
+  const wasAway = serverIsAway.value;
+  serverIsAway.value = false;
+  // The revision falls if the store was restored from a backup.
+  if (wasAway || changed.nextAfterId || revision < changedAfter) announce("everything");
+  else if (changed.experiments.length > 0)
+    announce(new Set(changed.experiments.map((experiment) => experiment.id)));
+}

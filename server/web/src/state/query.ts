@@ -1,0 +1,76 @@
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+
+import { ApiError, pause } from "../api/client";
+import { onChange } from "./changes";
+
+export interface Query<Data> {
+  /** The latest data, even if it belongs to an earlier key. */
+  data?: Data;
+  error?: Error;
+  /** Whether there is no answer for the current key yet. */
+  isLoading: boolean;
+}
+
+/**
+ * Runs `load` whenever `key` changes, and again when one of the `watched` experiments does.
+ * A key of null pauses it.
+ */
+export function useQuery<Data>(
+  key: unknown,
+  load: (abort: AbortSignal) => Promise<Data>,
+  watched: readonly string[] | "all" = [],
+): Query<Data> {
+  const id = JSON.stringify(key);
+  const [state, setState] = useState<{ id?: string; data?: Data; error?: Error }>({});
+  const latest = useRef({ load, watched });
+  latest.current = { load, watched };
+
+  useLayoutEffect(() => {
+    if (key === null) return;
+    const controller = new AbortController();
+    const { signal } = controller;
+    const refresh = coalesced(signal, async () => {
+      try {
+        const data = await latest.current.load(signal);
+        if (!signal.aborted) setState({ id, data });
+      } catch (error) {
+        // The banner tells of a server that is away, and this runs again once it is back.
+        const isPassing = error instanceof ApiError && error.code === "unavailable";
+        if (!signal.aborted && !isPassing)
+          setState(({ data }) => ({ id, data, error: error as Error }));
+      }
+    });
+    refresh();
+    const stopListening = onChange((change) => {
+      const ids = latest.current.watched;
+      if (change === "everything" || ids === "all" || ids.some((one) => change.has(one))) refresh();
+    });
+    return () => {
+      controller.abort();
+      stopListening();
+    };
+  }, [id]);
+
+  const isCurrent = state.id === id;
+  return { data: state.data, error: isCurrent ? state.error : undefined, isLoading: !isCurrent };
+}
+
+/** Calls that come while `work` is running make it run once more, after a rest. */
+function coalesced(abort: AbortSignal, work: () => Promise<void>): () => void {
+  let isRunning = false;
+  let isWanted = false;
+  const run = async () => {
+    isRunning = true;
+    while (isWanted && !abort.aborted) {
+      isWanted = false;
+      const began = performance.now();
+      await work();
+      await pause(Math.min(performance.now() - began, 5000));
+    }
+    isRunning = false;
+  };
+  return () => {
+    isWanted = true;
+    if (!isRunning) void run();
+  };
+}

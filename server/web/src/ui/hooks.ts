@@ -1,0 +1,55 @@
+import type { RefObject } from "preact";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+
+import { watchProject } from "../state/changes";
+
+/** Whether the element is on the screen. */
+export function useIsVisible(element: RefObject<Element>): boolean {
+  const [isVisible, setIsVisible] = useState(false);
+  useLayoutEffect(() => {
+    const observer = new IntersectionObserver((entries) =>
+      setIsVisible(entries.at(-1)?.isIntersecting ?? false),
+    );
+    if (element.current) observer.observe(element.current);
+    return () => observer.disconnect();
+  }, []);
+  return isVisible;
+}
+
+export function useSize(element: RefObject<Element>): { width: number; height: number } {
+  const [size, setSize] = useState({ width: 0, height: 0 });
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(([entry]) => {
+      if (!entry) return;
+      const { width, height } = entry.contentRect;
+      setSize({ width: Math.floor(width), height: Math.floor(height) });
+    });
+    if (element.current) observer.observe(element.current);
+    return () => observer.disconnect();
+  }, []);
+  return size;
+}
+
+/** The rows of a long list that are in or near its scrolling element. All have one height. */
+export function useVisibleRows(scroller: RefObject<Element>, count: number, rowHeight: number) {
+  const spare = 10;
+  const { height } = useSize(scroller);
+  const [top, setTop] = useState(0);
+  useLayoutEffect(() => {
+    const element = scroller.current;
+    const note = () => setTop(Math.floor((element?.scrollTop ?? 0) / rowHeight));
+    element?.addEventListener("scroll", note, { passive: true });
+    return () => element?.removeEventListener("scroll", note);
+  }, []);
+  const size = Math.ceil(height / rowHeight) + 2 * spare;
+  const end = Math.min(count, Math.max(0, top - spare) + size);
+  return { begin: Math.max(0, end - size), end };
+}
+
+/** Names the browser's tab, and says which project's changes matter. */
+export function usePage(title: string, project: string): void {
+  useEffect(() => {
+    document.title = `${title} · trackd`;
+    watchProject(project);
+  }, [title, project]);
+}
