@@ -50,19 +50,19 @@ StatusOr<std::vector<Chunk>> ListChunksOfPack(Transaction& tx, std::string_view 
   return chunks;
 }
 
+// This and the next are plain inserts on purpose. For an upsert or an INSERT ... SELECT, SQLite
+// keeps a journal of the statement, and dropping it takes time in proportion to all that the
+// transaction has changed so far.
 Status InsertChunk(Transaction& tx, const Chunk& chunk) {
   const ChunkLocation& at = chunk.location;
   return tx.Execute(
-      "INSERT INTO chunks VALUES (?1, ?2, ?3, ?4, ?5, 0) ON CONFLICT (digest) DO UPDATE SET pack = "
-      "?2, pack_offset = ?3, stored_size = ?4, damaged = 0 WHERE chunks.damaged = 1",
+      "INSERT INTO chunks VALUES (?1, ?2, ?3, ?4, ?5, 0) ON CONFLICT DO NOTHING",
       {Bytes{chunk.digest.bytes()}, at.pack, at.offset, at.stored_size, at.plain_size});
 }
 
 Status ShowChunkToProject(Transaction& tx, const Digest& digest, std::string_view project) {
-  return tx.Execute(
-      "INSERT INTO project_chunks SELECT ?1, digest FROM chunks WHERE digest = ?2 ON CONFLICT DO "
-      "NOTHING",
-      {project, Bytes{digest.bytes()}});
+  return tx.Execute("INSERT INTO project_chunks VALUES (?1, ?2) ON CONFLICT DO NOTHING",
+                    {project, Bytes{digest.bytes()}});
 }
 
 Status MoveChunk(Transaction& tx, const Chunk& chunk) {

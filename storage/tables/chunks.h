@@ -48,8 +48,7 @@ StatusOr<std::optional<ChunkLocation>> FindChunk(Transaction& tx, const Digest& 
 // Lists the chunks in their order within the pack.
 StatusOr<std::vector<Chunk>> ListChunksOfPack(Transaction& tx, std::string_view pack);
 
-// Both are idempotent, except that InsertChunk replaces a damaged chunk. ShowChunkToProject does
-// nothing if there is no such chunk.
+// Both are idempotent. ShowChunkToProject fails if there is no such chunk.
 Status InsertChunk(Transaction& tx, const Chunk& chunk);
 Status ShowChunkToProject(Transaction& tx, const Digest& digest, std::string_view project);
 

@@ -1,6 +1,7 @@
 #include "server/core/content/chunks.h"
 
 #include <map>
+#include <set>
 
 #include "base/id.h"
 #include "base/names.h"
@@ -29,10 +30,14 @@ Status StoreChunks(Store& store, std::span<const EncodedChunk> chunks,
   for (const EncodedChunk& chunk : chunks) size += kChunkHeaderBytes + chunk.encoded.size();
   PackBuilder pack(size);
   std::map<Digest, db::ChunkLocation> added;
+  std::set<Digest> damaged;
+  int64_t sweeps = 0;
   RETURN_IF_ERROR(store.database().Read([&](Transaction& tx) -> Status {
+    ASSIGN_OR_RETURN(sweeps, db::CountSweeps(tx));
     for (const auto& [digest, encoded, plain_size] : chunks) {
       ASSIGN_OR_RETURN(const auto known, db::FindChunk(tx, digest, std::nullopt));
       if ((known && !known->damaged) || added.contains(digest)) continue;
+      if (known) damaged.insert(digest);
       added[digest] = {"", pack.Add(digest, encoded), std::ssize(encoded), plain_size};
     }
     return OkStatus();
@@ -41,9 +46,15 @@ Status StoreChunks(Store& store, std::span<const EncodedChunk> chunks,
     for (auto& [digest, location] : added) {
       location.pack = name;
       RETURN_IF_ERROR(db::InsertChunk(tx, {digest, location}));
+      if (damaged.contains(digest)) RETURN_IF_ERROR(db::MoveChunk(tx, {digest, location}));
     }
     if (!project) return OkStatus();
+    ASSIGN_OR_RETURN(const int64_t sweeps_now, db::CountSweeps(tx));
     for (const EncodedChunk& chunk : chunks) {
+      if (sweeps_now != sweeps) {
+        ASSIGN_OR_RETURN(const auto kept, db::FindChunk(tx, chunk.digest, std::nullopt));
+        if (!kept) continue;  // The commit will report it as missing.
+      }
       RETURN_IF_ERROR(db::ShowChunkToProject(tx, chunk.digest, *project));
     }
     return OkStatus();
