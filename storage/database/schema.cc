@@ -360,11 +360,12 @@ ALTER TABLE sources ADD COLUMN points_of {integer};
 ALTER TABLE sources ADD COLUMN last_shown_step {integer} NOT NULL DEFAULT 9223372036854775807;
 ALTER TABLE tracks ADD COLUMN points_of {integer};
 ALTER TABLE blocks ADD COLUMN min_step {integer};
+ALTER TABLE blocks ADD COLUMN point_count {integer};
 ALTER TABLE aliases ADD COLUMN given_by {text} NOT NULL DEFAULT '';
 
 CREATE INDEX inherited_sources ON sources (points_of) WHERE points_of IS NOT NULL;
 DROP INDEX blocks_by_series;
-CREATE INDEX blocks_by_series ON blocks (series, source, end_position, min_step);
+CREATE INDEX blocks_by_series ON blocks (series, source, end_position, min_step, point_count);
 
 UPDATE experiments SET summarized = 0
   WHERE id IN (SELECT experiment FROM series WHERE visible >= 32768);

@@ -18,10 +18,6 @@ constexpr Seconds kLongestHParamsInterval{120};
 // Params that have changed this often in mid-training will go on changing.
 constexpr int kMostRebuildsForParams = 3;
 
-// Beyond a first allowance, repairs go on at this rate.
-constexpr double kRepairAllowance = 5e6;
-constexpr double kRepairedPointsPerSecond = 5000;
-
 // A running TensorBoard would stay on the deleted file if a rebuilt one had the same name.
 std::string NewEventFileName() {
   return fmt::format("events.out.tfevents.{:.6f}.trackd", WallTime());
@@ -90,7 +86,6 @@ StatusOr<ExperimentExport::Progress> ExperimentExport::Advance(size_t live_exper
   *state.mutable_cursor() = changes.cursor();
   ASSIGN_OR_RETURN(const bool in_time, PlaceSessions(changes, state));
   if (!in_time) return GiveUp(state);
-  CountRepairs(changes);
   EncodeEdits(changes, step);
   StartRunsOfFiles(changes, step);
   ASSIGN_OR_RETURN(const bool new_embeddings,
@@ -139,19 +134,6 @@ void ExperimentExport::LeaveReplacedFilesEmpty(const internal::ExportStep& step)
   for (const auto& [run, bytes] : step.appended()) {
     if (const auto file = replaced_files_.extract(run))
       File::Open(file.mapped(), O_WRONLY | O_CREAT).IgnoreError();
-  }
-}
-
-Seconds ExperimentExport::Rest() const {
-  return Seconds(std::max(0.0, repaired_points_ - kRepairAllowance) / kRepairedPointsPerSecond);
-}
-
-void ExperimentExport::CountRepairs(const v1::ReadChangesResponse& changes) {
-  repaired_points_ =
-      std::max(0.0, repaired_points_ - since_repair_.elapsed().count() * kRepairedPointsPerSecond);
-  since_repair_.Restart();
-  for (const v1::SeriesEdit& edit : changes.edits()) {
-    if (edit.has_cut()) repaired_points_ += edit.points().steps_size();
   }
 }
 

@@ -35,17 +35,12 @@ class ExperimentExport {
   // `live_experiments` is the number of experiments that share the exporter's time.
   StatusOr<Progress> Advance(size_t live_experiments);
 
-  // How long to wait before the next Advance. If two sources write one series at very different
-  // steps, every point causes the series to be sent again, which would soon fill the disk.
-  Seconds Rest() const;
-
  private:
   StatusOr<v1::DescribeExperimentResponse> Describe();
   // Decides whether the HParams sessions need separate runs (see hparams.h). Returns false if they
   // do, but records have already been written in the usual place.
   StatusOr<bool> PlaceSessions(const v1::ReadChangesResponse& changes,
                                internal::ExportState& state);
-  void CountRepairs(const v1::ReadChangesResponse& changes);
   void EncodeEdits(const v1::ReadChangesResponse& changes, internal::ExportStep& step);
   // Returns false if records that were already written are out of date.
   StatusOr<bool> RefreshHParams(const v1::ReadChangesResponse& changes, size_t live_experiments,
@@ -60,9 +55,6 @@ class ExperimentExport {
   const std::string experiment_id_;
   const bool with_system_;
   std::map<Path, EventEncoder> encoders_;  // By run.
-
-  double repaired_points_ = 0;  // Counts only recent repairs.
-  Stopwatch since_repair_;
 
   v1::Status hparams_status_ = v1::STATUS_UNSPECIFIED;
   Stopwatch since_hparams_;

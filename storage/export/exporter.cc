@@ -175,9 +175,8 @@ void Exporter::CheckSome() {
   }
   std::erase_if(dropped_,
                 [this](const auto& entry) { return entry.second.elapsed() > options_.absence; });
-  std::erase_if(active_, [](const auto& entry) {
-    return entry.second.idle.elapsed() > kForgetAfter + entry.second.writer.Rest();
-  });
+  std::erase_if(active_,
+                [](const auto& entry) { return entry.second.idle.elapsed() > kForgetAfter; });
 }
 
 StatusOr<bool> Exporter::Advance(const std::string& id) {
@@ -194,11 +193,10 @@ StatusOr<bool> Exporter::Advance(const std::string& id) {
                    active->second.writer.Advance(active_.size()));
   using Progress = ExperimentExport::Progress;
   if (progress == Progress::kCurrent || progress == Progress::kBehind) {
-    const Seconds rest = active->second.writer.Rest();
     const bool behind = progress == Progress::kBehind;
     due_.erase(id);
-    if (behind || rest > Seconds(0)) Postpone(id, rest);
-    return behind && rest == Seconds(0);
+    if (behind) Postpone(id, Seconds(0));
+    return behind;
   }
   if (progress == Progress::kBroken) active_.erase(active);
   if (const auto saved = folder_.Load(id)) RETURN_IF_ERROR(folder_.Remove(id, saved->folder()));

@@ -30,9 +30,9 @@ Status InsertRows(Transaction& tx, SourceId source, const Batch& batch, int64_t 
     const bool outlined = points.size() >= kShortestOutlined && points.StepsRise();
     const std::string outline = outlined ? EncodeBatch({{SeriesId(), Outline(points)}}) : "";
     RETURN_IF_ERROR(tx.Execute(
-        "INSERT INTO blocks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
+        "INSERT INTO blocks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
         {source, end, series, axis, outlined ? std::optional(Bytes{outline}) : std::nullopt,
-         Bytes{EncodeValues(points)}, std::ranges::min(points.steps)}));
+         Bytes{EncodeValues(points)}, std::ranges::min(points.steps), std::ssize(points.steps)}));
   }
   return OkStatus();
 }
@@ -61,22 +61,25 @@ Status InsertBlocks(Transaction& tx, SourceId source, const Batch& batch, int64_
   return OkStatus();
 }
 
-// The block's outline, if that will do. `thinning.cut` must cover what the source wrote later.
-StatusOr<std::optional<Columns>> UsableOutline(std::string_view encoded, int64_t from_step,
-                                               const Thinning& thinning) {
-  if (encoded.empty() || (!thinning.stretches && thinning.to_step == INT64_MAX))
-    return std::nullopt;
+StatusOr<Columns> DecodeOutline(std::string_view encoded) {
   Batch decoded;
   RETURN_IF_ERROR(DecodeBatch(encoded, std::nullopt, decoded));
-  Columns& outline = decoded[SeriesId()];
-  if (outline.empty()) return Damaged("the outline of a block is empty");
-  const int64_t first = outline.steps.front();
-  const int64_t last = outline.steps.back();
-  const bool whole = first >= from_step && last <= thinning.to_step && last < thinning.cut &&
-                     thinning.stretches &&
-                     thinning.stretches->PlaceOf(first) == thinning.stretches->PlaceOf(last);
-  const bool unseen = first > thinning.to_step || first >= thinning.cut;
-  return whole || unseen ? std::optional(std::move(outline)) : std::nullopt;
+  if (decoded[SeriesId()].empty()) return Damaged("the outline of a block is empty");
+  return std::move(decoded[SeriesId()]);
+}
+
+// These two take a block whose steps rise, or its outline. `thinning.cut` must cover what the
+// source wrote later.
+bool IsUnseen(const Columns& block, const Thinning& thinning) {
+  return block.steps.front() > thinning.to_step || block.steps.front() >= thinning.cut;
+}
+
+bool MayBeThinned(const Columns& block, int64_t from_step, const Thinning& thinning) {
+  const int64_t first = block.steps.front();
+  const int64_t last = block.steps.back();
+  return thinning.stretches && first >= std::max(from_step, thinning.unshared.from) &&
+         last <= thinning.to_step && last < std::min(thinning.cut, thinning.unshared.until) &&
+         thinning.stretches->PlaceOf(first) == thinning.stretches->PlaceOf(last);
 }
 
 // Turns the tail, followed by `newest`, into blocks.
@@ -106,6 +109,17 @@ StatusOr<Columns> ReadBlock(Transaction& tx, SeriesId series, SourceId source, i
                             "series = ?1 AND source = ?2 AND end_position = ?3",
                             {series, source, end, axis}, ParseBlock));
   return std::move(block).value_or(Damaged("a block of points is missing"));
+}
+
+// The points of one series in the appends that end after `position`, in no particular order.
+StatusOr<Columns> ReadTail(Transaction& tx, SeriesId series, SourceId source, int64_t position) {
+  Batch tail;
+  RETURN_IF_ERROR(tx.Scan("SELECT batch FROM tails WHERE source = ?1 AND end_position > ?2",
+                          {source, position}, [&](Row& row) -> StatusOr<bool> {
+                            RETURN_IF_ERROR(DecodeBatch(row.View(), series, tail));
+                            return true;
+                          }));
+  return std::move(tail[series]);
 }
 
 }  // namespace
@@ -174,7 +188,7 @@ StatusOr<PointsPage> ReadPointsAfter(Transaction& tx, SourceId source, int64_t a
 }
 
 StatusOr<Columns> ReadTrack(Transaction& tx, SeriesId series, SourceId source, int64_t until,
-                            int64_t from_step, Thinning thinning, bool* thinned) {
+                            int64_t from_step, Thinning thinning, int64_t* left_out) {
   std::vector<Columns> newest_first;
   bool wants_more = true;
   const auto take = [&](Columns piece) {
@@ -191,22 +205,30 @@ StatusOr<Columns> ReadTrack(Transaction& tx, SeriesId series, SourceId source, i
                               RETURN_IF_ERROR(DecodeBatch(row.View(), series, batch));
                               return batch.empty() || take(std::move(batch[series]));
                             }));
+  const auto take_outline = [&](Columns outline, int64_t point_count) {
+    if (left_out != nullptr) *left_out += point_count - std::ssize(outline.steps);
+    return take(std::move(outline));
+  };
+  const bool uses_outlines = thinning.stretches || thinning.to_step != INT64_MAX;
   if (wants_more) {
     RETURN_IF_ERROR(tx.Stream(
-        "SELECT end_position, outline, axis FROM blocks WHERE series = ?1 AND source = ?2 AND "
-        "(min_step <= ?3 OR min_step IS NULL) ORDER BY end_position DESC",
+        "SELECT end_position, point_count, outline, axis FROM blocks WHERE series = ?1 AND source "
+        "= ?2 AND (min_step <= ?3 OR min_step IS NULL) ORDER BY end_position DESC",
         {series, source, thinning.to_step}, [&](Row& row) -> StatusOr<bool> {
           const int64_t end = row.Int();
+          const std::optional<int64_t> point_count = row.MaybeInt();
           const std::string_view encoded = row.View();
-          ASSIGN_OR_RETURN(std::optional<Columns> outline,
-                           UsableOutline(end <= until ? encoded : "", from_step, thinning));
-          if (outline) {
-            const int64_t first = outline->steps.front();
-            if (thinned != nullptr && first <= thinning.to_step && first < thinning.cut)
-              *thinned = true;
-            return take(*std::move(outline));
+          if (uses_outlines && end <= until && !encoded.empty()) {
+            ASSIGN_OR_RETURN(Columns outline, DecodeOutline(encoded));
+            if (IsUnseen(outline, thinning)) return take(std::move(outline));
+            if (MayBeThinned(outline, from_step, thinning) && (point_count || !thinning.counts))
+              return take_outline(std::move(outline), point_count.value_or(kShortestOutlined));
           }
           ASSIGN_OR_RETURN(Columns block, ReadBlock(tx, series, source, end, row.Int()));
+          // This bounds the memory where a block has no stored outline or size.
+          if (thinning.counts && end <= until && !block.empty() && block.StepsRise() &&
+              MayBeThinned(block, from_step, thinning))
+            return take_outline(Outline(block), std::ssize(block.steps));
           return take(std::move(block));
         }));
   }
@@ -219,20 +241,44 @@ StatusOr<Columns> ReadTrack(Transaction& tx, SeriesId series, SourceId source, i
   return written;
 }
 
+StatusOr<std::optional<int64_t>> LowestStepAbove(Transaction& tx, SeriesId series, SourceId source,
+                                                 int64_t step) {
+  ASSIGN_OR_RETURN(auto lowest, tx.Value<std::optional<int64_t>>(
+                                    "SELECT min(min_step) FROM blocks WHERE series = ?1 AND source "
+                                    "= ?2 AND min_step > ?3",
+                                    {series, source, step}));
+  const auto consider = [&](const Columns& points) {
+    for (const int64_t written : points.steps) {
+      if (written > step) lowest = std::min(written, lowest.value_or(written));
+    }
+  };
+  RETURN_IF_ERROR(tx.Stream(
+      "SELECT end_position, outline, axis FROM blocks WHERE series = ?1 AND source = ?2 AND "
+      "(min_step <= ?3 OR min_step IS NULL)",
+      {series, source, step}, [&](Row& row) -> StatusOr<bool> {
+        const int64_t end = row.Int();
+        if (const std::string_view encoded = row.View(); !encoded.empty()) {
+          ASSIGN_OR_RETURN(const Columns outline, DecodeOutline(encoded));
+          if (outline.steps.back() <= step) return true;
+        }
+        ASSIGN_OR_RETURN(const Columns block, ReadBlock(tx, series, source, end, row.Int()));
+        consider(block);
+        return true;
+      }));
+  ASSIGN_OR_RETURN(const Columns tail, ReadTail(tx, series, source, INT64_MIN));
+  consider(tail);
+  return lowest;
+}
+
 StatusOr<int64_t> LowestStepAfter(Transaction& tx, SeriesId series, SourceId source,
                                   int64_t position) {
   ASSIGN_OR_RETURN(const auto in_blocks,
                    tx.Value<std::optional<int64_t>>("SELECT min(min_step) FROM blocks WHERE series "
                                                     "= ?1 AND source = ?2 AND end_position > ?3",
                                                     {series, source, position}));
-  Batch tail;
-  RETURN_IF_ERROR(tx.Scan("SELECT batch FROM tails WHERE source = ?1 AND end_position > ?2",
-                          {source, position}, [&](Row& row) -> StatusOr<bool> {
-                            RETURN_IF_ERROR(DecodeBatch(row.View(), series, tail));
-                            return true;
-                          }));
+  ASSIGN_OR_RETURN(const Columns tail, ReadTail(tx, series, source, position));
   return std::min(in_blocks.value_or(INT64_MAX),
-                  tail.empty() ? INT64_MAX : std::ranges::min(tail[series].steps));
+                  tail.empty() ? INT64_MAX : std::ranges::min(tail.steps));
 }
 
 StatusOr<std::vector<int64_t>> ListBlockStarts(Transaction& tx, SeriesId series, int64_t after_step,

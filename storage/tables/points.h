@@ -31,17 +31,26 @@ StatusOr<PointsPage> ReadPointsAfter(Transaction& tx, SourceId source, int64_t a
 struct Thinning {
   // Points after this step may be left out.
   int64_t to_step = INT64_MAX;
-  // It is also enough for a block that ends at or before to_step, lies within one stretch, and has
-  // no superseded point. Points are superseded by their own source, or from the step `cut` on.
+  // It is also enough for a block that ends at or before to_step, lies within one stretch and
+  // within `unshared`, and has no superseded point. Points are superseded by their own source, or
+  // from the step `cut` on.
   std::optional<Stretches> stretches;
   int64_t cut = INT64_MAX;
+  StepRange unshared;
+  // Whether the reader needs the exact number of points that are left out. Blocks of the first
+  // release do not record their size, and must then be decoded.
+  bool counts = false;
 };
 
 // What one source wrote to one series, in order, up to position `until`. Reads backwards, and may
-// leave out whatever precedes a point at or below `from_step`. Sets `*thinned`, if given, when
-// `stretches` has left points out.
+// leave out whatever precedes a point at or below `from_step`. Raises `*left_out`, if given, by the
+// number of points that `stretches` has left out; without `counts`, at least by 1 if there are any.
 StatusOr<Columns> ReadTrack(Transaction& tx, SeriesId series, SourceId source, int64_t until,
-                            int64_t from_step, Thinning thinning = {}, bool* thinned = nullptr);
+                            int64_t from_step, Thinning thinning = {}, int64_t* left_out = nullptr);
+
+// The lowest step above `step` that a source ever wrote to a series, if there is one.
+StatusOr<std::optional<int64_t>> LowestStepAbove(Transaction& tx, SeriesId series, SourceId source,
+                                                 int64_t step);
 
 // A step that no point of the track after `position` lies below. INT64_MAX if there is none.
 StatusOr<int64_t> LowestStepAfter(Transaction& tx, SeriesId series, SourceId source,

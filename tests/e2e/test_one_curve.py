@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import eventually, wait_until
+from harness import eventually, size_of, wait_until
 from harness.board import LOADERS
 from harness.events import flat, header, scalars, write
 
@@ -162,3 +162,24 @@ def test_the_number_of_files_does_not_grow_with_restarts(world, server):
     wait_until(lambda: list(server.export.glob("p/a/*")))
     server.stop()
     assert len(list(server.export.glob("p/**/*tfevents*"))) == 1
+
+
+def test_actors_at_different_paces_do_not_blow_up_the_export(world, server, boards):
+    count = 4000
+    world.python(f"""
+        exp = trackd.init("a", system_metrics=False)
+        for actor in range(4):
+            if os.fork() == 0:
+                for step in range({count} // 4):
+                    exp.log({{"reward": actor}}, step * 4 + actor)
+                    if step % (5 * 4**actor) == 0:
+                        exp.flush()
+                os._exit(0)
+        for actor in range(4):
+            os.wait()
+    """)
+    expected = [(step, step % 4) for step in range(count)]
+    for board in boards:
+        (run,) = wait_until(board.runs)
+        eventually(lambda board=board, run=run: board.curve(run, "reward"), expected)
+    assert size_of(server.export) < 600 * count

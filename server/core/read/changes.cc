@@ -1,13 +1,14 @@
 // Nearly always, new points come from the newest attempt, and are passed on as they are: a consumer
 // lets each point remove those at and after its step, which is the timeline rule. Otherwise (a late
 // spool, sources alive together, points that replace only their own step) the curve is repaired:
-// sent anew from the lowest step affected.
+// sent anew from the lowest step affected. lagging_sources.h says how such repairs are kept few.
 #include "server/core/read/changes.h"
 
 #include <algorithm>
 #include <tuple>
 
 #include "server/core/experiments/experiments.h"
+#include "server/core/read/lagging_sources.h"
 #include "server/core/read/reduced_changes.h"
 #include "server/core/read/series_edits.h"
 #include "server/core/series/source_hashes.h"
@@ -27,12 +28,13 @@ using Positions = SeriesReader::Positions;
 
 class PageBuilder {
  public:
-  PageBuilder(Transaction& tx, PackStore& packs, ExperimentId experiment,
-              const SeriesReader& reader, ReducedChanges& reduced, v1::ReadChangesResponse& changes)
+  PageBuilder(Transaction& tx, Store& store, ExperimentId experiment, const SeriesReader& reader,
+              ReducedChanges& reduced, v1::ReadChangesResponse& changes)
       : tx_(tx),
         experiment_(experiment),
         reader_(reader),
-        edits_(tx, packs, reader),
+        edits_(tx, store.packs(), reader),
+        lagging_(tx, reader, store.Now()),
         reduced_(reduced),
         changes_(changes) {
     for (const SourceId id : reader.order().sources()) {
@@ -66,8 +68,12 @@ class PageBuilder {
       const int64_t after = known == positions_.end() ? 0 : known->second;
       if (after == source.acknowledged_position) continue;
       if (points_ < kPointsPerPage && file_bytes_ < kFileBytesPerPage) {
-        RETURN_IF_ERROR(AddPointsOf(source, after));
-        if (positions_.at(id) == source.acknowledged_position) continue;
+        ASSIGN_OR_RETURN(db::PointsPage page, ReadPointsOf(source, after));
+        const bool is_all = page.end == source.acknowledged_position;
+        ASSIGN_OR_RETURN(const bool waits,
+                         is_all ? lagging_.MustWait(source, page.batch, positions_) : false);
+        if (!waits) RETURN_IF_ERROR(AddPointsOf(source, after, std::move(page)));
+        if (is_all) continue;
       }
       changes_.set_more(true);
       break;
@@ -111,12 +117,14 @@ class PageBuilder {
     return OkStatus();
   }
 
-  Status AddPointsOf(const db::Source& source, int64_t after) {
+  StatusOr<db::PointsPage> ReadPointsOf(const db::Source& source, int64_t after) const {
     const int64_t until = source.from_file
                               ? std::min(source.acknowledged_position, after + kFileBytesPerPage)
                               : source.acknowledged_position;
-    ASSIGN_OR_RETURN(db::PointsPage page,
-                     reader_.ReadPointsAfter(source.id, after, until, kPointsPerPage - points_));
+    return reader_.ReadPointsAfter(source.id, after, until, kPointsPerPage - points_);
+  }
+
+  Status AddPointsOf(const db::Source& source, int64_t after, db::PointsPage page) {
     points_ += CountPoints(page.batch);
     if (source.from_file) file_bytes_ += page.end - after;
     positions_[source.id] = page.end;
@@ -168,6 +176,7 @@ class PageBuilder {
   const ExperimentId experiment_;
   const SeriesReader& reader_;
   EditBuilder edits_;
+  LaggingSources lagging_;
   ReducedChanges& reduced_;
   v1::ReadChangesResponse& changes_;
 
@@ -203,7 +212,7 @@ StatusOr<v1::ReadChangesResponse> ReadPage(Transaction& tx, Store& store,
   v1::ReadChangesResponse changes;
   *changes.mutable_experiment() = experiment.info;
 
-  PageBuilder page(tx, store.packs(), experiment.id, reader, reduced, changes);
+  PageBuilder page(tx, store, experiment.id, reader, reduced, changes);
   ASSIGN_OR_RETURN(const bool resumed, page.Resume(cursor));
   if (!resumed || (!cursor.store_id().empty() && cursor.store_id() != store.id()) ||
       cursor.revision() > experiment.info.revision()) {

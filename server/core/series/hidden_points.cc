@@ -59,7 +59,8 @@ StatusOr<std::optional<std::string>> FindCutCurve(const SeriesReader& reader,
   const int64_t count = std::ssize(hidden.points.steps);
   if (count < kFarMorePoints) return std::nullopt;
   const int64_t last_step = hidden.points.steps.back();
-  ASSIGN_OR_RETURN(const Curve now, reader.ReadCurve(series.id, from_step, reader.acknowledged()));
+  ASSIGN_OR_RETURN(const Curve now,
+                   reader.ReadCurve(series.id, from_step, reader.acknowledged(), last_step));
   const int64_t replaced =
       std::ranges::upper_bound(now.points.steps, last_step) - now.points.steps.begin();
   if (count <= kFarMoreFactor * replaced || count - replaced < kFarMorePoints) return std::nullopt;

@@ -55,32 +55,51 @@ StatusOr<std::vector<Track>> SeriesReader::Tracks(SeriesId series,
 
 StatusOr<Curve> SeriesReader::ReadCurve(SeriesId series, int64_t from_step,
                                         const Positions& positions, int64_t to_step) const {
-  return Resolve(series, positions, {from_step, to_step}, nullptr);
+  return Resolve(series, positions, {from_step, to_step}, /*counts=*/false, nullptr);
 }
 
 StatusOr<Columns> SeriesReader::ReadWindow(SeriesId series, const Window& window,
                                            bool& thinned) const {
-  ASSIGN_OR_RETURN(Curve curve, Resolve(series, acknowledged_, window, &thinned));
+  int64_t left_out = 0;
+  ASSIGN_OR_RETURN(Curve curve,
+                   Resolve(series, acknowledged_, window, /*counts=*/false, &left_out));
+  if (left_out > 0) thinned = true;
   curve.points.KeepSteps(window.from_step, window.to_step);
   return std::move(curve.points);
 }
 
 StatusOr<Curve> SeriesReader::Resolve(SeriesId series, const Positions& positions,
-                                      const Window& window, bool* thinned) const {
+                                      const Window& window, bool counts, int64_t* left_out) const {
   ASSIGN_OR_RETURN(const std::vector<Track> tracks, Tracks(series, positions));
   const std::vector<std::optional<int64_t>> cuts = SupersededFrom(tracks, order_);
-  // Tracks that overlap hide single points of each other, which no outline shows.
-  const bool may_thin = AreConsecutive(tracks, order_);
+  const std::vector<StepRange> unshared = UnsharedSteps(tracks, cuts);
 
   std::vector<Columns> written(tracks.size());
   for (size_t i = 0; i < tracks.size(); ++i) {
     if (cuts[i] && *cuts[i] <= std::max(window.from_step, tracks[i].min_step)) continue;
-    const db::Thinning thinning{window.to_step, may_thin ? window.stretches : std::nullopt,
-                                cuts[i].value_or(INT64_MAX)};
+    const db::Thinning thinning{window.to_step, window.stretches, cuts[i].value_or(INT64_MAX),
+                                unshared[i], counts};
     ASSIGN_OR_RETURN(written[i], ReadTrack(series, tracks[i], positions.at(tracks[i].source),
-                                           window.from_step, thinning, thinned));
+                                           window.from_step, thinning, left_out));
   }
   return ResolveTimeline(tracks, std::move(written), order_, window.from_step);
+}
+
+StatusOr<int64_t> SeriesReader::CountPointsFrom(SeriesId series, int64_t from_step,
+                                                const Positions& positions) const {
+  ASSIGN_OR_RETURN(const std::vector<Track> tracks, Tracks(series, positions));
+  const std::vector<std::optional<int64_t>> cuts = SupersededFrom(tracks, order_);
+  int64_t count = 0;
+  for (size_t i = 0; i < tracks.size(); ++i) {
+    const int64_t cut = cuts[i].value_or(INT64_MAX);
+    if (cut <= std::max(from_step, tracks[i].min_step)) continue;
+    ASSIGN_OR_RETURN(const Columns rest,
+                     ReadTrack(series, tracks[i], positions.at(tracks[i].source), from_step,
+                               {.stretches = Stretches(), .cut = cut, .counts = true}, &count));
+    count += std::ranges::count_if(rest.steps,
+                                   [&](int64_t step) { return step >= from_step && step < cut; });
+  }
+  return count;
 }
 
 StatusOr<Columns> SeriesReader::ReadAll(SeriesId series) const {
@@ -96,13 +115,13 @@ StatusOr<Columns> SeriesReader::ReadAll(SeriesId series) const {
 
 StatusOr<Columns> SeriesReader::ReadTrack(SeriesId series, const Track& track, int64_t until,
                                           int64_t from_step, db::Thinning thinning,
-                                          bool* thinned) const {
+                                          int64_t* left_out) const {
   const db::Source& from = source(track.source);
   if (from_step > from.last_shown_step) return Columns();
   thinning.to_step = std::min(thinning.to_step, from.last_shown_step);
   ASSIGN_OR_RETURN(Columns written, db::ReadTrack(*tx_, track.points_of.value_or(series),
                                                   from.points_of.value_or(from.id), until,
-                                                  from_step, thinning, thinned));
+                                                  from_step, thinning, left_out));
   if (from.is_inherited()) written.KeepSteps(kFirstStep, from.last_shown_step);
   return written;
 }
@@ -136,8 +155,11 @@ Status SeriesReader::AddDeferredPoints(db::Series& series) const {
 
 Status SeriesReader::Refresh(db::Series& series) const {
   if (!series.stale) return AddDeferredPoints(series);
-  ASSIGN_OR_RETURN(const Curve curve, ReadCurve(series.id, kFirstStep, acknowledged_));
-  series.summary = {};
+  // An outline has all that a summary needs of a block, apart from the number of its points.
+  int64_t left_out = 0;
+  ASSIGN_OR_RETURN(const Curve curve, Resolve(series.id, acknowledged_, {.stretches = Stretches()},
+                                              /*counts=*/true, &left_out));
+  series.summary = {.count = left_out};
   series.summary.Extend(curve.points);
   if (!curve.sources.empty()) series.last_source = curve.sources.back();
   series.stale = false;

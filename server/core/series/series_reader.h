@@ -50,6 +50,10 @@ class SeriesReader {
   // The visible points in a window. Sets `thinned` if it has left any out.
   StatusOr<Columns> ReadWindow(SeriesId series, const Window& window, bool& thinned) const;
 
+  // An upper bound on the number of points that ReadCurve returns, found without reading most.
+  StatusOr<int64_t> CountPointsFrom(SeriesId series, int64_t from_step,
+                                    const Positions& positions) const;
+
   // Every point, superseded or not, by attempt and as written.
   StatusOr<Columns> ReadAll(SeriesId series) const;
 
@@ -64,12 +68,13 @@ class SeriesReader {
  private:
   SeriesReader(Transaction& tx, const std::vector<db::Source>& sources);
 
-  // Reads what `window` needs of each track, and applies the timeline rule.
+  // Reads what `window` needs of each track, and applies the timeline rule. `counts` and
+  // `left_out` are as in db::ReadTrack.
   StatusOr<Curve> Resolve(SeriesId series, const Positions& positions, const Window& window,
-                          bool* thinned) const;
+                          bool counts, int64_t* left_out) const;
   // As db::ReadTrack, also for an inherited track.
   StatusOr<Columns> ReadTrack(SeriesId series, const Track& track, int64_t until, int64_t from_step,
-                              db::Thinning thinning, bool* thinned) const;
+                              db::Thinning thinning, int64_t* left_out) const;
   Status AddDeferredPoints(db::Series& series) const;
 
   Transaction* tx_;

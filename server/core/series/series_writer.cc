@@ -206,10 +206,7 @@ Status SetResumedStep(Transaction& tx, ExperimentId experiment, const std::set<s
     if (source.acknowledged_position == 0) continue;
     ASSIGN_OR_RETURN(auto tracks, db::ListTrackStartsOfSource(tx, experiment, source.id));
     for (db::TrackStart& track : tracks) {
-      ASSIGN_OR_RETURN(const Columns points,
-                       db::ReadTrack(tx, track.series, source.id, INT64_MAX, INT64_MIN));
-      track.min_new_step.reset();
-      NoteNewSteps(source, points.steps, track);
+      ASSIGN_OR_RETURN(track.min_new_step, db::LowestStepAbove(tx, track.series, source.id, step));
       RETURN_IF_ERROR(db::PutTrackStart(tx, track));
     }
     RETURN_IF_ERROR(ReorderRank(tx, experiment, source.rank));

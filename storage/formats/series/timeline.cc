@@ -57,12 +57,17 @@ std::vector<std::optional<int64_t>> SupersededFrom(std::span<const Track> tracks
   return cuts;
 }
 
-bool AreConsecutive(std::span<const Track> tracks, const AttemptOrder& order) {
-  const auto overlap = [&](const Track& before, const Track& after) {
-    return after.from_file != before.from_file || !order.Follows(after.source, before.source) ||
-           after.supersedes_from != after.min_step;
-  };
-  return std::ranges::adjacent_find(tracks, overlap) == tracks.end();
+std::vector<StepRange> UnsharedSteps(std::span<const Track> tracks,
+                                     std::span<const std::optional<int64_t>> cuts) {
+  const auto shows = [&](size_t i) { return !cuts[i] || *cuts[i] > tracks[i].min_step; };
+  std::vector<StepRange> ranges(tracks.size());
+  for (size_t i = 1; i < tracks.size(); ++i) {
+    const int64_t end = shows(i - 1) ? cuts[i - 1].value_or(INT64_MAX) : kFirstStep;
+    ranges[i].from = std::max(ranges[i - 1].from, end);
+  }
+  for (size_t i = tracks.size(); i-- > 1;)
+    ranges[i - 1].until = std::min(ranges[i].until, shows(i) ? tracks[i].min_step : INT64_MAX);
+  return ranges;
 }
 
 bool SupersedesAll(SourceId source, const SourceSteps& steps, std::span<const SourceId> rivals,

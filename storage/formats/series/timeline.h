@@ -60,9 +60,16 @@ struct Track {
 std::vector<std::optional<int64_t>> SupersededFrom(std::span<const Track> tracks,
                                                    const AttemptOrder& order);
 
-// Whether each track takes over from the previous one at a single step. If not, some tracks hide
-// individual points of others.
-bool AreConsecutive(std::span<const Track> tracks, const AttemptOrder& order);
+// The steps in [from, until).
+struct StepRange {
+  int64_t from = kFirstStep;
+  int64_t until = INT64_MAX;
+};
+
+// For each track, returns steps at which no other track shows a point. Outside them, tracks may
+// hide individual points of each other. `cuts` is the result of SupersededFrom.
+std::vector<StepRange> UnsharedSteps(std::span<const Track> tracks,
+                                     std::span<const std::optional<int64_t>> cuts);
 
 // Whether a point of `source` beyond its checkpoint supersedes all points that `rivals` have at and
 // after its step. `rivals` may include `source`.
