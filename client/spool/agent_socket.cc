@@ -16,10 +16,10 @@ constexpr size_t kMaxMessageBytes = 8 << 10;
 // An abstract socket: it needs no room in the spool, works wherever that lies, and goes with its
 // process. Returns 0 or an errno.
 template <typename BindOrConnect>
-int Attach(const Descriptor& socket, const RunFolder& run, BindOrConnect attach) {
+int Attach(const Descriptor& socket, std::string_view name, BindOrConnect attach) {
   sockaddr_un address{.sun_family = AF_UNIX};
-  const std::string name = "trackd-" + run.path().filename().native();
-  const size_t size = name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
+  const size_t size =
+      fmt::format("trackd-{}", name).copy(&address.sun_path[1], sizeof address.sun_path - 1);
   const auto length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + size);
   return attach(socket.get(), reinterpret_cast<sockaddr*>(&address), length) == 0 ? 0 : errno;
 }
@@ -38,9 +38,9 @@ bool IsOwnUser(const Descriptor& socket) {
 
 }  // namespace
 
-StatusOr<AgentConnection> AgentConnection::Connect(const RunFolder& run) {
+StatusOr<AgentConnection> AgentConnection::Connect(std::string_view name) {
   Descriptor socket = NewSocket();
-  if (Attach(socket, run, connect) != 0 || !IsOwnUser(socket)) {
+  if (Attach(socket, name, connect) != 0 || !IsOwnUser(socket)) {
     return MakeError(StatusCode::kUnavailable, "the agent is not running");
   }
   return AgentConnection(std::move(socket));
@@ -57,17 +57,19 @@ StatusOr<std::optional<AgentMessage>> AgentConnection::Receive(Seconds timeout) 
   if (poll(&wanted, 1, static_cast<int>(std::max(0.0, timeout.count() * 1000))) <= 0)
     return std::nullopt;
   std::array<char, kMaxMessageBytes> bytes;
-  const ssize_t size = recv(fd(), bytes.data(), bytes.size(), 0);
+  ssize_t size = recv(fd(), bytes.data(), bytes.size(), 0);
+  // The other end has closed without reading everything. What it sent can still be read.
+  if (size < 0 && errno == ECONNRESET) size = recv(fd(), bytes.data(), bytes.size(), 0);
   if (size < 0 && (errno == EAGAIN || errno == EINTR)) return std::nullopt;
   if (size <= 0) return MakeError(StatusCode::kUnavailable, "the agent has stopped");
   return AgentMessage{static_cast<AgentMessage::Type>(bytes[0]), std::string(&bytes[1], size - 1)};
 }
 
-StatusOr<AgentListener> AgentListener::Listen(const RunFolder& run) {
+StatusOr<AgentListener> AgentListener::Listen(std::string_view name) {
   Descriptor socket = NewSocket();
-  int error = Attach(socket, run, bind);
+  int error = Attach(socket, name, bind);
   if (error == 0 && listen(socket.get(), SOMAXCONN) != 0) error = errno;
-  if (error != 0) return FileError("listen for", run.path(), error == EADDRINUSE ? EEXIST : error);
+  if (error != 0) return FileError("listen for", name, error == EADDRINUSE ? EEXIST : error);
   return AgentListener(std::move(socket));
 }
 

@@ -1,6 +1,6 @@
 // The socket between the library and its agent. It carries only requests and status, never data, so
 // losing the connection loses nothing. The process that listens on a run's socket is that run's
-// agent on this machine.
+// agent on this machine. An agent also has a socket of its own, on which it takes further runs.
 #pragma once
 
 #include <optional>
@@ -15,9 +15,12 @@ inline constexpr std::chrono::microseconds kActivityInterval{1'000'000};
 
 struct AgentMessage {
   enum class Type : char {
-    // These three come from the library. kHello asks for kOpened, kUnreachable or kRejected, and
-    // then for warnings as they occur.
+    // These four come from the library. kHello asks for kOpened, kUnreachable or kRejected, and
+    // for warnings as they occur.
     kHello = 'H',
+    // The text is the number of such messages that were read since the last kHeard. The agent
+    // repeats the others on the next connection that says kHello.
+    kHeard = 'K',
     kFlush = 'F',
     // Something was logged. Sent at most once per kActivityInterval. Without it, the agent idles.
     kActive = 'A',
@@ -33,6 +36,10 @@ struct AgentMessage {
     kProgress = 'P',
     // The text is empty if the server has everything, and else names the last thing that was lost.
     kFlushed = 'D',
+    // On an agent's own socket. The text is a run's folder. The agent sends the message back once
+    // it
+    // listens on that run's socket, and otherwise hangs up.
+    kAdopt = 'T',
   };
 
   Type type = Type::kWarning;
@@ -43,7 +50,10 @@ struct AgentMessage {
 class AgentConnection {
  public:
   // Unavailable: no agent listens.
-  static StatusOr<AgentConnection> Connect(const RunFolder& run);
+  static StatusOr<AgentConnection> Connect(std::string_view name);
+  static StatusOr<AgentConnection> Connect(const RunFolder& run) {
+    return Connect(run.path().filename().native());
+  }
 
   // False if the message was dropped.
   bool Send(const AgentMessage& message) const;
@@ -62,8 +72,11 @@ class AgentConnection {
 
 class AgentListener {
  public:
-  // AlreadyExists: the run has an agent.
-  static StatusOr<AgentListener> Listen(const RunFolder& run);
+  // AlreadyExists: another agent listens there.
+  static StatusOr<AgentListener> Listen(std::string_view name);
+  static StatusOr<AgentListener> Listen(const RunFolder& run) {
+    return Listen(run.path().filename().native());
+  }
 
   // Returns nothing if no connection is pending.
   std::optional<AgentConnection> Accept() const;

@@ -56,7 +56,9 @@ Status ConsoleFile::Write(std::string_view bytes) {
   }
   if (!file_) {
     mkdir(path_.parent_path().c_str(), kPrivateFolder);
-    ASSIGN_OR_RETURN(file_, File::Open(path_, O_WRONLY | O_CREAT | O_APPEND));
+    constexpr int kFlags = O_WRONLY | O_CREAT | O_APPEND;
+    ASSIGN_OR_RETURN(File file, File::Open(path_, kFlags));
+    file_.emplace(std::move(file), kFlags);
   }
   size_ += std::ssize(bytes);
   if (size_ > kMostBytes) return Invalid("it is larger than {}", HumanSize(kMostBytes));

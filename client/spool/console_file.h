@@ -9,6 +9,7 @@
 #include "base/secrets/blanking.h"
 #include "client/spool/manifests.h"
 #include "client/spool/spool.h"
+#include "client/spool/spool_file.h"
 
 namespace trackd {
 
@@ -31,7 +32,7 @@ class ConsoleFile {
   Status Write(std::string_view bytes);
 
   Path path_;
-  std::optional<File> file_;
+  std::optional<SpoolFile> file_;
   Stopwatch since_check_;
   int64_t size_ = 0;
   bool stopped_ = false;

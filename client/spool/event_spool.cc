@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <protozero/pbf_writer.hpp>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -12,8 +11,6 @@ namespace trackd {
 namespace {
 
 constexpr int64_t kFileBytes = 16 << 20;
-// A training process has few descriptors to spare.
-constexpr size_t kMostOpenFiles = 32;
 
 // With the writer's id, since the server knows a file by its first records.
 std::string Header(double wall_time, const std::string& writer_id) {
@@ -38,7 +35,6 @@ EventSpool::EventSpool(const RunFolder& run, const WriterManifest& writer, Spool
 Status EventSpool::Append(const std::string& mode, std::string_view event, double wall_time) {
   auto open = files_.find(mode);
   if (open == files_.end() || open->second.size >= kFileBytes) {
-    if (files_.size() >= kMostOpenFiles) files_.clear();
     ASSIGN_OR_RETURN(OpenFile started, StartFile(mode, wall_time));
     open = files_.insert_or_assign(mode, std::move(started)).first;
   }
@@ -64,7 +60,7 @@ StatusOr<EventSpool::OpenFile> EventSpool::StartFile(const std::string& mode, do
   const Path path =
       folder / fmt::format("events.out.tfevents.{:016}{}trackd", last_number_, signature_);
   ASSIGN_OR_RETURN(File file, File::Open(path, O_WRONLY | O_CREAT | O_EXCL));
-  OpenFile open{std::move(file)};
+  OpenFile open{{std::move(file), O_WRONLY}};
   if (Status written = Write(open, Header(wall_time, folder_.folder.filename())); !written.ok()) {
     RemoveAll(path).IgnoreError();
     return written;
@@ -91,7 +87,7 @@ Status EventSpool::Write(OpenFile& open, std::string_view event) {
   Status written = open.file.Write(open.size, record);
   if (written.ok()) {
     open.size += std::ssize(record);
-  } else if (ftruncate(open.file.fd(), open.size) != 0) {
+  } else if (!open.file.Truncate(open.size).ok()) {
     open.size = kFileBytes;  // Nothing may follow a torn record.
   }
   return written;

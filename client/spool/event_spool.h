@@ -7,6 +7,7 @@
 #include "client/common/settings.h"
 #include "client/spool/manifests.h"
 #include "client/spool/spool.h"
+#include "client/spool/spool_file.h"
 
 namespace trackd {
 
@@ -26,7 +27,7 @@ class EventSpool {
 
  private:
   struct OpenFile {
-    File file;
+    SpoolFile file;
     int64_t size = 0;
     bool has_events = false;
   };

@@ -65,8 +65,13 @@ Status JournalWriter::AppendEnding(const Ending& ending, int64_t micros) {
 
 Status JournalWriter::Restore() {
   if (!IsDeleted()) return OkStatus();
-  ASSIGN_OR_RETURN(const std::string written, segment_->ReadBack());
-  return ReplaceFile(std::exchange(segment_, nullptr)->path(), written, Durability::kProcess);
+  const StatusOr<std::string> written = segment_->ReadBack();
+  if (absl::IsNotFound(written.status())) {
+    segment_.reset();  // The server reports the gap, unless it has those points already.
+    return OkStatus();
+  }
+  RETURN_IF_ERROR(written.status());
+  return ReplaceFile(std::exchange(segment_, nullptr)->path(), *written, Durability::kProcess);
 }
 
 bool JournalWriter::HasCurrentShape(const Row& row) const {

@@ -28,17 +28,24 @@ bool IsSafeToMap(const File& file) {
 StatusOr<std::unique_ptr<Segment>> Segment::Create(const Path& path, size_t capacity) {
   RETURN_IF_ERROR(CheckFileSizeLimit(path, static_cast<int64_t>(capacity)));
   ASSIGN_OR_RETURN(File file, File::Open(path, O_RDWR | O_CREAT | O_TRUNC));
+  void* mapped = MAP_FAILED;
+  if (IsSafeToMap(file) && fallocate(file.fd(), 0, 0, static_cast<off_t>(capacity)) == 0)
+    mapped = mmap(nullptr, capacity, PROT_READ | PROT_WRITE, MAP_SHARED, file.fd(), 0);
   std::unique_ptr<Segment> segment(new Segment(std::move(file), capacity));
-  const int fd = segment->file_.fd();
-  if (IsSafeToMap(segment->file_) && fallocate(fd, 0, 0, static_cast<off_t>(capacity)) == 0) {
-    void* mapped = mmap(nullptr, capacity, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (mapped != MAP_FAILED) segment->mapped_ = static_cast<char*>(mapped);
+  if (mapped != MAP_FAILED) {
+    segment->mapped_ = static_cast<char*>(mapped);
+    segment->file_.Close();
   }
   return segment;
 }
 
 Segment::~Segment() {
   if (mapped_ != nullptr) munmap(mapped_, capacity_);
+}
+
+StatusOr<std::string> Segment::ReadBack() {
+  if (mapped_ != nullptr) return std::string(mapped_, size_);
+  return file_.Read(0, size_);
 }
 
 Status Segment::Append(std::string_view bytes) {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string_view>
 
-#include "base/file.h"
+#include "client/spool/spool_file.h"
 
 namespace trackd {
 
@@ -21,16 +21,16 @@ class Segment {
   size_t room() const { return capacity_ - size_; }
 
   const Path& path() const { return file_.path(); }
-  // All that was appended.
-  StatusOr<std::string> ReadBack() const { return file_.Read(0, size_); }
+  // All that was appended. NotFound: the file was deleted while it was closed.
+  StatusOr<std::string> ReadBack();
 
   // `bytes` must fit. After an error the segment must not be used again.
   Status Append(std::string_view bytes);
 
  private:
-  Segment(File file, size_t capacity) : file_(std::move(file)), capacity_(capacity) {}
+  Segment(File file, size_t capacity) : file_(std::move(file), O_RDWR), capacity_(capacity) {}
 
-  File file_;
+  SpoolFile file_;
   char* mapped_ = nullptr;
   size_t size_ = 0;
   // How many bytes of the mapping already have their pages.

@@ -6,7 +6,6 @@
 
 #include "base/home.h"
 #include "client/common/process.h"
-#include "client/library/fork_count.h"
 
 namespace trackd {
 
@@ -22,9 +21,6 @@ StatusOr<std::shared_ptr<HelperLink>> HelperLink::Create(ConnectOptions options)
   return std::make_shared<HelperLink>(std::move(setup), std::move(options));
 }
 
-HelperLink::Connection::Connection(Descriptor socket)
-    : channel(std::move(socket)), fork_count(ForkCount()) {}
-
 StatusOr<HelperAnswer> HelperLink::Ask(const HelperRequest& request, Patience patience) {
   constexpr Seconds kRetryPause{0.25};
   for (Headway headway;; std::this_thread::sleep_for(kRetryPause)) {
@@ -37,30 +33,29 @@ StatusOr<HelperAnswer> HelperLink::Ask(const HelperRequest& request, Patience pa
 
 StatusOr<HelperAnswer> HelperLink::AskOnce(const HelperRequest& request, Seconds limit,
                                            Headway& headway) {
-  std::unique_ptr<Connection> connection(idle_.exchange(nullptr));
+  std::unique_ptr<HelperChannel> channel = idle_.Take();
   StatusOr<HelperEvent> last = absl::UnavailableError("");
-  if (connection && connection->fork_count == ForkCount())
-    last = Exchange(connection->channel, request, limit, headway);
+  if (channel) last = Exchange(*channel, request, limit, headway);
   // There was no helper, or it has exited because it was idle.
   if (absl::IsUnavailable(last.status())) {
-    ASSIGN_OR_RETURN(connection, Start(limit));
-    last = Exchange(connection->channel, request, limit, headway);
+    ASSIGN_OR_RETURN(channel, Start(limit));
+    last = Exchange(*channel, request, limit, headway);
   }
   if (absl::IsDeadlineExceeded(last.status()))
     return MakeError(StatusCode::kUnavailable, "{} does not answer", setup_.destination.Describe());
   RETURN_IF_ERROR(last.status());
 
-  delete idle_.exchange(connection.release());
+  idle_.Put(std::move(channel));
   if (const auto* failure = std::get_if<HelperFailure>(&*last))
     return WithReason({failure->code, failure->message}, failure->reason);
   return std::get<HelperAnswer>(*std::move(last));
 }
 
-StatusOr<std::unique_ptr<HelperLink::Connection>> HelperLink::Start(Seconds limit) const {
+StatusOr<std::unique_ptr<HelperChannel>> HelperLink::Start(Seconds limit) const {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     return FileError("start", options_.track_program, errno);
-  auto connection = std::make_unique<Connection>(Descriptor(ends[0]));
+  auto channel = std::make_unique<HelperChannel>(Descriptor(ends[0]));
   {
     const Descriptor theirs(ends[1]);
     // As the agent does, it leaves the work to a child of its own, so that we have none to reap.
@@ -68,8 +63,8 @@ StatusOr<std::unique_ptr<HelperLink::Connection>> HelperLink::Start(Seconds limi
                      SpawnDetached({options_.track_program, "helper"}, {.input = theirs.get()}));
     ReapStarter(pid);
   }
-  RETURN_IF_ERROR(connection->channel.Send(HelperProtocolId()));
-  const StatusOr<uint32_t> theirs = Receive<uint32_t>(connection->channel, limit);
+  RETURN_IF_ERROR(channel->Send(HelperProtocolId()));
+  const StatusOr<uint32_t> theirs = Receive<uint32_t>(*channel, limit);
   if (absl::IsDeadlineExceeded(theirs.status()))
     return MakeError(StatusCode::kUnavailable, "the helper process does not answer");
   RETURN_IF_ERROR(theirs.status());
@@ -79,8 +74,8 @@ StatusOr<std::unique_ptr<HelperLink::Connection>> HelperLink::Start(Seconds limi
                      "; install both from one release, and restart the program",
                      options_.track_program.native());
   }
-  RETURN_IF_ERROR(connection->channel.Send(setup_));
-  return connection;
+  RETURN_IF_ERROR(channel->Send(setup_));
+  return channel;
 }
 
 StatusOr<HelperEvent> HelperLink::Exchange(HelperChannel& channel, const HelperRequest& request,

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 
 #include "base/clock.h"
+#include "client/common/idle_place.h"
 #include "client/library/helper/channel.h"
 #include "client/library/helper/protocol.h"
 #include "client/library/warnings.h"
@@ -18,7 +18,8 @@ struct Patience {
 };
 
 // The library's connection to its helper processes. The first call starts a helper, and more start
-// only when calls overlap. It takes no lock, so any thread and any forked child may use it.
+// only when calls overlap. A process keeps only a few idle helpers, however many links it has. It
+// takes no lock, so any thread and any forked child may use it.
 class HelperLink : public std::enable_shared_from_this<HelperLink> {
  public:
   // Resolves the server, the project and the program. An error names the setting and the remedy.
@@ -29,7 +30,10 @@ class HelperLink : public std::enable_shared_from_this<HelperLink> {
       : setup_(std::move(setup)), options_(std::move(options)), warnings_(options_.on_warning) {}
   HelperLink(const HelperLink&) = delete;
   HelperLink& operator=(const HelperLink&) = delete;
-  ~HelperLink() { delete idle_.load(); }
+  ~HelperLink() = default;
+
+  // Lets its idle helpers exit. A later call starts a new one.
+  void Rest() { idle_.Clear(); }
 
   // Experiments and checkpoints in the answer make their own calls through this link.
   template <typename Request>
@@ -41,12 +45,7 @@ class HelperLink : public std::enable_shared_from_this<HelperLink> {
   }
 
  private:
-  struct Connection {
-    explicit Connection(Descriptor socket);
-
-    HelperChannel channel;
-    uint64_t fork_count;
-  };
+  static constexpr size_t kMostIdle = 4;
 
   // The furthest that any attempt at a request has got, and the time since then.
   struct Headway {
@@ -56,7 +55,7 @@ class HelperLink : public std::enable_shared_from_this<HelperLink> {
 
   StatusOr<HelperAnswer> Ask(const HelperRequest& request, Patience patience);
   StatusOr<HelperAnswer> AskOnce(const HelperRequest& request, Seconds limit, Headway& headway);
-  StatusOr<std::unique_ptr<Connection>> Start(Seconds limit) const;
+  StatusOr<std::unique_ptr<HelperChannel>> Start(Seconds limit) const;
   // Returns the event that ends the request. An error means that the connection failed. A failed
   // request is an event.
   StatusOr<HelperEvent> Exchange(HelperChannel& channel, const HelperRequest& request,
@@ -80,7 +79,7 @@ class HelperLink : public std::enable_shared_from_this<HelperLink> {
   const HelperSetup setup_;
   const ConnectOptions options_;
   const Warnings warnings_;
-  std::atomic<Connection*> idle_ = nullptr;
+  IdlePlace<HelperChannel, kMostIdle> idle_;
 };
 
 }  // namespace trackd

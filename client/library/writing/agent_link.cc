@@ -20,23 +20,33 @@ Status AgentLink::Start(bool listen) {
   ASSIGN_OR_RETURN(AgentConnection connection, Connect());
   if (listen) connection.Send({Type::kHello});
   const std::lock_guard lock(mutex_);
-  connection_ = std::move(connection);
+  connection_.Clear();
+  connection_.Put(std::make_unique<AgentConnection>(std::move(connection)));
+  open_ = true;
   listening_ = listen;
   return OkStatus();
 }
 
 std::optional<AgentMessage> AgentLink::AwaitGreeting(Seconds timeout) {
   const std::lock_guard lock(mutex_);  // Nobody else has the link yet.
-  const Stopwatch waited;
-  while (connection_ && waited.elapsed() < timeout) {
+  std::unique_ptr<AgentConnection> connection = TakeConnection();
+  if (!connection) return std::nullopt;
+  std::optional<AgentMessage> greeting;
+  for (const Stopwatch waited; !greeting && waited.elapsed() < timeout;) {
     const StatusOr<std::optional<AgentMessage>> received =
-        connection_->Receive(timeout - waited.elapsed());
+        connection->Receive(timeout - waited.elapsed());
     if (!received.ok()) break;
     const std::optional<AgentMessage>& message = *received;
-    if (message && message->type != Type::kWarning) return message;
-    if (message) warnings_.push_back(message->text);
+    if (!message) continue;
+    connection->Send({Type::kHeard, "1"});
+    if (message->type == Type::kWarning) {
+      warnings_.push_back(message->text);
+    } else {
+      greeting = message;
+    }
   }
-  return std::nullopt;
+  connection_.Put(std::move(connection));
+  return greeting;
 }
 
 std::vector<std::string> AgentLink::Poll() {
@@ -45,24 +55,40 @@ std::vector<std::string> AgentLink::Poll() {
   std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) return {};
   std::vector<std::string> warnings = std::exchange(warnings_, {});
-  if (connection_) connection_->Send({Type::kActive});
-  while (connection_) {
-    const StatusOr<std::optional<AgentMessage>> received = connection_->Receive(Seconds(0));
-    if (received.ok()) {
-      const std::optional<AgentMessage>& message = *received;
-      if (!message) break;
-      // Also a greeting that came too late for init, with the cause of the delay.
-      if (message->type == Type::kLoss) lost_any_ = true;
-      if (message->type != Type::kOpened) warnings.push_back(message->text);
-      continue;
-    }
-    if (run_.IsRemoved()) break;
+  if (!open_) return warnings;
+  std::unique_ptr<AgentConnection> connection = TakeConnection();
+  if (connection && Hear(*connection, warnings)) {
+    connection_.Put(std::move(connection));
+  } else if (!run_.IsRemoved()) {
     const bool listen = listening_;
     lock.unlock();
     if (const Status started = Start(listen); !started.ok()) warnings.push_back(Message(started));
-    break;
   }
   return warnings;
+}
+
+bool AgentLink::Hear(const AgentConnection& connection, std::vector<std::string>& warnings) {
+  connection.Send({Type::kActive});
+  for (int heard = 0;; ++heard) {
+    const StatusOr<std::optional<AgentMessage>> received = connection.Receive(Seconds(0));
+    if (!received.ok()) return false;
+    const std::optional<AgentMessage>& message = *received;
+    if (!message) {
+      if (heard > 0) connection.Send({Type::kHeard, std::to_string(heard)});
+      return true;
+    }
+    // Also a greeting that came too late for init, with the cause of the delay.
+    if (message->type == Type::kLoss) lost_any_ = true;
+    if (message->type != Type::kOpened) warnings.push_back(message->text);
+  }
+}
+
+std::unique_ptr<AgentConnection> AgentLink::TakeConnection() {
+  if (std::unique_ptr<AgentConnection> kept = connection_.Take()) return kept;
+  StatusOr<AgentConnection> connection = AgentConnection::Connect(run_);
+  if (!connection.ok()) return nullptr;
+  if (listening_) connection->Send({Type::kHello});
+  return std::make_unique<AgentConnection>(*std::move(connection));
 }
 
 Status AgentLink::Flush(Seconds patience, const std::function<bool()>& go_on) {
@@ -72,7 +98,7 @@ Status AgentLink::Flush(Seconds patience, const std::function<bool()>& go_on) {
       MakeError(StatusCode::kDeadlineExceeded, "no progress for {} s", patience.count());
   do {
     if (!connection) {
-      // An agent that has delivered the whole run removes it and exits.
+      // An agent that has delivered the whole run removes it and stops listening.
       if (run_.IsRemoved())
         return run_.IsRefused() ? Invalid("the experiment was deleted") : OkStatus();
       StatusOr<AgentConnection> connected = Connect();
@@ -103,15 +129,17 @@ Status AgentLink::Flush(Seconds patience, const std::function<bool()>& go_on) {
 
 void AgentLink::Close() {
   const std::unique_lock lock(mutex_, std::try_to_lock);
-  if (lock) connection_.reset();
+  if (!lock) return;
+  open_ = false;
+  connection_.Clear();
 }
 
 StatusOr<AgentConnection> AgentLink::Connect() const {
   const Path log = run_.path() / "agent.log";
   StatusOr<AgentConnection> connection = AgentConnection::Connect(run_);
   for (int attempt = 0; !connection.ok() && attempt < kStartAttempts; ++attempt) {
-    // The process that we start listens, then leaves the work to a child of its own and exits. So
-    // the trainer has no child to wait for, or to kill along with its workers.
+    // The process that we start hands the run to this process's agent, or to a new one that is its
+    // own child, and exits. So the trainer has no child to wait for, or to kill with its workers.
     ASSIGN_OR_RETURN(const pid_t pid, SpawnDetached({track_program_, "agent", run_.path()}, log));
     ReapStarter(pid);
     connection = AgentConnection::Connect(run_);

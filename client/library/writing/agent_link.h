@@ -7,12 +7,14 @@
 #include <string>
 #include <vector>
 
+#include "client/common/idle_place.h"
 #include "client/spool/agent_socket.h"
 
 namespace trackd {
 
 // The library's connection to a run's agent. It starts the agent, restarts it if it died, and waits
-// for it. Thread-safe; no lock is held during a wait.
+// for it. In a process with very many runs, only some links stay connected between calls.
+// Thread-safe; no lock is held during a wait.
 class AgentLink {
  public:
   AgentLink(RunFolder run, Path track_program)
@@ -42,7 +44,13 @@ class AgentLink {
   void Close();
 
  private:
+  static constexpr size_t kMostConnected = 16;
+
   StatusOr<AgentConnection> Connect() const;
+  // Returns the connection that Start made, or a new one. Null if the agent does not listen.
+  std::unique_ptr<AgentConnection> TakeConnection();
+  // Adds the warnings that have arrived. Returns false if the agent has hung up.
+  bool Hear(const AgentConnection& connection, std::vector<std::string>& warnings);
 
   const RunFolder run_;
   const Path track_program_;
@@ -50,7 +58,8 @@ class AgentLink {
   std::atomic<bool> lost_any_ = false;
 
   std::mutex mutex_;
-  std::optional<AgentConnection> connection_;
+  IdlePlace<AgentConnection, kMostConnected> connection_;
+  bool open_ = false;
   bool listening_ = false;
   std::vector<std::string> warnings_;
 };

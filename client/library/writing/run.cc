@@ -223,6 +223,7 @@ bool Run::AwaitEnd() {
   const Status status = setup_.run.offline ? MakeError(StatusCode::kUnavailable, "offline")
                                            : Wait(writer, std::nullopt);
   if (writer.agent() != nullptr) writer.agent()->Close();
+  helper_->Rest();
   if (!writer.RetryEdits().empty())
     warnings_.Say(
         "changes to the experiment are lost, because they could not be written to the spool");
@@ -280,6 +281,7 @@ Status Run::Wait(ProcessWriter& writer, std::optional<Seconds> timeout) {
   const Stopwatch waited;
   writer.RetryEdits();
   const ProcessWriter::Handed handed = writer.handed();
+  HearAgent(writer);  // Which reconnects, before the agent can finish the run.
   Status status = writer.agent()->Flush(timeout.value_or(setup_.exit_timeout), [&] {
     HearAgent(writer);
     return !IsInterrupted() && !(timeout && waited.elapsed() >= *timeout);

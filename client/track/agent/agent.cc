@@ -1,164 +1,156 @@
 #include "client/track/agent/agent.h"
 
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
-#include <random>
-#include <thread>
+#include <list>
 
-#include "base/wakeup.h"
-#include "client/track/agent/leftovers.h"
-#include "client/track/agent/switchboard.h"
-#include "client/track/agent/system/sampler.h"
-#include "client/track/delivery/delivery.h"
+#include "base/own_process.h"
+#include "client/track/agent/adoption.h"
+#include "client/track/agent/watched_run.h"
 
 namespace trackd {
 namespace {
 
-// An agent may be killed with its job, so no point waits a tenth of a second.
-constexpr Seconds kPointsInterval{0.09};
-constexpr Seconds kStagedInterval{0.25};
-constexpr Seconds kLogsInterval{0.1};
-constexpr Seconds kIdleInterval{1.5};
-// Hashing and compressing give way to training.
-constexpr int kUploadNiceness = 10;
-constexpr Seconds kFirstRetry{0.1};
-constexpr Seconds kLongestRetry{2};
+constexpr Seconds kBriskRound{0.25};
+constexpr Seconds kIdleRound{1.5};
 // After SIGTERM, SIGKILL is near.
 constexpr Seconds kPatienceWhenTerminated{2};
 
+// A process with more open runs gets a further agent.
+size_t MostRuns() {
+  constexpr rlim_t kMostRuns = 256;
+  constexpr rlim_t kDescriptorsPerRun = 8;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return std::min(kMostRuns, limit.rlim_cur / kDescriptorsPerRun);
+}
+
+// The agent's main thread. It serves the sockets of all runs, and decides when to exit.
 class Agent {
  public:
-  Agent(const RunFolder& folder, const RunManifest& run, AgentListener listener, Seconds patience)
-      : folder_(folder),
-        patience_(patience),
-        system_interval_(run.system_interval),
-        watches_folder_(!run.logs_path.empty()),
-        switchboard_(std::move(listener), pace_, [this] { settle_.Notify(); }),
-        remote_(run.destination),
-        delivery_(folder, run, remote_, switchboard_),
-        leftovers_(folder.spool(), remote_, switchboard_) {
+  // Without `own_socket`, it takes no further runs.
+  Agent(const Destination& destination, std::optional<AgentListener> own_socket, Descriptor signals)
+      : own_socket_(std::move(own_socket)),
+        signals_(std::move(signals)),
+        shared_{.remote = Remote(destination),
+                .on_done = [this] { eventfd_write(any_done_.get(), 1); }} {
     // Waiting for its turn is no reason for a job to give up.
-    remote_.OnBusy([this] { switchboard_.Progress(0); });
+    shared_.remote.OnBusy([this] {
+      const std::lock_guard lock(runs_mutex_);
+      for (const auto& run : runs_) run->switchboard().Progress(0);
+    });
+  }
+
+  void Watch(const RunFolder& folder, const RunManifest& manifest, AgentListener listener) {
+    const auto run = std::make_shared<WatchedRun>(folder, manifest, std::move(listener), shared_,
+                                                  /*takes_leftovers=*/runs_.empty());
+    patience_ = std::max(patience_, Seconds(manifest.exit_timeout));
+    const std::lock_guard lock(runs_mutex_);
+    runs_.push_back(run);
+    run->Start();
+    if (runs_.size() >= MostRuns()) own_socket_.reset();
   }
 
   // Never returns: a lane may be in a call to a server that does not answer.
-  [[noreturn]] void Run(const Descriptor& signals) {
-    const std::jthread points([this] { Repeat([this] { return SendPoints(); }); });
-    const std::jthread staged([this] {
-      // The first call starts gRPC's threads, and perhaps a server: not at this lane's priority.
-      opened_.wait(false);
-      std::ignore = nice(kUploadNiceness);  // On Linux, of this thread and those that it starts.
-      Repeat([this] { return SendStaged(); });
-    });
-    const std::jthread logs([this] { Repeat([this] { return SendLogs(); }); });
-    const std::jthread sampling([this] {
-      if (system_interval_ > Seconds(0)) SampleSystem(folder_, system_interval_, began_at_);
-    });
-    const std::jthread settling([this] { SettleWhenAsked(); });
-
-    Stopwatch since_alive;
-    for (bool alive = true;;) {
-      if (switchboard_.Serve(alive && !pace_.IsBrisk() ? kIdleInterval : Seconds(0.25),
-                             signals.get())) {
-        signalfd_siginfo taken{};
-        if (read(signals.get(), &taken, sizeof taken) > 0)
-          patience_ = std::min(patience_, kPatienceWhenTerminated);
-      }
-      if (std::exchange(alive, delivery_.HasLiveProcess())) since_alive.Restart();
-      if (!alive) pace_.NoteActivity();
-      // Even with no patience, a death is reported if the server answers.
-      const Seconds idle = std::min(
-          {since_alive.elapsed(), switchboard_.SinceProgress(), leftovers_.SinceProgress()});
-      if (idle > std::max(patience_, Seconds(1))) break;
+  [[noreturn]] void Run() {
+    for (bool alive = true; !runs_.empty();) {
+      const bool is_brisk = !alive || std::ranges::any_of(runs_, &WatchedRun::IsBrisk);
+      Serve(is_brisk ? kBriskRound : kIdleRound);
+      DropDoneRuns();
+      if (std::exchange(alive, std::ranges::any_of(runs_, &WatchedRun::HasLiveProcess)))
+        since_needed_.Restart();
+      if (alive) continue;
+      for (const auto& run : runs_) run->NoteActivity();
+      if (HasLostPatience()) break;
     }
     _exit(0);
   }
 
  private:
-  // Runs `work` again and again; after a failure ever less often, and not in step with other
-  // agents.
-  void Repeat(absl::FunctionRef<Status()> work) {
-    std::minstd_rand random(std::random_device{}());
-    for (Seconds retry = kFirstRetry;;) {
-      const Status status = work();
-      if (status.ok()) {
-        retry = kFirstRetry;
-      } else {
-        switchboard_.Trouble(status);
-        std::this_thread::sleep_for(retry * std::uniform_real_distribution(0.5, 1.0)(random));
-        retry = std::min(retry * 2, kLongestRetry);
-      }
+  // Handles what arrives within `timeout`.
+  void Serve(Seconds timeout) {
+    std::vector<pollfd> watched;
+    // Where each run's descriptors end.
+    std::vector<int64_t> ends;
+    for (const auto& run : runs_) {
+      run->switchboard().Watch(watched);
+      ends.push_back(std::ssize(watched));
     }
-  }
+    const auto watch = [&](int fd) { watched.push_back({.fd = fd, .events = POLLIN}); };
+    watch(signals_.get());
+    watch(any_done_.get());
+    if (own_socket_) watch(own_socket_->fd());
+    for (const AgentConnection& starter : starters_) watch(starter.fd());
+    if (poll(watched.data(), watched.size(), static_cast<int>(timeout.count() * 1000)) <= 0) return;
 
-  // Each lane works once, and rests if that went well.
-
-  Status SendStaged() {
-    RETURN_IF_ERROR(delivery_.SendStaged());
-    pace_.Rest(kStagedInterval, kIdleInterval);
-    return OkStatus();
-  }
-
-  Status SendLogs() {
-    RETURN_IF_ERROR(delivery_.SendLogs(Urgency::kRoutine));
-    // Those who write to a log folder do not tell us.
-    pace_.Rest(kLogsInterval, watches_folder_ ? kLogsInterval : kIdleInterval);
-    return OkStatus();
-  }
-
-  Status SendPoints() {
-    if (!opened_) {
-      const StatusOr<v1::OpenWriterResponse> opened = delivery_.Open();
-      switchboard_.Greet(opened);
-      RETURN_IF_ERROR(opened.status());
-      opened_ = true;
-      opened_.notify_all();
-      if (opened->has_experiment()) began_at_ = opened->experiment().created_at();
-      has_leftovers_ = true;
-      tidying_ = std::jthread([this] {
-        leftovers_.Deliver();
-        has_leftovers_ = false;
-      });
+    for (size_t i = 0; i < ends.size(); ++i) {
+      if (std::none_of(watched.begin() + (i == 0 ? 0 : ends[i - 1]), watched.begin() + ends[i],
+                       [](const pollfd& one) { return one.revents != 0; }))
+        continue;
+      runs_[i]->NoteActivity();
+      runs_[i]->switchboard().Serve();
     }
-    ASSIGN_OR_RETURN(const bool ended, delivery_.SendPoints());
-    if (ended || folder_.IsRemoved()) {
-      pace_.NoteActivity();
-      settle_.Notify();
-    }
-    pace_.Rest(kPointsInterval, std::min(kIdleInterval, delivery_.heartbeat_interval() / 2));
-    return OkStatus();
+    if (signalfd_siginfo taken{}; read(signals_.get(), &taken, sizeof taken) > 0)
+      terminated_ = true;
+    while (auto starter = own_socket_ ? own_socket_->Accept() : std::nullopt)
+      starters_.push_back(*std::move(starter));
+    starters_.remove_if([this](const AgentConnection& starter) { return Answer(starter); });
   }
 
-  void SettleWhenAsked() {
-    bool asked = false;
-    Repeat([&]() -> Status {
-      if (!std::exchange(asked, true)) settle_.Wait({}, std::chrono::hours(24));
-      const uint64_t flushes = switchboard_.FlushesAsked();
-      RETURN_IF_ERROR(delivery_.Settle());
-      switchboard_.AnswerFlushes(flushes);
-      asked = false;
-      if (folder_.IsRemoved() && !has_leftovers_) _exit(0);
-      return OkStatus();
+  // Returns false if the request has not arrived yet.
+  bool Answer(const AgentConnection& starter) {
+    const StatusOr<std::optional<AgentMessage>> received = starter.Receive(Seconds(0));
+    if (!received.ok()) return true;
+    const std::optional<AgentMessage>& request = *received;
+    if (!request) return false;
+    const RunFolder folder(request->text);
+    const StatusOr<RunManifest> manifest = LoadManifest<RunManifest>(folder.manifest());
+    if (!manifest.ok()) return true;
+    if (StatusOr<AgentListener> listener = AgentListener::Listen(folder); listener.ok()) {
+      Watch(folder, *manifest, *std::move(listener));
+      starter.Send(*request);
+    }
+    return true;
+  }
+
+  void DropDoneRuns() {
+    if (eventfd_t count = 0; eventfd_read(any_done_.get(), &count) != 0) return;
+    since_needed_.Restart();
+    const std::lock_guard lock(runs_mutex_);
+    std::erase_if(runs_, [](const std::shared_ptr<WatchedRun>& run) {
+      const bool is_done = run->is_done();
+      if (is_done) run->Stop();
+      return is_done;
     });
   }
 
-  const RunFolder folder_;
-  Seconds patience_;
-  const Seconds system_interval_;
-  const bool watches_folder_;
-  // When the experiment began; 0 until the server has said.
-  std::atomic<double> began_at_ = 0;
-  Wakeup settle_;
-  Pace pace_;
-  Switchboard switchboard_;
-  Remote remote_;
-  Delivery delivery_;
-  std::atomic<bool> opened_ = false;
-  Leftovers leftovers_;
-  std::atomic<bool> has_leftovers_ = false;
-  std::jthread tidying_;
+  bool HasLostPatience() const {
+    Seconds idle = since_needed_.elapsed();
+    for (const auto& run : runs_) idle = std::min(idle, run->SinceProgress());
+    // Even with no patience, a death is reported if the server answers.
+    return idle > std::max(terminated_ ? std::min(patience_, kPatienceWhenTerminated) : patience_,
+                           Seconds(1));
+  }
+
+  std::optional<AgentListener> own_socket_;
+  std::list<AgentConnection> starters_;
+  const Descriptor signals_;
+  const Descriptor any_done_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+  AgentResources shared_;
+  Seconds patience_{0};
+  bool terminated_ = false;
+  // The time since a process was last alive, or a run was last completed.
+  Stopwatch since_needed_;
+
+  // The main thread takes it only to change `runs_`.
+  std::mutex runs_mutex_;
+  std::vector<std::shared_ptr<WatchedRun>> runs_;
 };
 
 // A scheduler may send SIGTERM, or a warning such as SIGUSR1, to every process of a job.
@@ -177,15 +169,25 @@ Descriptor TakeOverSignals() {
 
 Status StartAgent(const RunFolder& run) {
   ASSIGN_OR_RETURN(const RunManifest manifest, LoadManifest<RunManifest>(run.manifest()));
-  const Seconds patience(manifest.exit_timeout);
+  const std::string name = AgentNameFor(run, manifest);
+  StatusOr<AgentListener> own_socket = AgentListener::Listen(name);
+  if (!own_socket.ok()) {
+    if (AskToAdopt(name, run)) return OkStatus();
+    own_socket = AgentListener::Listen(name);  // That agent may have exited, or be full.
+  }
   StatusOr<AgentListener> listener = AgentListener::Listen(run);
   if (!listener.ok())
     return absl::IsAlreadyExists(listener.status()) ? OkStatus() : listener.status();
-  const Descriptor signals = TakeOverSignals();
+  Descriptor signals = TakeOverSignals();
   const pid_t child = fork();
   if (child < 0) return FileError("start an agent for", run.path(), errno);
   if (child > 0) return OkStatus();
-  Agent(run, manifest, *std::move(listener), patience).Run(signals);
+  RaiseFileLimit();
+  Agent agent(manifest.destination,
+              own_socket.ok() ? std::optional(*std::move(own_socket)) : std::nullopt,
+              std::move(signals));
+  agent.Watch(run, manifest, *std::move(listener));
+  agent.Run();
 }
 
 }  // namespace trackd

@@ -1,13 +1,15 @@
 #include "client/track/agent/switchboard.h"
 
-#include <poll.h>
+#include <algorithm>
+
+#include "base/text.h"
 
 namespace trackd {
 namespace {
 
 using Type = AgentMessage::Type;
 
-constexpr size_t kMaxUntold = 100;
+constexpr size_t kMaxUnheard = 300;
 // Trouble that comes back sooner is the same spell.
 constexpr Seconds kSpellGap{60};
 
@@ -19,61 +21,68 @@ std::string OpenedText(const v1::OpenWriterResponse& opened) {
 
 }  // namespace
 
-bool Switchboard::Serve(Seconds timeout, int other_fd) {
-  std::vector<pollfd> watched = {{.fd = other_fd, .events = POLLIN},
-                                 {.fd = listener_.fd(), .events = POLLIN}};
-  std::unique_lock lock(mutex_);
+void Switchboard::Watch(std::vector<pollfd>& watched) {
+  const std::lock_guard lock(mutex_);
+  if (listener_) watched.push_back({.fd = listener_->fd(), .events = POLLIN});
   for (const Caller& caller : callers_)
     watched.push_back({.fd = caller.connection.fd(), .events = POLLIN});
-  lock.unlock();
-  if (poll(watched.data(), watched.size(), static_cast<int>(timeout.count() * 1000)) <= 0)
-    return false;
+}
 
-  pace_.NoteActivity();
-  lock.lock();
-  while (std::optional<AgentConnection> connection = listener_.Accept()) {
+void Switchboard::Serve() {
+  const std::lock_guard lock(mutex_);
+  while (std::optional<AgentConnection> connection = listener_ ? listener_->Accept() : std::nullopt)
     callers_.push_back({*std::move(connection)});
-  }
   callers_.remove_if([this](Caller& caller) { return !Hear(caller); });
-  return watched.front().revents != 0;
+  SendUnheard();
+}
+
+void Switchboard::Close() {
+  const std::lock_guard lock(mutex_);
+  listener_.reset();
+  callers_.clear();
 }
 
 bool Switchboard::Hear(Caller& caller) {
-  const StatusOr<std::optional<AgentMessage>> received = caller.connection.Receive(Seconds(0));
-  if (!received.ok()) return false;
-  const std::optional<AgentMessage>& message = *received;
-  if (message && message->type == Type::kHello) {
-    caller.listens = true;
-    for (const AgentMessage& untold : std::exchange(untold_, {})) caller.connection.Send(untold);
-    if (greeting_) caller.connection.Send(*greeting_);
-  } else if (message && message->type == Type::kFlush) {
-    caller.flush = ++flushes_;
-    on_flush_();
+  while (true) {
+    const StatusOr<std::optional<AgentMessage>> received = caller.connection.Receive(Seconds(0));
+    if (!received.ok()) return false;
+    const std::optional<AgentMessage>& message = *received;
+    if (!message) return true;
+    if (message->type == Type::kHello) {
+      for (Caller& other : callers_) {
+        other.listens = &other == &caller;
+        other.told = 0;
+      }
+    } else if (message->type == Type::kHeard) {
+      const size_t count = std::min(ParseNumber<size_t>(message->text).value_or(0), caller.told);
+      unheard_.erase(unheard_.begin(), unheard_.begin() + static_cast<int64_t>(count));
+      caller.told -= count;
+    } else if (message->type == Type::kFlush) {
+      caller.flush = ++flushes_;
+      on_flush_();
+    }
   }
-  return true;
 }
 
 void Switchboard::Greet(const StatusOr<v1::OpenWriterResponse>& opened) {
   const std::lock_guard lock(mutex_);
-  if (greeting_) return;
+  if (std::exchange(greeted_, true)) return;
   if (opened.ok()) {
-    greeting_ = {Type::kOpened, OpenedText(*opened)};
+    unheard_.push_back({Type::kOpened, OpenedText(*opened)});
   } else {
     const bool lasting = absl::IsInvalidArgument(opened.status()) ||
                          absl::IsUnimplemented(opened.status()) ||
                          absl::IsUnauthenticated(opened.status()) ||
                          absl::IsPermissionDenied(opened.status()) || IsDeleted(opened.status());
-    greeting_ = {lasting ? Type::kRejected : Type::kUnreachable, Message(opened.status())};
+    unheard_.push_back({lasting ? Type::kRejected : Type::kUnreachable, Message(opened.status())});
     troubles_[opened.status().code()].Restart();  // The library warns of it.
   }
-  for (const Caller& caller : callers_) {
-    if (caller.listens) caller.connection.Send(*greeting_);
-  }
+  SendUnheard();
 }
 
 void Switchboard::Trouble(const Status& status) {
   const std::lock_guard lock(mutex_);
-  if (!greeting_) return;
+  if (!greeted_) return;
   const auto [since, is_first] = troubles_.try_emplace(status.code());
   if (is_first || since->second.elapsed() > kSpellGap) {
     Tell({Type::kWarning, Message(status) + "; training goes on, and its data waits in the spool"});
@@ -118,14 +127,21 @@ void Switchboard::Warn(const std::string& text) {
 void Switchboard::Loss(const std::string& text) {
   const std::lock_guard lock(mutex_);
   // What is refused at the opening, such as a param, is a mistake in the call of init.
-  if (greeting_) loss_ = text;
-  Tell({greeting_ ? Type::kLoss : Type::kWarning, text});
+  if (greeted_) loss_ = text;
+  Tell({greeted_ ? Type::kLoss : Type::kWarning, text});
 }
 
 void Switchboard::Tell(AgentMessage message) {
-  bool told = false;
-  for (const Caller& caller : callers_) told |= caller.listens && caller.connection.Send(message);
-  if (!told && untold_.size() < kMaxUntold) untold_.push_back(std::move(message));
+  if (unheard_.size() < kMaxUnheard) unheard_.push_back(std::move(message));
+  SendUnheard();
+}
+
+void Switchboard::SendUnheard() {
+  for (Caller& caller : callers_) {
+    while (caller.listens && caller.told < unheard_.size() &&
+           caller.connection.Send(unheard_[caller.told]))
+      ++caller.told;
+  }
 }
 
 }  // namespace trackd

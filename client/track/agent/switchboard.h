@@ -1,5 +1,8 @@
 #pragma once
 
+#include <poll.h>
+
+#include <deque>
 #include <functional>
 #include <list>
 #include <map>
@@ -8,23 +11,26 @@
 #include <vector>
 
 #include "client/spool/agent_socket.h"
-#include "client/track/agent/pace.h"
 #include "client/track/remote/reporter.h"
 #include "trackd/v1/service.pb.h"
 
 namespace trackd {
 
-// The agent's side of its connections with the library. One thread calls Serve, and any thread may
-// call the other methods. Nothing here waits for the library, which may be stopped or busy.
+// The agent's side of a run's connections with the library. One thread calls Watch, Serve and
+// Close, and any thread may call the other methods. Nothing here waits for the library, which may
+// be stopped or busy.
 class Switchboard final : public Reporter {
  public:
-  // `on_flush` is called whenever a flush is requested. `pace` is told of every message from a
-  // caller, and when a caller disconnects.
-  Switchboard(AgentListener listener, Pace& pace, std::function<void()> on_flush)
-      : listener_(std::move(listener)), pace_(pace), on_flush_(std::move(on_flush)) {}
+  // `on_flush` is called whenever a flush is requested.
+  Switchboard(AgentListener listener, std::function<void()> on_flush)
+      : listener_(std::move(listener)), on_flush_(std::move(on_flush)) {}
 
-  // Handles the messages that arrive within `timeout`. Returns whether `other_fd` is readable.
-  bool Serve(Seconds timeout, int other_fd);
+  // Adds the descriptors that become readable when Serve has something to do.
+  void Watch(std::vector<pollfd>& watched);
+  // Handles the messages that have arrived.
+  void Serve();
+  // Hangs up, and stops listening. Watch and Serve must not be called again.
+  void Close();
 
   // Tells the library the result of opening the run.
   void Greet(const StatusOr<v1::OpenWriterResponse>& opened);
@@ -49,20 +55,22 @@ class Switchboard final : public Reporter {
     bool listens = false;
     // The number of the flush that it waits for, or 0.
     uint64_t flush = 0;
+    // How many of `unheard_` it has been sent.
+    size_t told = 0;
   };
 
   // False if the caller has hung up.
   bool Hear(Caller& caller);
   void Tell(AgentMessage message);
+  void SendUnheard();
 
-  const AgentListener listener_;
-  Pace& pace_;
+  std::optional<AgentListener> listener_;
   const std::function<void()> on_flush_;
 
   std::mutex mutex_;
   std::list<Caller> callers_;
-  std::optional<AgentMessage> greeting_;
-  std::vector<AgentMessage> untold_;          // Kept until a caller listens.
+  bool greeted_ = false;
+  std::deque<AgentMessage> unheard_;          // Kept until the caller that listens has read them.
   std::map<StatusCode, Stopwatch> troubles_;  // Time since each kind last occurred.
   uint64_t flushes_ = 0;
   Stopwatch since_progress_;

@@ -172,7 +172,7 @@ Status Delivery::HandleOutcome(const WriterManifest& writer, Status status) {
   if (!IsDeleted(status)) return session_.ReopenIfFailed(std::move(status));
   const RunFolder& run = session_.folder();
   ASSIGN_OR_RETURN(const Path place, run.PlaceForRefused(run.path().filename().native()));
-  // Said first: the agent exits once the folder has gone.
+  // Said first: the agent hangs up once the folder has gone.
   session_.reporter().Loss(
       fmt::format("{}, and accepts no more data; the undelivered data is kept in {}",
                   Message(status), place.native()));

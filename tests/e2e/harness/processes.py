@@ -17,3 +17,15 @@ def mebibytes(pid=None, field="VmRSS"):
 
 def peak_mebibytes(pid):
     return mebibytes(pid, "VmHWM")
+
+
+def count_descriptors(pid):
+    return len(os.listdir(f"/proc/{pid}/fd"))
+
+
+def await_rest(pid):
+    """Waits until the process has used almost no CPU for longer than its periodic tasks rest."""
+    used = -1
+    while cpu_seconds(pid) - used > 0.03:
+        used = cpu_seconds(pid)
+        time.sleep(1.5)

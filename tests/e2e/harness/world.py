@@ -276,6 +276,17 @@ class World:
                     pids.append(int(process.name))
         return pids
 
+    def helpers(self):
+        """The pids of the helpers that processes of this world have started."""
+        pids = []
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                if (process / "cmdline").read_bytes().split(b"\0")[1:2] != [b"helper"]:
+                    continue
+                if f"TRACKD_SPOOL={self.spool}\0".encode() in (process / "environ").read_bytes():
+                    pids.append(int(process.name))
+        return pids
+
     def kill_agents(self):
         for pid in self.daemons("agent"):
             with contextlib.suppress(ProcessLookupError):

@@ -38,9 +38,8 @@ def start(experiment: _native.Experiment) -> None:
         return
     own, console = _own_consoles(), _Console(file)
     _consoles[experiment] = console
-    for other in list(_consoles.values()):
-        if other is not console and other not in own:
-            other.has_rival = console.has_rival = True
+    for other in set(_consoles.values()) - {console, *own}:
+        other.has_rival = console.has_rival = True
     _of_context.set((*own, console))
     _let_threads_inherit()
     _taps.install()

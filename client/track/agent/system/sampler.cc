@@ -1,13 +1,9 @@
 #include "client/track/agent/system/sampler.h"
 
 #include <algorithm>
-#include <deque>
-#include <thread>
 
 #include "base/names.h"
-#include "client/spool/event_spool.h"
 #include "client/track/agent/system/gpus.h"
-#include "client/track/agent/system/machine.h"
 #include "trackd/tb/event.pb.h"
 
 namespace trackd {
@@ -32,34 +28,35 @@ std::string ToEvent(const Readings& readings, int64_t step, double wall_time) {
 
 }  // namespace
 
-void SampleSystem(const RunFolder& run, Seconds interval, const std::atomic<double>& origin) {
-  const WriterFolder folder = run.writer(run.first_writer_id());
-  const StatusOr<WriterManifest> writer = LoadManifest<WriterManifest>(folder.manifest());
-  if (!writer.ok() || !writer->parent_id.empty()) return;
-  const auto await_next = [&] {
-    std::this_thread::sleep_for(std::clamp(interval, kShortestInterval, kLongestInterval));
-    return CheckLiveness(writer->process) == Liveness::kAlive && !IsGone(folder.folder);
-  };
+SystemSampler::SystemSampler(RunFolder run, Seconds interval)
+    : run_(std::move(run)), interval_(std::clamp(interval, kShortestInterval, kLongestInterval)) {}
 
-  MachineMeter machine(writer->process.pid);
-  if (!await_next()) return;
-  const Gpus gpus = Gpus::Find();
-  EventSpool spool(run, *writer, SpoolLimit());
-  std::deque<std::pair<double, Readings>> waiting;
-  do {
-    if (waiting.size() == kMostWaiting) waiting.pop_front();
-    Readings& readings = waiting.emplace_back(WallTime(), Readings()).second;
-    machine.Read(readings);
-    gpus.Read(readings);
-    for (; origin > 0 && !waiting.empty(); waiting.pop_front()) {
-      const auto& [time, read] = waiting.front();
-      // A full spool is the trainer's to report.
-      spool
-          .Append(std::string(kSystemMode),
-                  ToEvent(read, static_cast<int64_t>(time - origin), time), time)
-          .IgnoreError();
-    }
-  } while (await_next());
+std::optional<Seconds> SystemSampler::Sample(double origin) {
+  const WriterFolder folder = run_.writer(run_.first_writer_id());
+  if (!subject_) {
+    const StatusOr<WriterManifest> writer = LoadManifest<WriterManifest>(folder.manifest());
+    if (!writer.ok() || !writer->parent_id.empty()) return std::nullopt;
+    subject_.emplace(Subject{writer->process, MachineMeter(writer->process.pid),
+                             EventSpool(run_, *writer, SpoolLimit())});
+    return interval_;
+  }
+  if (CheckLiveness(subject_->process) != Liveness::kAlive || IsGone(folder.folder))
+    return std::nullopt;
+
+  static const Gpus kGpus = Gpus::Find();
+  if (waiting_.size() == kMostWaiting) waiting_.pop_front();
+  Readings& readings = waiting_.emplace_back(WallTime(), Readings()).second;
+  subject_->machine.Read(readings);
+  kGpus.Read(readings);
+  for (; origin > 0 && !waiting_.empty(); waiting_.pop_front()) {
+    const auto& [time, read] = waiting_.front();
+    // A full spool is the trainer's to report.
+    subject_->spool
+        .Append(std::string(kSystemMode), ToEvent(read, static_cast<int64_t>(time - origin), time),
+                time)
+        .IgnoreError();
+  }
+  return interval_;
 }
 
 }  // namespace trackd
