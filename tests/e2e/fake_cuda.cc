@@ -1,4 +1,4 @@
-// Stands in for CUDA's driver library. FAKE_CUDA has a letter for each GPU that it reports: the one
+// Stands in for CUDA's driver library. CUDA_FAKE has a letter for each GPU that it reports: the one
 // of which the UUID in fake_nvml.cc consists. Without that variable it fails to start.
 
 #include <array>
@@ -11,7 +11,7 @@ constexpr int kOk = 0;
 constexpr int kUnknownError = 999;
 
 std::string Letters() {
-  const char* letters = std::getenv("FAKE_CUDA");
+  const char* letters = std::getenv("CUDA_FAKE");
   return letters != nullptr ? letters : "";
 }
 

@@ -5,14 +5,14 @@ import signal
 
 import pytest
 
-from harness import eventually, wait_until
+from harness import BIN, eventually, wait_until
 from harness.processes import count_descriptors
 
 COUNT = 100
 
 
-def open_many(world, count=COUNT):
-    trainer = world.trainer()
+def open_many(world, count=COUNT, **settings):
+    trainer = world.trainer(**settings)
     trainer.do(f"""
         kept = []
         for number in range({count}):
@@ -28,9 +28,10 @@ def statuses(world):
     return [each["status"] for each in world.json("ls")]
 
 
-@pytest.mark.parametrize("ending", ["finished", "killed"])
-def test_open_experiments_share_an_agent_and_a_few_descriptors(world, server, ending):
-    trainer = open_many(world)
+@pytest.mark.parametrize(("ending", "disk"), [("finished", "local"), ("killed", "network")])
+def test_open_experiments_share_an_agent_and_a_few_descriptors(world, server, ending, disk):
+    network_disk = BIN.parent / "tests/libnetwork_disk.so"
+    trainer = open_many(world, LD_PRELOAD=network_disk if disk == "network" else None)
     trainer.do("for number, exp in enumerate(kept): exp.log({'x': -number}, 1)")
     trainer.do("for exp in kept: exp.log_text('t', 'second', 1)")
     assert len(world.daemons("agent")) == 1

@@ -102,7 +102,7 @@ def test_gpus_through_stand_ins_for_the_driver(world, server):
     trainer = world.trainer()
     for number, (visible, reported, _) in enumerate(cases):
         trainer.do(f"""
-            for name, value in (("CUDA_VISIBLE_DEVICES", {visible!r}), ("FAKE_CUDA", {reported!r})):
+            for name, value in (("CUDA_VISIBLE_DEVICES", {visible!r}), ("CUDA_FAKE", {reported!r})):
                 os.environ.pop(name, None) if value is None else os.environ.update({{name: value}})
             exp{number} = trackd.init("case-{number}")
         """)

@@ -9,7 +9,7 @@
 namespace trackd {
 
 // The name of that socket, for a run of the process that started this one. Runs have the same name
-// only if an agent would treat them alike: they have the same spool, server and credentials.
+// only if an agent would treat them alike: they have the same spool, server, credentials and GPUs.
 std::string AgentNameFor(const RunFolder& folder, const RunManifest& run);
 
 // Returns whether the agent of that name now listens on the run's socket. It waits a second at
