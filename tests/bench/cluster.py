@@ -4,9 +4,9 @@ import contextlib
 import os
 import time
 
-from growth import tags
 from harness import eventually, files_in
 from harness.engines import Engines
+from large_inputs import tags
 from queries import TOP, milliseconds
 from scale import live
 
@@ -52,8 +52,8 @@ def _search(world):
 
 
 def _many_tags(world):
-    world.serve()
-    return {f"ms for {TAGS:,} new tags in one call": tags(world, TAGS) * 1e3}
+    server = world.serve()
+    return {f"ms for {TAGS:,} new tags in one call": tags(world, server, TAGS)["ms"]}
 
 
 def _checkpoint(world):
