@@ -24,5 +24,5 @@ RUN --mount=from=build,source=/source/dist,target=/dist \
     && install -d -o trackd -g trackd -m 0750 /var/lib/trackd/export
 USER 7878:7878
 ENV TRACKD_DATA=/var/lib/trackd TRACKD_LISTEN=0.0.0.0:7878 TRACKD_LOG_FORMAT=json
-EXPOSE 7878
+EXPOSE 7878 7879
 ENTRYPOINT ["trackd"]

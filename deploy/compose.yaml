@@ -1,5 +1,6 @@
-# Runs a trackd server, and a TensorBoard that reads its export. To set them up, run these commands
-# in this folder. Replace tracker.example.com with the name that clients use to reach this machine.
+# Runs a trackd server with its web page, and a TensorBoard that reads its export. To set them up, run
+# these commands in this folder.
+# Replace tracker.example.com with the name that clients use to reach this machine.
 #
 #   docker compose run --rm trackd cert /var/lib/trackd/tls --host tracker.example.com
 #   docker compose run --rm trackd token create admin --role admin
@@ -13,7 +14,8 @@ services:
     environment:
       TRACKD_TLS_CERT: /var/lib/trackd/tls/server.crt
       TRACKD_TLS_KEY: /var/lib/trackd/tls/server.key
-    ports: ["7878:7878"]
+      TRACKD_WEB: 0.0.0.0:7879
+    ports: ["7878:7878", "7879:7879"]
     volumes: ["store:/var/lib/trackd", "export:/var/lib/trackd/export"]
     read_only: true
     cap_drop: [ALL]

@@ -16,6 +16,7 @@ spec:
   selector: {app.kubernetes.io/name: trackd}
   ports:
     - {name: grpc, port: 7878}
+    - {name: web, port: 7879}
     - {name: metrics, port: 9878}
 ---
 apiVersion: apps/v1
@@ -65,9 +66,12 @@ spec:
           env:
             - {name: TRACKD_TLS_CERT, value: /tls/tls.crt}
             - {name: TRACKD_TLS_KEY, value: /tls/tls.key}
+            # Behind an ingress, also set TRACKD_WEB_URL to the address that users open.
+            - {name: TRACKD_WEB, value: "0.0.0.0:7879"}
             - {name: TRACKD_METRICS, value: "0.0.0.0:9878"}
           ports:
             - {name: grpc, containerPort: 7878}
+            - {name: web, containerPort: 7879}
             - {name: metrics, containerPort: 9878}
           # This is a TCP probe because Kubernetes' gRPC probe does not support TLS.
           readinessProbe:

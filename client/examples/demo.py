@@ -1,6 +1,7 @@
-"""Starts a server and TensorBoard, then trains on three processes, each with its own spool.
+"""Starts a server with its web page, and TensorBoard. Then it trains on several processes.
 
-One experiment has two ranks. The other is killed half-way and resumes from an older checkpoint.
+There is a sweep over learning rates and seeds, a job with two ranks, a job that is killed half-way
+and resumes from an older checkpoint, and a fork of that job.
 """
 
 import argparse
@@ -19,8 +20,8 @@ TRAIN = Path(__file__).resolve().with_name("train.py")
 
 
 @contextlib.contextmanager
-def service(command: list[str], announcement: str) -> Iterator[str]:
-    """Runs a program for the length of the block, and gives the address that it announces."""
+def service(command: list[str], announcement: str) -> Iterator[re.Match[str]]:
+    """Runs a program for the length of the block, and gives what it announces."""
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     ) as process:
@@ -34,7 +35,7 @@ def service(command: list[str], announcement: str) -> Iterator[str]:
                 output += line
             # A pipe that nobody reads would fill up and stop the program.
             ThreadPoolExecutor().submit(process.stdout.read)
-            yield found[1]
+            yield found
         finally:
             process.terminate()
 
@@ -53,9 +54,17 @@ def train_preempted(folder: Path, settings: dict[str, str], *arguments: str) -> 
     return train(folder, settings, *arguments)
 
 
+def train_sweep(folder: Path, lr: str, *arguments: str) -> int:
+    return max(
+        train(folder, {}, "--key", f"lr{lr}-seed{seed}", "--group", f"lr{lr}", *own, *arguments)
+        for seed in "012"
+        for own in [("--lr", lr, "--seed", seed)]
+    )
+
+
 def train_all(folder: Path, pause: float) -> None:
     pace = ("--pause", str(pause))
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor(8) as pool:
         jobs = [
             pool.submit(train, folder / f"host-{rank}", ranks, "--key", "two-ranks", *pace)
             for rank in (0, 1)
@@ -63,28 +72,38 @@ def train_all(folder: Path, pause: float) -> None:
         ]
         slower = ("--key", "preempted", "--lr", "0.1", *pace)
         jobs.append(pool.submit(train_preempted, folder / "host-2", {}, *slower))
-        if any(job.result() != 0 for job in jobs):
-            sys.exit("a training failed")
+        for lr in ("0.03", "0.3", "1"):
+            jobs.append(
+                pool.submit(train_sweep, folder / f"sweep-{lr}", lr, "--pause", str(pause / 4))
+            )
+        codes = [job.result() for job in jobs]
+    forking = ("--key", "fork", "--fork-from", "preempted@800", "--lr", "0.5")
+    if any([*codes, train(folder / "host-3", {}, *forking, *pace)]):
+        sys.exit("a training failed")
 
 
 def demo(folder: Path, port: str, pause: float, stay: bool) -> None:
     data = folder / "data"
-    server = ["trackd", "--data", str(data), "--listen", "127.0.0.1:0"]
+    server = ["trackd", "--data", str(data), "--listen", "127.0.0.1:0", "--web", "127.0.0.1:0"]
     board = ["tensorboard", "--logdir", str(data / "export"), "--port", port]
     board += ["--host", "127.0.0.1", "--reload_interval", "1"]
-    with service(server, r"listening on (\S+)") as address, service(board, r" at (http\S+)") as url:
+    with (
+        service(server, r"(?s)listening on (\S+).*its page: +(\S+)") as started,
+        service(board, r" at (http\S+)") as watching,
+    ):
+        address = started[1]
+        links = f"The web page is at {started[2]}/projects/demo, and TensorBoard at {watching[1]}"
         for name in [name for name in os.environ if name.startswith("TRACKD_")]:
             del os.environ[name]
         os.environ.update(TRACKD_SERVER=address, TRACKD_PROJECT="demo")
-        print(f"\ntrackd is at {address}, and TensorBoard at {url}")
-        print("Training now. TensorBoard's reload button shows the curves grow.\n")
+        print(f"\n{links}\nTraining now. The page shows the curves as they grow.\n")
         train_all(folder, pause)
         for command in (["track", "ls"], ["track", "show", "preempted"]):
             print("\n$", *command)
             subprocess.run(command, check=True)
         if stay:
             print(f"\nIn another terminal, try: build/bin/track show two-ranks --server {address}")
-            print(f"TensorBoard is at {url} until you press Ctrl-C.")
+            print(f"{links}\nPress Ctrl-C to stop.")
             signal.pause()
 
 

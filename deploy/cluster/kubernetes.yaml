@@ -19,6 +19,7 @@ spec:
   selector: {app.kubernetes.io/name: trackd}
   ports:
     - {name: grpc, port: 7878}
+    - {name: web, port: 7879}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -56,12 +57,15 @@ spec:
           env:
             - {name: TRACKD_TLS_CERT, value: /tls/tls.crt}
             - {name: TRACKD_TLS_KEY, value: /tls/tls.key}
+            # Behind an ingress, also set TRACKD_WEB_URL to the address that users open.
+            - {name: TRACKD_WEB, value: "0.0.0.0:7879"}
             - {name: TRACKD_METRICS, value: "0.0.0.0:9878"}
             # Nobody reads the replicas' exports, so this filter keeps them empty.
             # `track tensorboard` does not need them, because it keeps its own copy.
             - {name: TRACKD_EXPORT_FILTER, value: 'id = "none"'}
           ports:
             - {name: grpc, containerPort: 7878}
+            - {name: web, containerPort: 7879}
             - {name: metrics, containerPort: 9878}
           # This is a TCP probe because Kubernetes' gRPC probe does not support TLS.
           readinessProbe:

@@ -43,6 +43,11 @@ void PageServer::CloseIfUnwanted() {
   if (options_.on_request && since_wanted_.elapsed() > kOpenFor) stopping.swap(server_);
 }
 
+std::string PageServer::address() const {
+  const std::lock_guard lock(mutex_);
+  return server_ ? server_->address() : "";
+}
+
 std::string PageServer::url() const {
   const std::lock_guard lock(mutex_);
   return UrlWhileLocked();

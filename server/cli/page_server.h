@@ -33,6 +33,9 @@ class PageServer final : public Page {
   // Closes a page that was opened on request, if nobody has asked for it lately.
   void CloseIfUnwanted();
 
+  // Includes the port that was picked. Empty while it does not listen.
+  std::string address() const;
+
   std::string url() const override;
   StatusOr<std::string> Open(int port) override;
 

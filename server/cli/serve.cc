@@ -101,7 +101,7 @@ Status Serve(const Store::Options& where, const ServeOptions& options) {
        {"address", address},
        {"data", store->folder().native()},
        {"store", store->id()},
-       {"page", page.url()},
+       {"web", page.address()},
        {"metrics", monitor ? monitor->address() : ""}});
   fmt::print(
       "trackd is listening on {0}\n"

@@ -13,12 +13,13 @@ import checkpoints
 import cluster
 import growth
 import ingest
+import page
 import peer_chart
 import queries
 import scale
 from harness.world import World
 
-PARTS = (calls, ingest, checkpoints, queries, charts, scale, growth, cluster)
+PARTS = (calls, ingest, checkpoints, queries, charts, page, scale, growth, cluster)
 BENCHMARKS = {benchmark: size for part in PARTS for benchmark, size in part.BENCHMARKS.items()}
 
 

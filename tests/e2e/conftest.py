@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("harness")
 import trackd  # noqa: E402
 from harness import ROOT  # noqa: E402
 from harness.board import LOADERS  # noqa: E402
+from harness.browser import Tab, chromium  # noqa: E402
 from harness.engines import Engines  # noqa: E402
 from harness.network import Relay  # noqa: E402
 from harness.world import World  # noqa: E402
@@ -39,6 +40,21 @@ def world(request, tmp_path):
 @pytest.fixture
 def server(world):
     return world.serve()
+
+
+@pytest.fixture
+def site(world):
+    """A server with a web page."""
+    return world.serve(web=True)
+
+
+@pytest.fixture
+def tab(world):
+    with chromium(world) as driver:
+        tab = Tab(driver)
+        tab.emulate()
+        yield tab
+        assert tab.errors() == []
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ READS = {
     *("Hello", "GetChunks", "FindCheckpoint", "ListExperiments", "FindExperiment"),
     *("DescribeExperiment", "ReadScalars", "ListValueSeries", "ReadValues", "ReadWriterPoints"),
     *("ListLogFiles", "ReadLogFile", "ReadChanges", "ListTrash", "MeasureUsage"),
-    *("ReadCharts", "ListAliases"),
+    *("ReadCharts", "ListAliases", "ListProjects", "ListFiles", "ListViews", "OpenPage"),
 }
 
 

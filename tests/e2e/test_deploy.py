@@ -44,6 +44,8 @@ def serve_as_in_the_container(world, settings, token, authority, name):
             "TRACKD_CA": authority,
         }
         assert "admin" in world.run([*hosts[0], BIN / "track", "status"], settings=client).stdout
+        ui = world.spawn([*hosts[0], BIN / "track", "ui"], client, stdout=subprocess.PIPE)
+        assert ui.stdout.readline().startswith(f"https://{name}:7879/?login=")
 
 
 def test_the_dockerfile(world):
@@ -115,7 +117,9 @@ def test_the_kubernetes_manifest_of_a_cluster(world, engines):
     make_secret(world)
     # The engines are on this machine's loopback, so it cannot have a network of its own.
     del settings["TRACKD_LISTEN"]
-    world.environment |= settings | store | {"TRACKD_METRICS": "127.0.0.1:0"}
+    world.environment |= (
+        settings | store | dict.fromkeys(("TRACKD_METRICS", "TRACKD_WEB"), "127.0.0.1:0")
+    )
     address = world.serve().address.replace("127.0.0.1", "localhost")
     client = {"TRACKD_SERVER": address, "TRACKD_TOKEN": token, "TRACKD_CA": "tls/ca.crt"}
     assert "admin" in world.track("status", **client).stdout

@@ -38,6 +38,6 @@ def test_the_python_reference_has_every_public_name_and_no_private_module():
     page = PYTHON_REFERENCE.read_text()
     names = {*trackd.__all__, *(f"measurements.{name}" for name in trackd.measurements.__all__)}
     assert names - set(re.findall(r"^### trackd\.(.*)", page, re.MULTILINE)) == {"measurements"}
-    methods = {name for name in dir(trackd.Experiment) if name[0] != "_"} - {"id", "rank"}
+    methods = {name for name in dir(trackd.Experiment) if name[0] != "_"} - {"id", "rank", "url"}
     assert methods == set(re.findall(r"^#### Experiment\.(.*)", page, re.MULTILINE))
     assert not re.findall(r"\._[a-z]\w*|\b_[a-z]\w*\.\w", page)

@@ -1,5 +1,6 @@
 """Training on several hosts, one server, one live TensorBoard."""
 
+import re
 import sys
 
 import pytest
@@ -112,5 +113,6 @@ def test_a_new_rank_of_the_example_starts_from_the_checkpoint_of_another(world, 
 def test_the_demo_runs(world):
     demo = [sys.executable, ROOT / "client/examples/demo.py", "--exit", "--port", "0"]
     output = world.run(demo, settings={"TMPDIR": world.folder}).stdout
-    assert "two-ranks  finished" in output
-    assert "preempted  finished" in output
+    for name in ("two-ranks", "preempted", "fork", "lr0.3-seed2"):
+        assert re.search(rf" {name} +finished", output), name
+    assert re.search(r"The web page is at http://127.0.0.1:\d+/projects/demo", output)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 
@@ -132,6 +133,8 @@ def test_a_load_balancer_moves_writers_off_a_replica_that_stops(world, replicas)
         strict=True,
     ):
         config = config.replace(old, new)
+    config = config.replace("*:7879", f"127.0.0.1:{free_port()}")
+    config = re.sub(r"replica-\d:7879", f"127.0.0.1:{free_port()}", config)
     (world.work / "haproxy.cfg").write_text(config)
     world.spawn(["haproxy", "-f", "haproxy.cfg"], stderr=subprocess.DEVNULL)
     world.environment["TRACKD_SERVER"] = address

@@ -18,8 +18,10 @@ from harness.board import start_board
 class Server:
     """A trackd that keeps its address when it is started again."""
 
-    def __init__(self, world, data, *flags, host="127.0.0.1", prefix=(), store=()):
-        """`store` has the flags that say where the store is, if not in `data`."""
+    def __init__(self, world, data, *flags, host="127.0.0.1", prefix=(), store=(), web=False):
+        """`store` has the flags that say where the store is, if not in `data`. With `web`, it has
+        a page at `self.page`."""
+        self.web = "127.0.0.1:0" if web else None
         self.store = store
         self.world, self.data, self.flags, self.prefix = world, data, flags, prefix
         self.address = f"{host}:0"
@@ -34,6 +36,7 @@ class Server:
             "--listen",
             self.address.removeprefix("tls://"),
         ]
+        command += ["--web", self.web] if self.web else []
         with self.log.open("a") as log:
             self.process = self.world.spawn(
                 [*self.prefix, *command, *self.store, *self.flags],
@@ -43,6 +46,9 @@ class Server:
         self.banner = "".join(self.process.stdout.readline() for _ in range(3))
         assert self.banner, self.log.read_text()
         self.address = re.search(r"listening on (\S+)", self.banner)[1]
+        if self.web:
+            self.page = self.process.stdout.readline().split()[-1]
+            self.web = re.findall(r"web=(\S+)", self.log.read_text())[-1]
 
     @property
     def packs(self):

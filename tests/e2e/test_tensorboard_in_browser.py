@@ -1,12 +1,9 @@
 """What a person sees of the export in a browser."""
 
-import os
-import shutil
-
 import pytest
-from selenium import webdriver
 
 from harness import wait_until
+from harness.browser import chromium
 
 pytestmark = pytest.mark.heavy
 
@@ -19,16 +16,7 @@ return find(document).filter((e) => e.matches(arguments[0]) && e.getClientRects(
 
 @pytest.fixture
 def browser(world):
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    quiet = "quic background-networking component-update sync"
-    flags = ["headless", "no-first-run", "no-proxy-server", "window-size=1400,900"]
-    flags += ["enable-unsafe-swiftshader", f"user-data-dir={world.folder / 'browser'}"]
-    flags += ["host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-    flags += [f"disable-{feature}" for feature in quiet.split()]
-    for flag in flags + ["no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+    with chromium(world) as driver:
         yield driver
 
 
