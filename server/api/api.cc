@@ -74,6 +74,11 @@ StatusOr<db::Token> Api::Admit(const Call& call, const Credentials& credentials,
   return store_.database().ReadValue([&](Transaction& tx) -> StatusOr<db::Token> {
     ASSIGN_OR_RETURN(db::Token token, TokenOf(tx, credentials, store_.Now()));
     RETURN_IF_ERROR(Authorize(tx, token, call.role, call.scope_of(request)));
+    // Or a session could outlive its end, through another.
+    const bool is_session =
+        credentials.needs_session || (credentials.token.empty() && !token.name.empty());
+    if (is_session && request.GetDescriptor() == v1::OpenPageRequest::descriptor())
+      return Status(StatusCode::kPermissionDenied, "a session cannot make links; run `track ui`");
     if (request.GetDescriptor() == v1::OpenWriterRequest::descriptor()) {
       auto& opening = static_cast<v1::OpenWriterRequest&>(request);
       if (!token.project.empty()) opening.set_start_within_project(true);

@@ -55,7 +55,7 @@ StatusOr<v1::HelloResponse> Hello(const Exchange& exchange, const v1::HelloReque
 StatusOr<v1::OpenPageResponse> OpenPage(const Exchange& exchange,
                                         const v1::OpenPageRequest& request) {
   v1::OpenPageResponse response;
-  ASSIGN_OR_RETURN(*response.mutable_page_url(), exchange.page.Open(request.port()));
+  ASSIGN_OR_RETURN(*response.mutable_page_url(), exchange.page.Open(request));
   if (!request.with_login()) return response;
   ASSIGN_OR_RETURN(*response.mutable_login_secret(), CreateLogin(exchange.store, exchange.token));
   return response;

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/status.h"
+#include "trackd/v1/browsing.pb.h"
 
 namespace trackd {
 
@@ -14,8 +15,8 @@ class Page {
   // As HelloResponse.page_url.
   virtual std::string url() const = 0;
 
-  // Does what the call OpenPage does, apart from the login, and returns url().
-  virtual StatusOr<std::string> Open(int port) = 0;
+  // Does what the call OpenPage does, apart from making the secret, and returns url().
+  virtual StatusOr<std::string> Open(const v1::OpenPageRequest& request) = 0;
 };
 
 }  // namespace trackd

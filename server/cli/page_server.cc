@@ -2,6 +2,7 @@
 
 #include "base/address.h"
 #include "proto/calls.h"
+#include "storage/tables/sessions.h"
 
 namespace trackd {
 namespace {
@@ -35,6 +36,7 @@ void PageServer::Stop() {
   std::unique_ptr<HttpServer> stopping;
   const std::lock_guard lock(mutex_);
   stopping.swap(server_);
+  is_stopped_ = true;
 }
 
 void PageServer::CloseIfUnwanted() {
@@ -53,15 +55,19 @@ std::string PageServer::url() const {
   return UrlWhileLocked();
 }
 
-StatusOr<std::string> PageServer::Open(int port) {
+StatusOr<std::string> PageServer::Open(const v1::OpenPageRequest& request) {
   const std::lock_guard lock(mutex_);
   since_wanted_.Restart();
   if (server_) return UrlWhileLocked();
+  if (is_stopped_) return Status(StatusCode::kUnavailable, "the server is stopping");
   if (!options_.on_request) {
     return MakeError(
         StatusCode::kFailedPrecondition,
         "the server has no web page; ask its operator to start it with --web HOST:PORT");
   }
+  // While the page was closed, an open tab may have sent its cookie to whoever had the port.
+  if (request.with_login()) RETURN_IF_ERROR(store_.database().Write(db::DeleteAllSessions));
+  const int port = request.port();
   if (port < 0 || port > UINT16_MAX) return Invalid("a port is a number from 1 to 65535");
   const auto listen = [this](int on) { return Listen(fmt::format("127.0.0.1:{}", on)); };
   if (port != 0 || !listen(kUsualPagePort).ok()) RETURN_IF_ERROR(listen(port));

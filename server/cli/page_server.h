@@ -37,7 +37,7 @@ class PageServer final : public Page {
   std::string address() const;
 
   std::string url() const override;
-  StatusOr<std::string> Open(int port) override;
+  StatusOr<std::string> Open(const v1::OpenPageRequest& request) override;
 
  private:
   Status Listen(const std::string& address);
@@ -53,6 +53,7 @@ class PageServer final : public Page {
   mutable std::mutex mutex_;
   std::unique_ptr<HttpServer> server_;
   Stopwatch since_wanted_;
+  bool is_stopped_ = false;
 };
 
 }  // namespace trackd

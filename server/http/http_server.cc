@@ -9,6 +9,7 @@
 #include <boost/beast/http.hpp>
 #include <boost/beast/ssl.hpp>
 #include <openssl/x509v3.h>
+#include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -16,6 +17,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -36,6 +38,7 @@ constexpr size_t kMostBodyBytesAtOnce = 128 << 20;
 constexpr std::chrono::seconds kHeaderTimeout{30};
 constexpr std::chrono::minutes kTransferTimeout{5};
 constexpr std::chrono::seconds kLingerTimeout{2};
+constexpr Seconds kLongWait{0.1};
 // Workers yield the processor to the threads that store points.
 constexpr int kWorkerNiceness = 5;
 
@@ -145,7 +148,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void ReadBody() {
-    if (parser_->is_done()) return Offload(&Connection::Handle, &Connection::Respond);
+    if (parser_->is_done()) {
+      queued_.Restart();
+      return Offload(&Connection::Handle, &Connection::Respond);
+    }
     buffer_.reserve(std::min(reserved_, kSmallBodyBytes));  // Or it reads 512 bytes at a time.
     Read(&Connection::ReadBody);
   }
@@ -174,7 +180,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void Handle() {
-    response_ = shared_.handler(TakeRequest());
+    // A page abandons the requests of a view that the user has left.
+    pollfd closed{.fd = tcp_.socket().native_handle(), .events = POLLRDHUP};
+    const bool is_abandoned = queued_.elapsed() > kLongWait && poll(&closed, 1, 0) > 0;
+    const HttpRequest request = TakeRequest();
+    response_ = is_abandoned ? ErrorResponse(absl::CancelledError("the connection was closed"))
+                             : shared_.handler(request);
     ReserveBody(0);
   }
 
@@ -262,6 +273,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   beast::flat_buffer buffer_{2 * kMostHeaderBytes};
   std::optional<http::request_parser<http::string_body>> parser_;
   size_t reserved_ = 0;
+  Stopwatch queued_;
   bool keeps_alive_ = false;
   bool is_head_ = false;
 

@@ -20,6 +20,8 @@ Status DeleteSession(Transaction& tx, std::string_view digest) {
   return tx.Execute("DELETE FROM sessions WHERE digest = ?1", {Bytes{digest}});
 }
 
+Status DeleteAllSessions(Transaction& tx) { return tx.Execute("DELETE FROM sessions"); }
+
 Status DeleteExpiredSessions(Transaction& tx, double now) {
   return tx.Execute("DELETE FROM sessions WHERE expires_at <= ?1", {now});
 }

@@ -21,6 +21,7 @@ Status InsertSession(Transaction& tx, const Session& session);
 // Includes one that has expired.
 StatusOr<std::optional<Session>> FindSession(Transaction& tx, std::string_view digest);
 Status DeleteSession(Transaction& tx, std::string_view digest);
+Status DeleteAllSessions(Transaction& tx);
 Status DeleteExpiredSessions(Transaction& tx, double now);
 
 }  // namespace trackd::db

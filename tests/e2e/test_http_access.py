@@ -27,7 +27,7 @@ def test_every_call_needs_the_same_role_as_over_grpc(world, site):
         assert refused(site, 401, **nobody) == every
     for token, denied in [(reader, every - READS), (writer, {"CollectGarbage"})]:
         assert refused(site, 403, token=token) == denied
-        assert refused(site, 403, Cookie=log_in(site.page, token)) == denied
+        assert refused(site, 403, Cookie=log_in(site.page, token)) == denied | {"OpenPage"}
 
 
 def test_a_projects_token_gets_nothing_of_another(world, site):
@@ -221,6 +221,8 @@ def test_the_embedded_page_needs_a_link_and_lasts_as_long_as_the_command(world):
     ui.send_signal(signal.SIGINT)
     assert ui.wait(60) == 0
     wait_until(lambda: not is_served())
+    start_ui(world, "--port", str(port))
+    assert post(page, "Hello", Cookie=cookie)[0] == 401
 
 
 def test_the_browser_gets_its_link_through_a_private_file(world, site):

@@ -85,17 +85,17 @@ def test_each_tab_of_an_experiment(world, site, ids, tab):
 
     tab.press("Code", "link")
     tab.sees("x = 2")
-    tab.press("System", "link")
-    tab.chart("memory/gib")
 
 
-def test_the_console_is_live(world, site, tab):
-    job = world.trainer('"a"')
+def test_the_console_and_the_system_metrics_are_live(world, site, tab):
+    job = world.trainer('"a"', TRACKD_SYSTEM_INTERVAL=1)
     tab.open(job.ask("exp.url") + "?tab=console")
     for line in ("first é", "second"):
         job.do(f"print({line!r}, file=sys.stderr); exp.flush()")
         tab.sees(line)
     assert tab.find("log").text == "first é\nsecond"
+    tab.press("System", "link")
+    tab.plot_area("memory/gib")
 
 
 def test_a_comparison(site, ids, tab):

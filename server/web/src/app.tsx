@@ -1,11 +1,12 @@
 import { useErrorBoundary } from "preact/hooks";
 
-import { needsLogin, serverIsAway } from "./api/client";
+import { needsLogin } from "./api/client";
 import { ComparisonPage } from "./comparison/comparison_page";
 import { ExperimentPage } from "./experiment/experiment_page";
 import { HomePage } from "./home/home_page";
 import { LoginPage } from "./home/login_page";
 import { ProjectPage } from "./project/project_page";
+import { serverIsAway } from "./state/changes";
 import { pathParts } from "./state/router";
 import { hello, startError } from "./state/session";
 import { Empty, ErrorText } from "./ui/basics";

@@ -19,10 +19,12 @@ export class ApiError extends Error {
   }
 }
 
-/** Set by any request that gets no answer. The watcher of changes clears it. */
-export const serverIsAway = signal(false);
 /** Set by any request that is refused for lack of a session. */
 export const needsLogin = signal(false);
+
+export function isUnavailable(error: unknown): boolean {
+  return error instanceof ApiError && error.code === "unavailable";
+}
 
 export function pause(milliseconds: number): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, milliseconds));
@@ -51,7 +53,6 @@ export async function request(path: string, init: RequestInit = {}): Promise<Uin
     if (init.signal?.aborted) throw cause;
     error = new ApiError("unavailable", "the server does not answer");
   }
-  if (error.code === "unavailable") serverIsAway.value = true;
   if (error.code === "unauthenticated") needsLogin.value = true;
   throw error;
 }

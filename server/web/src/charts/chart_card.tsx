@@ -1,14 +1,14 @@
 import { useMemo, useRef, useState } from "preact/hooks";
-import type { Chart } from "proto/charts";
+import type { Chart, ChartLine } from "proto/charts";
 import type { Experiment } from "proto/model";
 
 import { call } from "../api/client";
-import type { Card } from "../logic/cards";
+import { type Card, isNamed } from "../logic/cards";
 import type { ColorOf } from "../logic/colors";
 import { counted } from "../logic/format";
 import { type Line, type Range, toCsv, toLines } from "../logic/lines";
 import type { Mark } from "../logic/marks";
-import { toggled, type View } from "../logic/view";
+import type { View } from "../logic/view";
 import { useQuery } from "../state/query";
 import { changeView, view } from "../state/router";
 import { ErrorText, IconButton, Swatch } from "../ui/basics";
@@ -22,6 +22,8 @@ export interface ChartSource {
   colorOf: ColorOf;
   marks: readonly Mark[];
   groupBy?: string[];
+  /** If set, the charts cover all `count` experiments that match, and not only `experiments`. */
+  matching?: { project: string; filters: string[]; count: number };
   mode?: string;
   rank?: number;
   defaultX?: string;
@@ -82,17 +84,21 @@ export function ChartCard({ card, source }: { card: Card; source: ChartSource })
   const { width, height } = useSize(area);
   const [isLarge, setIsLarge] = useState(false);
   const { smoothing, zoom, logX, logY, pinned } = view.value;
-  const { experiments, groupBy, mode, rank } = source;
+  const { experiments, groupBy, matching, mode, rank } = source;
 
   const x = view.value.x || (source.defaultX ?? "");
+  const count = matching?.count ?? experiments.length;
   const experimentIds = experiments.map(({ id }) => id);
-  const buckets = bucketsFor(width, experiments.length);
-  const request = { tags: card.tags, experimentIds, groupBy, mode, rank, x, smoothing, buckets };
+  const buckets = bucketsFor(width, count);
+  const which = matching
+    ? { project: matching.project, filters: matching.filters }
+    : { experimentIds };
+  const request = { tags: card.tags, ...which, groupBy, mode, rank, x, smoothing, buckets };
   const knownAxis = useRef<string>();
   const { data, error, isLoading } = useQuery(
     isVisible && width > 0 ? [request, zoom] : null,
     (abort) => loadCharts(request, zoom, knownAxis.current, abort),
-    experimentIds,
+    matching ? "all" : experimentIds,
   );
   knownAxis.current = data?.axis;
   const axis = data?.axis ?? "step";
@@ -106,15 +112,25 @@ export function ChartCard({ card, source }: { card: Card; source: ChartSource })
       const place = at[axis];
       return typeof place === "number" ? { kind, x: place, color: colorOfId(experimentId) } : [];
     });
-    return [toLines(data?.charts ?? [], colorOfId), placed];
-  }, [data, colors, source.marks.length]);
+    const colorOfLine = ({ label, mode, std, experimentIds: [id = ""] }: ChartLine) => {
+      const groupLabel = label.endsWith(` (${mode})`) ? label.slice(0, -mode.length - 3) : label;
+      return std.length > 0 && !byId.has(id)
+        ? source.colorOf({ color: 0, groupLabel })
+        : colorOfId(id);
+    };
+    return [toLines(data?.charts ?? [], colorOfLine), placed];
+  }, [data, colors, JSON.stringify(source.marks)]);
 
   const saveImage = () => {
     const canvas = area.current?.querySelector("canvas");
     if (canvas) downloadImage(card.title, axis, canvas, lines);
   };
   const saveCsv = () =>
-    download(`${card.title}.csv`, new Blob([toCsv(lines, axis)], { type: "text/csv" }));
+    download(
+      `${card.title}.csv`,
+      new Blob([toCsv(lines, axis, smoothing > 0)], { type: "text/csv" }),
+    );
+  const otherPins = pinned.filter((pin) => !isNamed(card, pin));
   const name = card.tags.join(", ");
   const isEmpty = lines.every((line) => line.data.x.length + line.data.nonfiniteX.length === 0);
   return (
@@ -138,8 +154,12 @@ export function ChartCard({ card, source }: { card: Card; source: ChartSource })
         <IconButton
           icon="pin"
           label="Pin"
-          isPressed={pinned.includes(card.title)}
-          onClick={() => changeView({ pinned: toggled(pinned, card.title) })}
+          isPressed={otherPins.length < pinned.length}
+          onClick={() =>
+            changeView({
+              pinned: otherPins.length < pinned.length ? otherPins : [...pinned, card.title],
+            })
+          }
         />
       </figcaption>
       <div class="area" ref={area}>
@@ -159,7 +179,7 @@ export function ChartCard({ card, source }: { card: Card; source: ChartSource })
           />
         )}
       </div>
-      <Legend lines={error ? [] : lines} experiments={experiments.length} />
+      <Legend lines={error ? [] : lines} experiments={count} />
     </figure>
   );
 }

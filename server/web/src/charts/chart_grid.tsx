@@ -36,17 +36,19 @@ function ChartControls({ tags }: { tags: readonly string[] }) {
         options={[...new Set(["", ...axes, x])].map((axis) => [axis, axis || "default"])}
         onChange={(axis) => changeView({ x: axis, zoom: undefined })}
       />
-      <label class="control">
-        Smoothing
-        <input
-          type="range"
-          max="0.99"
-          step="0.01"
-          value={smoothing}
-          onChange={(event) => changeView({ smoothing: event.currentTarget.valueAsNumber })}
-        />
-      </label>
-      <span class="muted figure">{smoothing.toFixed(2)}</span>
+      <span class="control">
+        <label class="control">
+          Smoothing
+          <input
+            type="range"
+            max="0.99"
+            step="0.01"
+            value={smoothing}
+            onChange={(event) => changeView({ smoothing: event.currentTarget.valueAsNumber })}
+          />
+        </label>
+        <span class="muted figure">{smoothing.toFixed(2)}</span>
+      </span>
       <Check label="Log x" isChecked={logX} onChange={() => changeView({ logX: !logX })} />
       <Check label="Log y" isChecked={logY} onChange={() => changeView({ logY: !logY })} />
       {zoom && <button onClick={() => changeView({ zoom: undefined })}>Reset zoom</button>}
@@ -80,7 +82,7 @@ export function ChartGrid({ tags, source }: { tags: readonly string[]; source: C
   return (
     <>
       <ChartControls tags={tags} />
-      <div class="scroller">
+      <div class="scroller" tabIndex={0}>
         {sections.length === 0 && <Empty>No tag matches the search.</Empty>}
         {firstCards(sections, count).map(({ title, cards }, i) => (
           <Fragment key={title}>

@@ -49,7 +49,13 @@ export class Painter {
       if (lines.length <= MOST_BANDS)
         for (const line of lines) this.band(line, lines.length <= 12 ? 0.17 : 0.06);
       // The first row of the table ends on top. Hairlines are many times quicker to draw.
-      for (const line of lines.toReversed()) this.line(line, lines.length <= 30 ? 1.5 : 1);
+      const width = lines.length <= 30 ? 1.5 : 1;
+      const dashed = lines.filter(({ isDashed }) => isDashed);
+      // A noisy training curve would hide the evaluation's, which has the same colour.
+      this.context.globalAlpha = dashed.length > 0 ? 0.55 : 1;
+      for (const line of lines.toReversed()) if (!line.isDashed) this.line(line, width);
+      this.context.globalAlpha = 1;
+      for (const line of dashed.toReversed()) this.line(line, width === 1 ? 1 : 2);
       for (const mark of marks) this.mark(mark);
       for (const line of lines) for (const x of line.data.nonfiniteX) this.cross(x, line.color);
     });

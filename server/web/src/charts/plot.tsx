@@ -19,11 +19,19 @@ interface Props extends Scales {
 }
 
 function rangesOf({ lines, zoom, logX, logY }: Props): uPlot.AlignedData {
-  const xs = zoom ? [zoom] : lines.flatMap(({ data }) => [data.x, data.nonfiniteX]);
+  const xs = zoom
+    ? [zoom]
+    : lines.flatMap(({ data, bucketAt }) => [
+        data.x,
+        data.nonfiniteX,
+        bucketAt?.(data.x[0] ?? NaN).slice(0, 1) ?? [],
+      ]);
   const ys = lines.flatMap(({ data, low, high }) =>
     lines.length <= MOST_BANDS ? [data.mean, low, high] : [data.mean],
   );
-  return [rangeOf(xs, logX) ?? [1, 10], rangeOf(ys, logY) ?? [1, 10]];
+  const [from, to] = rangeOf(xs, logX) ?? [1, 10];
+  const around: Range = logX ? [from / 2, to * 2] : [from - 1, to + 1];
+  return [from < to ? [from, to] : around, rangeOf(ys, logY) ?? [1, 10]];
 }
 
 /** The arrows move the cursor, + zooms in around it, and - zooms out. */

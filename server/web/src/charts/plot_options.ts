@@ -20,6 +20,12 @@ function padded(low: number, high: number): [number, number] {
   return [low - margin, high + margin];
 }
 
+// A narrow range is widened to the nearest ticks.
+function paddedLog(low: number, high: number): uPlot.Range.MinMax {
+  const margin = (high / low) ** 0.05;
+  return high / low > 10 ? [low / margin, high * margin] : uPlot.rangeLog(low, high, 10, false);
+}
+
 function labels(format: (value: number) => string) {
   return (_: uPlot, ticks: (number | null)[]) =>
     ticks.map((tick) => (tick === null ? "" : format(tick)));
@@ -54,12 +60,11 @@ export function plotOptions({ axis, logX, logY }: Scales): Omit<uPlot.Options, "
       x: {
         time: axis === "time",
         distr: logX ? 3 : 1,
-        range: (_, low, high) =>
-          low < high ? [low, high] : logX ? [low / 2, low * 2] : [low - 1, low + 1],
+        range: (_, low, high) => [low, high],
       },
       y: {
         distr: logY ? 3 : 1,
-        range: (_, low, high) => (logY ? uPlot.rangeLog(low, high, 10, false) : padded(low, high)),
+        range: (_, low, high) => (logY ? paddedLog(low, high) : padded(low, high)),
       },
     },
     axes: [

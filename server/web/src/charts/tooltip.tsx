@@ -19,9 +19,9 @@ interface Point {
 
 /** What lies under the cursor. */
 export interface Readout {
-  /** The cursor's place in the window. */
+  /** The places of the cursor and of the plot in the window. */
   left: number;
-  top: number;
+  box: DOMRect;
   x: number;
   /** Of the lines nearest to the cursor, the highest first. */
   points: Point[];
@@ -73,7 +73,7 @@ export function readAt(
   const x = points[0]?.x ?? at;
   return {
     left: box.left + left,
-    top: box.top,
+    box,
     x,
     points: points.sort((a, b) => b.y - a.y),
     remarks,
@@ -86,22 +86,33 @@ function formatX(x: number, axis: string): string {
 }
 
 function spreadOf({ line, index }: Point): string {
-  const { std, min, max, count } = line.data;
+  const { mean, std, min, max, count } = line.data;
   const number = (column: number[]) => formatNumber(column[index] ?? NaN);
   if (isGroup(line)) return count[index] === 1n ? "n=1" : `± ${number(std)}, n=${count[index]}`;
-  return count[index] === 1n ? "" : `${number(min)} to ${number(max)}`;
+  if (count[index] !== 1n) return `${number(min)} to ${number(max)}`;
+  // They differ if the line is smoothed.
+  return min[index] === mean[index] ? "" : `logged ${formatNumber(min[index] ?? NaN, 7)}`;
 }
 
 export function Tooltip(props: { readout: ReadonlySignal<Readout | undefined>; axis: string }) {
   const readout = props.readout.value;
   if (!readout) return null;
-  const { left, x, points, remarks } = readout;
-  const side = left < innerWidth / 2 ? { left: left + 16 } : { right: innerWidth - left + 16 };
-  const top = Math.min(readout.top, innerHeight - 60 - 20 * (points.length + remarks.length));
+  const { left, box, x, points, remarks } = readout;
+  const ends = points.find(({ isNearest }) => isNearest)?.line.bucketAt?.(x) ?? [x];
+  const bucket = [...new Set(ends.map((end) => formatX(end, props.axis)))];
+  // It stays clear of the plot.
+  const fitsBelow = box.bottom + 64 + 20 * (points.length + remarks.length) < innerHeight;
+  const style = {
+    left,
+    translate: `${(-100 * left) / innerWidth}%`,
+    ...(fitsBelow
+      ? { top: box.bottom + 26 }
+      : { bottom: Math.min(innerHeight - box.top + 6, innerHeight - 230) }),
+  };
   return (
-    <div class="tooltip" role="tooltip" style={{ ...side, top }}>
+    <div class="tooltip" role="tooltip" style={style}>
       <strong>
-        {props.axis} {formatX(x, props.axis)}
+        {props.axis} {bucket.join(" to ")}
       </strong>
       <table>
         {points.map((point, i) => (
@@ -110,7 +121,7 @@ export function Tooltip(props: { readout: ReadonlySignal<Readout | undefined>; a
               <Swatch color={point.line.color} isDashed={point.line.isDashed} />
               {point.line.label}
             </td>
-            <td>{formatNumber(point.y, 8)}</td>
+            <td>{formatNumber(point.y, 7)}</td>
             <td class="muted">
               {spreadOf(point)} {point.x !== x && `at ${formatX(point.x, props.axis)}`}
             </td>

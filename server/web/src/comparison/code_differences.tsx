@@ -93,7 +93,7 @@ export function CodeDifferences({ descriptions }: { descriptions: readonly Descr
     (abort) => Promise.all(descriptions.map((one) => loadSnapshot(one, abort))),
   );
   return (
-    <div class="scroller stack">
+    <div class="scroller stack" tabIndex={0}>
       <Loaded query={query}>
         {([first, ...others]) =>
           first &&

@@ -69,7 +69,7 @@ export function Differences({ descriptions }: { descriptions: readonly Descripti
         />
         <span class="muted">Values that differ from the first experiment’s are marked.</span>
       </div>
-      <div class="scroller stack differences">
+      <div class="scroller stack differences" tabIndex={0}>
         {Object.entries(sectionsOf(descriptions)).map(([title, all]) => {
           const rows = all
             .filter(([, cells]) => showsAll || cells.some((_, i) => differsFromFirst(cells, i)))

@@ -1,3 +1,4 @@
+import { useRef } from "preact/hooks";
 import type { Checkpoint } from "proto/model";
 
 import { call } from "../api/client";
@@ -42,6 +43,7 @@ function CheckpointButtons({ checkpoint }: { checkpoint: Checkpoint }) {
 
 function Details({ checkpoint }: { checkpoint: Checkpoint }) {
   const { id, step, externalUri } = checkpoint;
+  const metrics = Object.entries(checkpoint.metrics).sort(([a], [b]) => naturally(a, b));
   const query = useQuery(id, (abort) => listFiles("checkpoint", id, abort));
   return (
     <Panel title={`Step ${step}`}>
@@ -51,6 +53,13 @@ function Details({ checkpoint }: { checkpoint: Checkpoint }) {
         <p>
           Its files are at <code>{externalUri}</code>.
         </p>
+      )}
+      {metrics.length > MOST_METRICS && (
+        <Table
+          label="Metrics"
+          heads={["Metric", "Value"]}
+          rows={metrics.map(([name, value]) => [name, formatNumber(value, 6)])}
+        />
       )}
       <Loaded query={query}>
         {({ files, fileCount }) => (
@@ -86,9 +95,12 @@ export function Checkpoints({ description }: { description: Description }) {
       {`The checkpoint at step ${step} is incomplete: ${shardsIn} of ${shardCount} shards have arrived.`}
     </p>
   ));
-  const open = checkpoints.find(({ id }) => id === view.value.open) ?? checkpoints[0];
-  if (!open) return <Empty>There are no checkpoints.{incomplete}</Empty>;
-  const hasRanks = checkpoints.some(({ rank }) => rank !== open.rank);
+  // A new checkpoint must not take the place of the one whose buttons the user is about to press.
+  const firstShown = useRef<string>();
+  firstShown.current ??= checkpoints[0]?.id;
+  const open = checkpoints.find(({ id }) => id === (view.value.open || firstShown.current));
+  if (checkpoints.length === 0) return <Empty>There are no checkpoints.{incomplete}</Empty>;
+  const hasRanks = checkpoints.some(({ rank }) => rank !== checkpoints[0]?.rank);
   const metrics = [...new Set(checkpoints.flatMap((one) => Object.keys(one.metrics)))]
     .sort(naturally)
     .slice(0, MOST_METRICS);
@@ -108,7 +120,7 @@ export function Checkpoints({ description }: { description: Description }) {
     <Age time={checkpoint.createdAt} />,
   ];
   return (
-    <div class="scroller">
+    <div class="scroller" tabIndex={0}>
       {incomplete}
       <div class="panels">
         <Panel title="Checkpoints">
@@ -118,7 +130,11 @@ export function Checkpoints({ description }: { description: Description }) {
             rows={checkpoints.map(rowOf)}
           />
         </Panel>
-        <Details key={open.id} checkpoint={open} />
+        {open ? (
+          <Details key={open.id} checkpoint={open} />
+        ) : (
+          <Empty>That checkpoint has been removed.</Empty>
+        )}
       </div>
     </div>
   );

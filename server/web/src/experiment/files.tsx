@@ -77,12 +77,12 @@ export function CodeFiles({ provenance }: { provenance: readonly Provenance[] })
           </a>,
         ];
         return (
-          <div class="scroller">
+          <div class="scroller" tabIndex={0}>
             <div class="panels with-list">
               <div class="panel">
                 <Table label="Code" heads={["File"]} rows={entries.map(rowOf)} />
               </div>
-              <Source key={open.title} entry={open} />
+              <Source key={open.writerId + open.title} entry={open} />
             </div>
           </div>
         );
@@ -101,7 +101,7 @@ export function LogFiles({ experimentId }: { experimentId: string }) {
         files.length === 0 ? (
           <Empty>There are no log files.</Empty>
         ) : (
-          <div class="scroller">
+          <div class="scroller" tabIndex={0}>
             <Panel title="Log files">
               <Table
                 label="Log files"

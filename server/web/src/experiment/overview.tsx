@@ -77,7 +77,7 @@ export function Overview({ description }: { description: Description }) {
   const packages = provenance.findLast((one) => Object.keys(one.packages).length > 0)?.packages;
   const shortId = experiment.id.slice(0, 12);
   return (
-    <div class="scroller">
+    <div class="scroller" tabIndex={0}>
       <div class="panels">
         <Panel title="About">
           <Facts description={description} />

@@ -31,7 +31,7 @@ export function HomePage() {
   const { search } = view.value;
   return (
     <Frame title="Projects">
-      <div class="scroller">
+      <div class="scroller" tabIndex={0}>
         <Loaded query={query}>
           {({ projects }) =>
             projects.length === 0 ? (

@@ -43,6 +43,11 @@ export function matcherOf(search: string): (text: string) => boolean {
   }
 }
 
+/** A card's title changes when a second tag joins it. */
+export function isNamed(card: Card, name: string): boolean {
+  return card.title === name || card.tags.includes(name);
+}
+
 /** Pinned cards come first, whatever the search is. */
 export function arrange(
   tags: readonly string[],
@@ -54,13 +59,13 @@ export function arrange(
   const cards = toCards(tags).sort((a, b) => isLoss(b) - isLoss(a) || naturally(a.title, b.title));
   const byPrefix = new Map<string, Card[]>();
   for (const card of cards) {
-    if (pinned.includes(card.title) || !card.tags.some(matches)) continue;
+    if (pinned.some((pin) => isNamed(card, pin)) || !card.tags.some(matches)) continue;
     const prefix = card.title.slice(0, Math.max(0, card.title.indexOf("/")));
     const section = byPrefix.get(prefix) ?? [];
     byPrefix.set(prefix, section);
     section.push(card);
   }
-  const pins = pinned.flatMap((title) => cards.filter((card) => card.title === title));
+  const pins = [...new Set(pinned.flatMap((pin) => cards.filter((card) => isNamed(card, pin))))];
   return [
     ...(pins.length > 0 ? [{ title: "Pinned", cards: pins }] : []),
     ...[...byPrefix]

@@ -28,7 +28,12 @@ function prominence(metric: Metric): number {
     metric.tag,
   );
   const isEvaluation = /^(eval|val|test)/i.test(metricName(metric));
-  return (metric.goal ? 0 : 4) + (isResult ? 0 : 2) + (isEvaluation ? 0 : 1);
+  return (
+    (metric.ofCheckpoints ? 5 : 0) +
+    (metric.goal ? 0 : 4) +
+    (isResult ? 0 : 2) +
+    (isEvaluation ? 0 : 1)
+  );
 }
 
 /** The best value where the metric has a goal, and else the last. */

@@ -11,6 +11,8 @@ export interface Line {
   color: string;
   isDashed: boolean;
   data: ChartLine;
+  /** The range of x that one of its points stands for. Undefined if the chart is exact. */
+  bucketAt?: (x: number) => Range;
   /** The band: one standard deviation for a group, and else the extremes in each bucket. */
   low: number[];
   high: number[];
@@ -22,19 +24,31 @@ export function isGroup(line: Line): boolean {
   return line.data.std.length > 0;
 }
 
+function bucketAt({ firstEdge, bucketWidth, x: axis }: Chart, x: number): Range {
+  const begin = firstEdge + Math.floor((x - firstEdge) / bucketWidth) * bucketWidth;
+  const end = begin + bucketWidth;
+  return axis === "step"
+    ? [Math.ceil(begin), Math.max(Math.ceil(begin), Math.ceil(end) - 1)]
+    : [begin, end];
+}
+
 /** `charts` are those of one card. */
-export function toLines(charts: readonly Chart[], colorOfId: (id: string) => string): Line[] {
-  const all = charts.flatMap(({ tag, lines }) => lines.map((data) => ({ tag, data })));
-  const evaluates = ({ tag, data }: (typeof all)[number]) => isEvaluation(data.mode || tag);
+export function toLines(charts: readonly Chart[], colorOf: (line: ChartLine) => string): Line[] {
+  const all = charts.flatMap((chart) =>
+    chart.lines.map((data) => ({ tag: chart.tag, chart, data })),
+  );
+  const evaluates = ({ tag, data }: { tag: string; data: ChartLine }) =>
+    isEvaluation(data.mode || tag);
   const hasTraining = !all.every(evaluates);
-  return all.map(({ tag, data }) => {
+  return all.map(({ tag, chart, data }) => {
     const beside = (sign: number) => data.mean.map((mean, i) => mean + sign * (data.std[i] || 0));
     return {
       label: charts.length > 1 ? `${data.label} (${tag})` : data.label,
       tag,
-      color: colorOfId(data.experimentIds[0] ?? ""),
+      color: colorOf(data),
       isDashed: hasTraining && evaluates({ tag, data }),
       data,
+      bucketAt: chart.exact ? undefined : (x) => bucketAt(chart, x),
       low: data.std.length > 0 ? beside(-1) : data.min,
       high: data.std.length > 0 ? beside(1) : data.max,
     };
@@ -73,7 +87,7 @@ function inert(text: string): string {
   return /^[=+\-@\t\r]/.test(text) ? `'${text}` : text;
 }
 
-export function toCsv(lines: readonly Line[], axis: string): string {
+export function toCsv(lines: readonly Line[], axis: string, isSmoothed = false): string {
   const rows = lines.flatMap(({ tag, data }) =>
     data.x.map((x, i) => [
       ...[data.label, data.mode, tag].map(inert),
@@ -82,6 +96,16 @@ export function toCsv(lines: readonly Line[], axis: string): string {
       ),
     ]),
   );
-  const header = ["line", "mode", "tag", inert(axis), "mean", "min", "max", "std", "count"];
+  const header = [
+    "line",
+    "mode",
+    "tag",
+    inert(axis),
+    isSmoothed ? "smoothed_mean" : "mean",
+    "min",
+    "max",
+    "std",
+    "count",
+  ];
   return `${csvFormatRows([header, ...rows])}\n`;
 }

@@ -13,6 +13,7 @@ import { useIsVisible } from "../ui/hooks";
 import { ValueView } from "./value_view";
 
 const MOST_CARDS = 200;
+const FRESH_SECONDS = 15;
 
 interface Member {
   experiment: Experiment;
@@ -26,12 +27,21 @@ function requestOf({ experiment, series: { mode, tag, rank } }: Member) {
 function ValueAt(props: { member: Member; step?: bigint; isNamed: boolean; wanted: bigint }) {
   const { member, step } = props;
   const { experiment, series } = member;
-  // More values can arrive at the last step.
-  const watched = step === series.lastStep ? [experiment.id] : [];
+  // More values can arrive at a step just after its first.
+  const isFresh = useRef(false);
   const query = useQuery(
     step === undefined ? null : String(step),
-    (abort) => call("readValues", { ...requestOf(member), fromStep: step, toStep: step }, abort),
-    series.kind === ValueKind.VIDEO || series.kind === ValueKind.AUDIO ? [] : watched,
+    async (abort) => {
+      const read = await call(
+        "readValues",
+        { ...requestOf(member), fromStep: step, toStep: step },
+        abort,
+      );
+      isFresh.current =
+        Math.abs(Date.now() / 1000 - (read.values[0]?.wallTime ?? 0)) < FRESH_SECONDS;
+      return read;
+    },
+    isFresh.current && step === series.lastStep ? [experiment.id] : [],
   );
   return (
     <div class="value" aria-busy={step !== undefined && query.isLoading}>
@@ -183,7 +193,7 @@ export function Media({
                 </span>
               )}
             </div>
-            <div class="scroller">
+            <div class="scroller" tabIndex={0}>
               <div class="cards">
                 {shown.slice(0, MOST_CARDS).map(([name, members]) => (
                   <MediaCard key={name} name={name} members={members} isNamed={ids.length > 1} />

@@ -1,11 +1,13 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { type Experiment, Status } from "proto/model";
 
+import { call } from "../api/client";
 import { type Listing, listExperiments } from "../api/experiments";
 import { cellsOf } from "../logic/cells";
 import type { ColorOf } from "../logic/colors";
-import { metricOf, titleOf } from "../logic/fields";
+import { metricField, metricOf, titleOf } from "../logic/fields";
 import { MOST_CHARTED, toggled } from "../logic/view";
+import { changeEach } from "../state/actions";
 import { pointedExperiment } from "../state/appearance";
 import { useQuery } from "../state/query";
 import { changeView, experimentAddress, view } from "../state/router";
@@ -55,10 +57,13 @@ function BodyCell({ experiment, field }: { experiment: Experiment; field: string
     ) : (
       cell?.text
     );
-  const isMetric = metricOf(field) !== undefined;
+  const metric = metricOf(field);
+  const isMetric = metric !== undefined;
+  // Some extremes are worked out only when the experiment ends.
+  const last = metric && !cell && cellsOf(experiment).get(metricField(metric.name));
   return (
     <td class={isMetric ? "metrics" : undefined} title={isMetric ? cell?.literal : cell?.text}>
-      {content}
+      {last ? <span class="muted">last {last.text}</span> : content}
     </td>
   );
 }
@@ -75,7 +80,9 @@ export function ExperimentTable(props: {
   const { selected, charted } = view.value;
   const scroller = useRef<HTMLDivElement>(null);
   const { begin, end } = useVisibleRows(scroller, head.matches, ROW_HEIGHT);
+  const lastClicked = useRef(0);
   useLayoutEffect(() => {
+    lastClicked.current = 0;
     scroller.current?.scrollTo({ top: 0 });
     return () => (pointedExperiment.value = undefined);
   }, [[query.filters, query.sort].join()]);
@@ -96,17 +103,17 @@ export function ExperimentTable(props: {
     head.experiments[i] ??
     (block?.key === JSON.stringify(query) ? block.experiments[i - block.offset] : undefined);
 
-  // Shift extends the selection from the row that was clicked last.
-  const lastClicked = useRef(0);
+  // Shift extends the selection from the row that was clicked last, over rows that may not be here.
   const select = (index: number, id: string, event: MouseEvent) => {
-    const [from, to] = [Math.min(index, lastClicked.current), Math.max(index, lastClicked.current)];
-    const between = Array.from(
-      { length: to - from + 1 },
-      (_, i) => rowAt(from + i)?.id ?? [],
-    ).flat();
-    const next = event.shiftKey ? [...new Set([...selected, ...between])] : toggled(selected, id);
+    const last = lastClicked.current;
     lastClicked.current = index;
-    changeView({ selected: next.slice(0, MOST_CHARTED) });
+    if (!event.shiftKey) return changeView({ selected: toggled(selected, id) });
+    const range = { offset: Math.min(index, last), pageSize: Math.abs(index - last) + 1 };
+    void changeEach([range], async () => {
+      const { experiments } = await call("listExperiments", { ...query, ...range });
+      const ids = new Set([...selected, ...experiments.map((one) => one.id)]);
+      changeView({ selected: [...ids].slice(0, MOST_CHARTED) });
+    });
   };
   const firstIds = head.experiments.slice(0, charted).map(({ id }) => id);
 

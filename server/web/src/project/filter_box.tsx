@@ -48,7 +48,7 @@ export function FilterBox({ fields, isWrong }: { fields: readonly string[]; isWr
         aria-controls="completions"
         aria-expanded={choices.length > 0}
         aria-activedescendant={active >= 0 ? `completion-${active}` : undefined}
-        placeholder="Filter, such as loss < 0.5"
+        placeholder="Filter: loss < 0.5"
         autocomplete="off"
         autocapitalize="off"
         spellcheck={false}

@@ -1,4 +1,4 @@
-import { useMemo } from "preact/hooks";
+import { useMemo, useRef } from "preact/hooks";
 
 import type { Listing } from "../api/experiments";
 import { ChartGrid, tagsWithCurves } from "../charts/chart_grid";
@@ -18,7 +18,7 @@ import { Frame } from "../ui/frame";
 import { ExperimentTable } from "./experiment_table";
 import { ColumnMenu, GroupMenu } from "./field_menus";
 import { FilterBox } from "./filter_box";
-import { loadRows, rowQueryOf } from "./rows";
+import { loadRows, rowQueryOf, sortField } from "./rows";
 import { SavedViews } from "./saved_views";
 import { Sweep } from "./sweep";
 import { Trash } from "./trash";
@@ -42,7 +42,7 @@ function Brushes() {
 }
 
 function SelectionBar({ chosen, matches }: { chosen: Listing; matches: number }) {
-  const { selected, charted } = view.value;
+  const { selected, charted, groupBy } = view.value;
   const deselect = (ids: string[]) =>
     changeView({ selected: selected.filter((id) => !ids.includes(id)) });
   if (selected.length > 0) {
@@ -66,7 +66,7 @@ function SelectionBar({ chosen, matches }: { chosen: Listing; matches: number })
   return (
     <>
       <span class="muted grow">{counted(matches, "experiment")}</span>
-      {matches > 10 && (
+      {matches > 10 && groupBy.length === 0 && (
         <Choice
           label="Chart the first"
           value={String(charted)}
@@ -103,8 +103,12 @@ export function ProjectPage({ project }: { project: string }) {
   const source = useMemo(() => {
     const experiments = shown === head ? shown.experiments.slice(0, charted) : shown.experiments;
     const marks = experiments.flatMap((experiment) => marksOf(experiment));
-    // That of the rows, which may lag behind the address.
-    return { experiments, marks, colorOf, groupBy: first.data?.query.groupBy };
+    // Those of the rows, which may lag behind the address.
+    const { filters, groupBy } = first.data?.query ?? query;
+    // A group's mean must not depend on how many of its members are among the first rows.
+    const matching =
+      groupBy.length > 0 && shown === head ? { project, filters, count: head.matches } : undefined;
+    return { experiments, marks, colorOf, groupBy, matching };
   }, [shown, charted, colorOf]);
   const [params, metrics, usualColumns] = useMemo(
     () => [
@@ -114,7 +118,13 @@ export function ProjectPage({ project }: { project: string }) {
     ],
     [head],
   );
-  const columns = ownColumns.length > 0 ? ownColumns : usualColumns;
+  // The first rows of a sorted table are alike, so they would choose other columns.
+  const keptColumns = useRef<string[]>();
+  if (first.data && (!keptColumns.current || first.data.query.sort.length === 0))
+    keptColumns.current = usualColumns;
+  const sorted = [sortField(view.value)].filter((field) => field && field !== "name");
+  const columns =
+    ownColumns.length > 0 ? ownColumns : [...new Set([...(keptColumns.current ?? []), ...sorted])];
   const tab = openTab(TABS);
   const isNew = first.data?.matches === 0 && first.data.query.filters.length === 0;
 

@@ -14,8 +14,12 @@ export interface RowQuery {
   neededMetrics: string[];
 }
 
+export function sortField({ sort }: View): string {
+  return sort.replace(/ desc$/, "");
+}
+
 export function rowQueryOf(project: string, view: View): RowQuery {
-  const fields = [...view.columns, view.scatterX, view.scatterY];
+  const fields = [...view.columns, view.scatterX, view.scatterY, sortField(view)];
   return {
     project,
     filters: [view.filter.trim(), ...view.brushes.map(toFilter)].filter(Boolean),
@@ -33,7 +37,7 @@ export async function loadRows(
   abort: AbortSignal,
 ): Promise<Listing> {
   const listing = await listExperiments(query, count, abort);
-  if (listing.metrics.length <= METRICS_PER_ROW || query.neededMetrics.length > 0) return listing;
-  const neededMetrics = mainMetrics(listing.metrics).map(metricName);
+  if (listing.metrics.length <= METRICS_PER_ROW) return listing;
+  const neededMetrics = [...query.neededMetrics, ...mainMetrics(listing.metrics).map(metricName)];
   return listExperiments({ ...query, neededMetrics }, count, abort);
 }

@@ -11,9 +11,7 @@ function ViewList({ project }: { project: string }) {
   const views = useQuery(project, (abort) => call("listViews", { project }, abort));
   const current = formatView(view.value).slice(1);
   const save = (name: string, remove = false) =>
-    void changeEach([name], () =>
-      call("saveView", { project, view: { name, query: current }, remove }),
-    );
+    changeEach([name], () => call("saveView", { project, view: { name, query: current }, remove }));
   return (
     <>
       <div class="option">
@@ -30,7 +28,7 @@ function ViewList({ project }: { project: string }) {
                 <IconButton
                   icon="close"
                   label={`Remove ${name}`}
-                  onClick={() => save(name, true)}
+                  onClick={() => void save(name, true)}
                 />
               )}
             </div>

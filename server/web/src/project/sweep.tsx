@@ -64,7 +64,7 @@ function Plots({ listing, colorOf }: { listing: Listing; colorOf: ColorOf }) {
           {matches > experiments.length && ` These are the first ${experiments.length} rows.`}
         </span>
       </div>
-      <div class="scroller stack">
+      <div class="scroller stack" tabIndex={0}>
         <ParallelCoordinates trials={trials} axes={[...params, up].map(axis)} />
         <Scatter trials={trials} across={axis(across)} up={axis(up)} />
       </div>

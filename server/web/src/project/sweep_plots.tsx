@@ -134,7 +134,12 @@ export function ParallelCoordinates({ trials, axes }: { trials: readonly Trial[]
         {axes.map((axis, i) => (
           <g key={axis.field}>
             <path class="axis" d={`M${xOf(i)} ${box.y}v${box.height}`} />
-            <text class="axis-name" x={xOf(i)} y={box.y - 14} text-anchor="middle">
+            <text
+              class="axis-name"
+              x={xOf(i) + (i === axes.length - 1 ? 24 : 0)}
+              y={box.y - 14}
+              text-anchor={i === axes.length - 1 ? "end" : "middle"}
+            >
               {shortened(titleOf(axis.field))}
             </text>
             {axis.ticks.map(({ place, text }) => (
@@ -149,7 +154,7 @@ export function ParallelCoordinates({ trials, axes }: { trials: readonly Trial[]
     );
   };
   return (
-    <Figure name="Parallel coordinates" margins={[34, 56, 28, 72]}>
+    <Figure name="Parallel coordinates" margins={[34, 40, 28, 72]}>
       {draw}
     </Figure>
   );

@@ -47,7 +47,7 @@ export function Trash({ project }: { project: string }) {
                 <button onClick={() => restore(experiments)}>Restore all experiments</button>
               )}
             </div>
-            <div class="scroller">
+            <div class="scroller" tabIndex={0}>
               <div class="panel">
                 <Table
                   label="Trash"

@@ -1,12 +1,17 @@
 // Asks the server once a second what has changed, for the whole page.
 
-import { call, needsLogin, pause, serverIsAway } from "../api/client";
+import { signal } from "@preact/signals";
+
+import { call, isUnavailable, needsLogin, pause } from "../api/client";
 
 const INTERVAL = 1000;
 const MOST_NAMED = 200;
 
 /** The ids of the experiments that have changed. */
 export type Change = ReadonlySet<string> | "everything";
+
+/** Once the server answers again, everything is fetched anew. */
+export const serverIsAway = signal(false);
 
 const listeners = new Set<(change: Change) => void>();
 let project = "";
@@ -38,7 +43,7 @@ async function watch(): Promise<never> {
     await pause(Math.min(Math.max(INTERVAL, 3 * took), 5 * INTERVAL));
     if (document.hidden || needsLogin.value) continue;
     const began = performance.now();
-    await poll().catch(() => undefined); // The request has raised the banner.
+    await poll().catch((error) => (serverIsAway.value = isUnavailable(error)));
     took = performance.now() - began;
   }
 }

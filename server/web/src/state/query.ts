@@ -1,7 +1,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
-import { ApiError, pause } from "../api/client";
-import { onChange } from "./changes";
+import { call, isUnavailable, pause } from "../api/client";
+import { onChange, serverIsAway } from "./changes";
 
 export interface Query<Data> {
   /** The latest data, even if it belongs to an earlier key. */
@@ -35,7 +35,9 @@ export function useQuery<Data>(
         if (!signal.aborted) setState({ id, data });
       } catch (error) {
         // The banner tells of a server that is away, and this runs again once it is back.
-        const isPassing = error instanceof ApiError && error.code === "unavailable";
+        const isPassing =
+          isUnavailable(error) && (await call("hello", {}).then(() => false, isUnavailable));
+        if (isPassing) serverIsAway.value = true;
         if (!signal.aborted && !isPassing)
           setState(({ data }) => ({ id, data, error: error as Error }));
       }

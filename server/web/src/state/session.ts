@@ -2,8 +2,8 @@ import { computed, signal } from "@preact/signals";
 import { Role } from "proto/model";
 import type { HelloResponse } from "proto/service";
 
-import { ApiError, call, needsLogin, pause, request, serverIsAway } from "../api/client";
-import { startWatching } from "./changes";
+import { ApiError, call, isUnavailable, needsLogin, pause, request } from "../api/client";
+import { serverIsAway, startWatching } from "./changes";
 
 /** Set once the server has accepted this browser. */
 export const hello = signal<HelloResponse>();
@@ -21,6 +21,7 @@ export async function start(): Promise<void> {
     startWatching(newest.revision);
   } catch (error) {
     if (needsLogin.value) return;
+    serverIsAway.value = isUnavailable(error);
     if (serverIsAway.value) return pause(1000).then(start);
     startError.value = error as Error;
   }

@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 
 import { toast } from "../state/actions";
-import { IconButton } from "./basics";
+import { ErrorText, IconButton } from "./basics";
 
 /** A button that opens a panel below it. */
 export function Menu(props: { label: string; children: ComponentChildren }) {
@@ -40,18 +40,21 @@ export interface Question {
   label: string;
   initial?: string;
   isLong?: boolean;
-  /** The buttons. Enter presses the first. */
-  answers: Record<string, (text: string) => unknown>;
+  /** The buttons; Enter presses the first. Each returns what it has changed, as changeEach does. */
+  answers: Record<string, (text: string) => Promise<unknown[]>>;
 }
 
 function QuestionDialog({ question, onClose }: { question: Question; onClose: () => void }) {
   const dialog = useRef<HTMLDialogElement>(null);
   const [text, setText] = useState(question.initial ?? "");
+  const [error, setError] = useState<Error>();
   useLayoutEffect(() => dialog.current?.showModal(), []);
   const answer = (event: SubmitEvent) => {
     event.preventDefault();
-    question.answers[event.submitter?.textContent ?? ""]?.(text);
-    dialog.current?.close();
+    // After a failure, what was typed stays.
+    void question.answers[event.submitter?.textContent ?? ""]?.(text).then((changed) =>
+      changed.length > 0 ? dialog.current?.close() : setError(new Error(toast.value?.text)),
+    );
   };
   const field = {
     value: text,
@@ -65,6 +68,7 @@ function QuestionDialog({ question, onClose }: { question: Question; onClose: ()
           {question.label}
           {question.isLong ? <textarea rows={8} {...field} /> : <input required {...field} />}
         </label>
+        <ErrorText error={error} />
         <div class="toolbar">
           {Object.keys(question.answers).map((name, i) => (
             <button key={name} class={i === 0 ? "primary" : undefined}>
