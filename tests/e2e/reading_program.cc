@@ -37,6 +37,8 @@ void Read() {
   std::ofstream("described.json") << found.DescribeAsJson();
   found.Checkpoints().front().Update({.add_aliases = {"first"}}).Checkout("back");
   std::cout << " alias=" << client.Checkpoint("@first").step;
+  std::cout << " moves=" << client.AliasHistory("first").size()
+            << " middle=" << client.Chart("loss").lines.at(0).mean.at(1);
   found.Remove(/*force=*/true);
   try {
     client.Experiment("a");

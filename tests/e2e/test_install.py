@@ -11,6 +11,7 @@ import pytest
 
 from harness import ROOT, eventually
 from harness.board import await_board, board_flags
+from harness.web import fetch
 
 pytestmark = pytest.mark.heavy
 
@@ -56,6 +57,13 @@ def train_through_a_preemption(world, programs):
     assert (world.work / "out" / "spirals-0.npz").read_bytes() == (
         world.work / "spirals-0.npz"
     ).read_bytes()
+    assert_has_the_page(world, programs / "track", "ui", "--no-browser")
+
+
+def assert_has_the_page(world, *command):
+    process = world.spawn(command, stdout=subprocess.PIPE)
+    page = next(found[0] for line in process.stdout if (found := re.search(r"http://[^/\s]+", line)))
+    assert b"Parallel coordinates" in fetch(f"{page}/assets/page.js").body
 
 
 def libraries_of(world, binary):
@@ -183,8 +191,8 @@ def test_the_deb(world):
     command = (
         re.search("ExecStart=(.*)", unit)[1].replace("/", f"{root}/", 1).replace(" /", f" {root}/")
     )
-    elsewhere = ["--data", "d", "--listen", "127.0.0.1:0", "--exit-when-idle", "0.01"]
-    assert "listening" in world.run([*command.split(), *elsewhere]).stdout
+    elsewhere = ["--data", "d", "--listen", "127.0.0.1:0", "--web", "127.0.0.1:0"]
+    assert_has_the_page(world, *command.split(), *elsewhere)
     (world.work / "trackd.service").write_text(unit.replace("=/usr/bin/", f"={root}/usr/bin/"))
     assert world.run(["systemd-analyze", "verify", "--man=no", "./trackd.service"]).stderr == ""
     world.run(

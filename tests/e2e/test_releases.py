@@ -45,6 +45,8 @@ def assert_opens_whole(world, server, expected):
         curve = [tuple(point) for point in wanted["curve"]]
         assert world.curve(key, "train/loss") == curve
         steps = [step for step, _ in curve]
+        (line,) = world.json("plot", "train/loss", key, "--buckets", 100_000)
+        assert list(zip(line["x"], line["mean"], strict=True)) == curve
         eventually(
             lambda key=key: [p[0] for p in board.curve(f"p/{key}/train", "loss") or []], steps
         )
@@ -53,6 +55,7 @@ def assert_opens_whole(world, server, expected):
             "files"
         ]
 
+    assert {move["experiment_name"] for move in world.json("aliases", "kept")} == set(everything)
     world.python("trackd.init(key='resumed').log({'loss': 1}, mode='train')")
     assert world.curve("resumed", "train/loss")[-1] == (3000, 1)
     world.track("gc")

@@ -80,6 +80,7 @@ class Run:
                 begin=begin,
                 end=self._position,
                 series=[series],
+                alive_at=times.max(),
             )
             earlier = self.curves.get((tag, rank), np.empty((0, 3)))
             added = np.column_stack([steps, times, values])
