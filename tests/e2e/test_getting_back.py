@@ -283,7 +283,8 @@ def test_cpp_reads_what_it_saved(world, server):
             "seek=2",
             "big=123456789012345678901234567890",
         ),
-        *("points=3", "last=0.5", "label=done", "step=3", "alias=1", "moves=1", "middle=0.1", "missing"),
+        *("points=3", "last=0.5", "label=done", "step=3", "alias=1"),
+        *("moves=1", "middle=0.1", "missing"),
     ]
     assert files_in(world.work / "back") == {"m": b"step-1"}
     assert len(json.loads((world.work / "described.json").read_text())["writers"]) == 2

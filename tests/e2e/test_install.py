@@ -62,7 +62,9 @@ def train_through_a_preemption(world, programs):
 
 def assert_has_the_page(world, *command):
     process = world.spawn(command, stdout=subprocess.PIPE)
-    page = next(found[0] for line in process.stdout if (found := re.search(r"http://[^/\s]+", line)))
+    page = next(
+        found[0] for line in process.stdout if (found := re.search(r"http://[^/\s]+", line))
+    )
     assert b"Parallel coordinates" in fetch(f"{page}/assets/page.js").body
 
 
