@@ -1,4 +1,4 @@
-"""The web page in headless Chromium, from navigation with an empty cache. The clock is the page's."""
+"""The web page in headless Chromium, timed by its own clock, with an empty cache."""
 
 import statistics
 import threading

@@ -227,9 +227,8 @@ def test_the_embedded_page_needs_a_link_and_lasts_as_long_as_the_command(world):
 
 def test_the_browser_gets_its_link_through_a_private_file(world, site):
     opener = world.folder / "xdg-open"
-    opener.write_text(
-        f'#!/bin/sh\nstat -c %a "$(dirname "$1")" | cat - "$1" >{world.work}/new\nmv {world.work}/new {world.work}/opened\n'
-    )
+    copying = 'stat -c %a "$(dirname "$1")" | cat - "$1" >new; mv new opened'
+    opener.write_text(f"#!/bin/sh\ncd {world.work}\n{copying}\n")
     opener.chmod(0o755)
     _, printed = start_ui(
         world, DISPLAY=":0", PATH=f"{world.folder}:/usr/bin:/bin", TMPDIR=world.folder

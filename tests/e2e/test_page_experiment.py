@@ -117,7 +117,8 @@ def test_hostile_text_stays_text(world, site, tab):
     notes = f"{HOSTILE}\n\n[a](javascript:alert(1)) ![b](http://127.0.0.1:1/b.png) **c** <script>"
     world.python(f"""
         text = {HOSTILE!r}
-        exp = trackd.init(text, project=text + "/?#%", params={{text: text}}, labels=[text], notes={notes!r})
+        about = {{"params": {{text: text}}, "labels": [text], "notes": {notes!r}}}
+        exp = trackd.init(text, project=text + "/?#%", **about)
         exp.log({{text: 1}})
         exp.log_text("said", text)
         open(text, "w").write(text)
