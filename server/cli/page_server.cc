@@ -28,7 +28,7 @@ Status PageServer::Start(Api& api) {
   if (options_.address.empty()) return OkStatus();
   const std::lock_guard lock(mutex_);
   const Status listening = Listen(options_.address);
-  if (listening.ok()) return listening;
+  if (listening.ok()) return OkStatus();
   return MakeError(listening.code(), "{}; give another --web", Message(listening));
 }
 

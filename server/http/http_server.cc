@@ -67,8 +67,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void Start() {
+    const int on = 1;
+    setsockopt(tcp_.socket().native_handle(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     beast::error_code ignored;
-    tcp_.socket().set_option(Tcp::no_delay(true), ignored);
     peer_ = tcp_.socket().remote_endpoint(ignored).address().to_string();
     if (!tls_) return ReadHeader();
     tcp_.expires_after(kHeaderTimeout);
@@ -214,8 +215,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (unsent_ > 0) return Offload(&Connection::FetchPiece, &Connection::WritePiece);
     response_ = {};
     if (keeps_alive_) return ReadHeader();
-    beast::error_code ignored;
-    tcp_.socket().shutdown(Tcp::socket::shutdown_send, ignored);
+    shutdown(tcp_.socket().native_handle(), SHUT_WR);
     tcp_.expires_after(kLingerTimeout);
     Linger();
   }
